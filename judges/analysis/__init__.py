@@ -1,0 +1,1 @@
+"""Stored reviews as typed results."""

@@ -1,0 +1,50 @@
+"""A review: one rater's grade for one submission under one rubric."""
+
+from typing import Literal, NamedTuple, Self
+
+from judges.domain.record import Json, Record
+
+
+class Slot(NamedTuple):
+    """The place of one review in a study."""
+
+    rubric: str
+    problem_id: str
+    solver: str
+    attempt: int
+    judge: str
+    repeat: int
+
+    @property
+    def submission(self) -> tuple[str, str, int]:
+        return self.problem_id, self.solver, self.attempt
+
+
+class Ticket(NamedTuple):
+    """One try at filling a slot. Everything paid for is filed under its ticket."""
+
+    slot: Slot
+    content_key: str
+    """Names the texts, rubric, judge and tools; a review is current while this matches."""
+    round: int
+    """1, and one more each time that an incomplete review is tried again."""
+
+
+class Review(Record):
+    """A settled review. One that is still pending has no record: nothing stands in for it."""
+
+    kind: Literal["model", "check"] = "model"
+    status: Literal["complete", "incomplete"]
+    grade: str | None = None
+    reason: str | None = None
+    reply: Json | None = None
+    raw_text: str | None = None
+    """What the judge last said, when that was not usable."""
+
+    @classmethod
+    def complete(cls, reply: Json) -> Self:
+        return cls(status="complete", grade=reply["grade"], reply=reply)
+
+    @classmethod
+    def incomplete(cls, reason: str, raw_text: str | None = None) -> Self:
+        return cls(status="incomplete", reason=reason, raw_text=raw_text)

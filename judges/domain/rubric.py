@@ -1,0 +1,99 @@
+"""A rubric: an ordered scale, the prompt that explains it, and the sections of a review."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from judges.domain.record import Name, Record
+from judges.domain.text import digest_of, label
+
+Outcome = Literal["unsolved", "partial", "solved"]
+Section = Literal["obligations", "checks", "contributions", "remaining_gaps", "overclaims"]
+
+_RESERVED_FIELDS = {"overclaim", "summary", "grade", *get_args(Section)}
+
+
+class Grade(Record):
+    """One step of a scale."""
+
+    grade: Name
+    meaning: str | None = None
+    anchor: str | None = None
+    """An example of work that earns this grade."""
+    outcome: Outcome | None = None
+    score: float | None = None
+
+
+class ExtraField(Record):
+    """A question of the user's own that every review answers."""
+
+    type: Literal["text", "integer", "number", "boolean", "list", "choice"] = "text"
+    description: str = ""
+    choices: tuple[Name, ...] = ()
+
+    @model_validator(mode="after")
+    def _choices_fit_the_type(self) -> Self:
+        if (self.type == "choice") != bool(self.choices):
+            raise ValueError("`type: choice` and a list of `choices` go together")
+        return self
+
+
+class Rubric(Record):
+    """How submissions are graded. The scale runs from worst to best."""
+
+    name: Name
+    description: str = ""
+    scale: tuple[Grade, ...] = Field(min_length=2)
+    passes_at: Name
+    prompt: str | None = None
+    """The Jinja2 source of the rubric's own prompt."""
+    instructions: str = ""
+    sections: tuple[Section, ...] = ()
+    fields: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], ExtraField] = {}
+    reference: Literal["hidden", "optional", "required"] = "hidden"
+    templates: dict[str, str] = {}
+    """The shared templates around the prompt, by name, as they were when the study began."""
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _bare_grades(cls, scale: Any) -> Any:
+        if not isinstance(scale, list | tuple):
+            return scale
+        return [{"grade": step} if isinstance(step, str | int) else step for step in scale]
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if len({label(grade) for grade in self.grades}) < len(self.scale):
+            raise ValueError("`scale` names a grade twice (letter case and spaces do not count)")
+        if self.find(self.passes_at) is None:
+            raise ValueError(f'`passes_at` is "{self.passes_at}", not one of: {", ".join(self.grades)}')
+        if len({step.score is None for step in self.scale}) > 1:
+            raise ValueError("`score` must be given for every grade of `scale`, or for none")
+        if taken := _RESERVED_FIELDS.intersection(self.fields):
+            raise ValueError(f'`fields` cannot be named "{min(taken)}": every review has its own')
+        return self
+
+    @cached_property
+    def grades(self) -> tuple[str, ...]:
+        return tuple(step.grade for step in self.scale)
+
+    def find(self, grade: object) -> Grade | None:
+        """The step that `grade` spells, or None. There is no nearest match."""
+        wanted = label(grade)
+        return next((step for step in self.scale if label(step.grade) == wanted), None)
+
+    def passing(self, at: str | None = None) -> tuple[str, ...]:
+        """The grades from `at` upwards; by default, from the rubric's pass mark."""
+        return self.grades[[label(grade) for grade in self.grades].index(label(at or self.passes_at)) :]
+
+    @property
+    def can_prompt(self) -> bool:
+        """Whether it tells a judge anything about how to grade. A bare scale serves only imports."""
+        return bool(self.prompt or self.instructions or all(step.meaning for step in self.scale))
+
+    @property
+    def key(self) -> str:
+        """Names what a judge is shown and held to. Pass marks and scores only affect counting."""
+        counting: Any = {"name": True, "description": True, "passes_at": True, "scale": {"__all__": {"score"}}}
+        return digest_of(self.model_dump(exclude=counting, exclude_defaults=True))

@@ -1,0 +1,127 @@
+"""Which column of a table holds which field."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from judges.domain.errors import InputError, did_you_mean, listed
+from judges.domain.text import label
+from judges.inputs.tables import Row, Table, read_table
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    aliases: tuple[str, ...] = ()
+    required: bool = False
+    doubtful: tuple[str, ...] = ()
+    """Names that may mean this field or another, and so are never taken without `--column`."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose columns have been matched to fields. The other columns are tags."""
+
+    table: Table
+    columns: dict[str, str]
+
+    def get(self, row: Row, field: str) -> str | None:
+        """The cell, or None where it is blank or its column is absent."""
+        cell = row.cells.get(self.columns[field], "") if field in self.columns else ""
+        return cell if cell.strip() else None
+
+    def name(self, row: Row, field: str) -> str:
+        """A cell that identifies something, and so cannot be blank."""
+        cell = self.get(row, field)
+        if cell is None:
+            raise self.error(row, field, "it is empty or missing.")
+        return cell.strip()
+
+    def number(self, row: Row, field: str) -> int:
+        """An attempt or a repeat, which is 1 where it is not given."""
+        cell = self.get(row, field) or "1"
+        if not re.fullmatch(r"[0-9]{1,9}", label(cell)):
+            raise self.error(row, field, f'"{cell[:40]}" is not a whole number.')
+        return int(label(cell))
+
+    def tags(self, row: Row) -> dict[str, str]:
+        return {name: row.cells[name].strip() for name in self._tag_columns if row.cells.get(name, "").strip()}
+
+    def error(self, row: Row, field: str, problem: str) -> InputError:
+        return self.table.error(row, self.columns.get(field, field), problem)
+
+    @cached_property
+    def _tag_columns(self) -> list[str]:
+        return [name for name in self.table.columns if name not in self.columns.values()]
+
+
+def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str]) -> Sheet:
+    """Read a table and find its fields. `chosen` maps fields to columns, as `--column` does."""
+    expected = [name for field in fields for name in (field.name, *field.aliases, *field.doubtful)]
+    table = read_table(path, [*expected, *chosen.values()])
+    columns = {field.name: _chosen(table, field, chosen[field.name]) for field in fields if field.name in chosen}
+    for field in fields:
+        free = [name for name in table.columns if name not in columns.values()]
+        if field.name not in columns and (found := _recognise(table, field, free)):
+            columns[field.name] = found
+    free = [name for name in table.columns if name not in columns.values()]
+    for field in fields:
+        if field.name not in columns:
+            _report_absent(table, field, free)
+    return Sheet(table, columns)
+
+
+def check_chosen(chosen: Mapping[str, str], *kinds: tuple[Field, ...]) -> None:
+    """Refuse a `--column` for a field that none of these kinds of table has."""
+    known = list(dict.fromkeys(field.name for fields in kinds for field in fields))
+    for name in chosen:
+        if name not in known:
+            hint = did_you_mean(name, known)
+            raise InputError(f'--column: there is no field "{name}".{hint} Fields: {", ".join(known)}.')
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[_-]", "", label(name))
+
+
+def _matching(names: list[str], *wanted: str) -> list[str]:
+    return [name for name in names if _spelling(name) in map(_spelling, wanted)]
+
+
+def _chosen(table: Table, field: Field, column: str) -> str:
+    found = [column] if column in table.columns else _matching(table.columns, column)
+    if not found:
+        raise InputError(
+            f'{table.path}: --column {field.name}={column}, but there is no column "{column}".'
+            f"{did_you_mean(column, table.columns)} Columns: {listed(table.columns, 20)}."
+        )
+    return found[0]
+
+
+def _recognise(table: Table, field: Field, free: list[str]) -> str | None:
+    found = _matching(free, field.name) or _matching(free, *field.aliases)
+    if len(found) > 1:
+        raise InputError(
+            f'{table.path}: "{found[0]}" and "{found[1]}" could each be the field "{field.name}". '
+            f"Choose with --column {field.name}={found[0]}"
+        )
+    return found[0] if found else None
+
+
+def _report_absent(table: Table, field: Field, free: list[str]) -> None:
+    doubtful = _matching(free, *field.doubtful)
+    if doubtful:
+        advice = f'If it is the field "{field.name}", add --column {field.name}={doubtful[0]}'
+        if field.required:
+            raise InputError(f'{table.path}: the column "{doubtful[0]}" is ambiguous. {advice}')
+        log.warning(f'{table.path}: the column "{doubtful[0]}" is ambiguous, and is kept as a tag. {advice}')
+    elif field.required:
+        raise InputError(
+            f'{table.path}: no column holds the field "{field.name}".{did_you_mean(field.name, free)} '
+            f"Name one with --column {field.name}=COLUMN. Columns: {listed(table.columns, 20)}."
+        )

@@ -1,0 +1,107 @@
+"""Text files, in the encodings that people save them in."""
+
+import codecs
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from judges.domain.errors import InputError, did_you_mean
+
+log = logging.getLogger(__name__)
+
+_MARKS = {  # UTF-32 comes first: its little-endian mark begins with UTF-16's.
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_LITTER = {"__pycache__", "__macosx", "thumbs.db", "desktop.ini"}
+
+
+def require(path: Path) -> Path:
+    """`path`, if there is something at it."""
+    if not path.exists():
+        beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        raise InputError(f"{path}: there is no such file or folder.{did_you_mean(path.name, beside)}")
+    return path
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in order, without the files that editors and operating systems leave."""
+    with _readable(folder):
+        return sorted(
+            entry
+            for entry in folder.iterdir()
+            if not entry.name.startswith((".", "~$"))
+            and not entry.name.endswith("~")
+            and entry.name.casefold() not in _LITTER
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    with _readable(path):
+        return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    with open_text(path) as file:
+        return file.read()
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a text file with its line ends as `\\n`, so that they never cause a regrade."""
+    with _readable(path), path.open(encoding=_encoding(path)) as file:
+        yield file
+
+
+def as_text(content: bytes) -> str | None:
+    """The text in a file that may be of any kind; None if it is binary."""
+    marked = _marked_encoding(content)
+    if not marked and b"\0" in content:
+        return None
+    for encoding in (marked,) if marked else ("utf-8", "cp1252"):
+        try:
+            return content.decode(encoding).replace("\r\n", "\n")
+        except UnicodeDecodeError:
+            continue
+    return None
+
+
+def _marked_encoding(start: bytes) -> str | None:
+    return next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(4096)
+        if marked := _marked_encoding(start):
+            return marked
+        if start.count(0) > len(start) / 8:
+            raise InputError(f"{path}: this is not text, or is UTF-16 with no mark. Save it as UTF-8.")
+        file.seek(0)
+        foreign, unicode = 0, False
+        for number, line in enumerate(file, 1):
+            try:
+                unicode |= not line.decode().isascii()
+            except UnicodeDecodeError:
+                foreign = foreign or number
+    if foreign and unicode:
+        raise InputError(f"{path}, line {foreign}: this line is not UTF-8, though others are. Repair it.")
+    if foreign:
+        log.warning(f"{path} is not UTF-8, and was read as Windows-1252. Check line {foreign}.")
+    return "cp1252" if foreign else "utf-8"
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(f"{path}: its encoding is not recognised. Save it as UTF-8.") from None
+    except OSError as error:
+        require(path)
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None

@@ -1,0 +1,104 @@
+"""A rubric, from a bundled name or a YAML file, with `extends` resolved and its prompts read in."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from judges import bundled
+from judges.domain.errors import InputError, did_you_mean
+from judges.domain.record import Json
+from judges.domain.rubric import Rubric
+from judges.inputs import files
+from judges.inputs.settings import parse_yaml, validate
+
+DEFAULT_RUBRIC = "open-problem"
+
+_SHARED_TEMPLATES = ("protocol", "material", "reask")
+_MAX_EXTENDS = 20
+
+
+class Library:
+    """The bundled rubrics and prompts, as one study knows them.
+
+    A study keeps each bundled file as it first read it, so an upgrade never causes a regrade.
+    """
+
+    def __init__(self, pinned: Mapping[str, str]) -> None:
+        self._pinned = pinned
+        self.used: dict[str, str] = {}
+        """The files read so far, for the study to pin."""
+
+    def read(self, name: str) -> str | None:
+        text = self._pinned.get(name) or _shipped(name)
+        if text is not None:
+            self.used[name] = text
+        return text
+
+    @property
+    def is_outdated(self) -> bool:
+        return any(_shipped(name) not in (text, None) for name, text in self.used.items())
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in (bundled.ROOT / "rubrics").glob("*.yaml"))
+
+
+def read_rubric(name_or_path: str | Path, library: Library) -> Rubric:
+    settings, where = _settings(str(name_or_path), Path(), library, ())
+    if "templates" in settings:
+        raise InputError(f'{where}, "templates": unknown key. Give your own wording in `prompt`.')
+    templates = {name: library.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
+    return validate(Rubric, settings | {"templates": templates}, where)
+
+
+def _shipped(name: str) -> str | None:
+    path = bundled.ROOT / name
+    return path.read_text(encoding="utf-8") if path.is_file() else None
+
+
+def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[Json, str]:
+    """The rubric's keys over those that it inherits, and where they came from."""
+    text, where, folder = _locate(name, near, library, children)
+    if where in children or len(children) > _MAX_EXTENDS:
+        raise InputError(f"{children[0]}: `extends` goes round in a loop, or is over {_MAX_EXTENDS} deep.")
+    own = parse_yaml(text, where, typed=False)
+    if not isinstance(own, dict) or not own.get("name"):
+        raise InputError(f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`.")
+    own = {key: value for key, value in own.items() if value is not None}
+    if isinstance(own.get("prompt"), str):
+        own["prompt"] = _prompt(own["prompt"], folder, library, where)
+    if close := [key for key in own if key != "extends" and did_you_mean(key, ["extends"])]:
+        raise InputError(f'{where}, "{close[0]}": unknown key. Did you mean "extends"?')
+    if "extends" not in own:
+        return own, where
+    parent, _ = _settings(str(own.pop("extends")), folder or Path(), library, (*children, where))
+    parent.pop("description", None)
+    if isinstance(own.get("instructions"), str) and parent.get("instructions"):
+        own["instructions"] = f"{parent['instructions'].rstrip()}\n\n{own['instructions']}"
+    return parent | own, where
+
+
+def _locate(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
+    """The YAML, how to name it in an error, and its folder unless it is bundled."""
+    if re.fullmatch(r"[\w-]+", name) and (text := library.read(f"rubrics/{name}.yaml")):
+        return text, f"the bundled rubric {name}", None
+    path = near / name
+    if not path.is_file():
+        place = f'{children[-1]}, "extends": ' if children else ""
+        raise InputError(
+            f'{place}"{name}" is neither a rubric file nor a bundled rubric ({", ".join(bundled_names())}).'
+            f"{did_you_mean(name, bundled_names())}"
+        )
+    return files.read_text(path), str(path), path.parent
+
+
+def _prompt(value: str, folder: Path | None, library: Library, where: str) -> str:
+    """`prompt` is the template itself, or the name of a file beside the rubric or in `prompts/`."""
+    if "\n" in value.strip() or not value.strip().endswith((".j2", ".jinja", ".jinja2", ".md", ".txt")):
+        return value
+    if folder is not None and (folder / value).is_file():
+        return files.read_text(folder / value)
+    text = library.read(f"prompts/{value}") if Path(value).name == value else None
+    if text is None:
+        raise InputError(f'{where}, "prompt": there is no file {(folder or Path()) / value}.')
+    return text

@@ -1,0 +1,98 @@
+"""What `SOURCE` stands for: the submissions, their problems, and the settings kept beside them."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from judges.domain.errors import InputError, did_you_mean, listed
+from judges.domain.study import Problem, Submission
+from judges.domain.text import count
+from judges.inputs import files, problems, submission_table
+from judges.inputs.columns import check_chosen
+from judges.inputs.submission_tree import read_tree
+from judges.inputs.tables import is_table
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    problems: dict[str, Problem]
+    submissions: list[Submission]
+
+
+def read_source(
+    source: Path, problems_path: Path | None, chosen: Mapping[str, str], stored: Mapping[str, Problem]
+) -> Source:
+    """Read and cross-check the input. `stored` problems serve where the input brings none."""
+    check_chosen(chosen, submission_table.FIELDS, problems.FIELDS)
+    path = (_named(source, "submissions") if files.require(source).is_dir() else None) or source
+    if source.is_dir():
+        problems_path = problems_path or _named(source, "problems")
+    if path.is_dir():
+        located, inline = read_tree(path), dict[str, Problem]()
+    else:
+        # `title` and `reference` are fields of both tables; a problems file has the first claim.
+        taken = {field.name for field in problems.FIELDS} if problems_path else set()
+        own = {field: column for field, column in chosen.items() if field not in taken}
+        located, inline = submission_table.read_submission_table(path, own)
+    if not inline:
+        problems_path = problems_path or _named(path.parent, "problems")
+    given = _with_inline(problems.read_problems(problems_path, chosen), inline) if problems_path else inline
+    known = given if problems_path else {**stored, **given}
+    _check_references(located, known, problems_path)
+    submissions = [submission for _, submission in located]
+    needed = {submission.problem_id: known[submission.problem_id] for submission in submissions}
+    return Source({**given, **needed}, submissions)
+
+
+def settings_file(name: str, *folders: Path) -> Path | None:
+    """The first `<name>.yaml` in these folders."""
+    paths = (folder / f"{name}{suffix}" for folder in folders for suffix in (".yaml", ".yml"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _named(folder: Path, prefix: str) -> Path | None:
+    found = [
+        entry
+        for entry in files.entries(folder)
+        if entry.name.lower().startswith(prefix) and (entry.is_dir() or is_table(entry))
+    ]
+    if len(found) > 1:
+        how = "with --problems" if prefix == "problems" else "in place of the folder"
+        raise InputError(f"{folder} holds {listed(entry.name for entry in found)}. Name the one to use, {how}.")
+    return found[0] if found else None
+
+
+def _with_inline(given: dict[str, Problem], inline: dict[str, Problem]) -> dict[str, Problem]:
+    differing = [name for name in inline if name in given and given[name].statement != inline[name].statement]
+    if differing:
+        log.warning(f"The problems file and the submissions state {listed(differing)} differently; the file wins.")
+    return {**inline, **given}
+
+
+def _check_references(
+    located: list[tuple[str, Submission]], known: Mapping[str, Problem], problems_path: Path | None
+) -> None:
+    seen: dict[tuple[str, str, int], str] = {}
+    for place, submission in located:
+        name = submission.problem_id
+        if name not in known:
+            missing = (
+                f"is not in {problems_path}.{did_you_mean(name, known)}"
+                if problems_path
+                else f'has no statement.{did_you_mean(name, known)} Give --problems, or a "problem" column.'
+            )
+            raise InputError(f'{place}: problem "{name}" {missing}')
+        if submission.identity in seen:
+            raise InputError(
+                f'{place}: a second submission by "{submission.solver}" to "{name}" (the first is at '
+                f'{seen[submission.identity]}). Keep one, or number them in an "attempt" column.'
+            )
+        seen[submission.identity] = place
+    empty = [f"{submission.solver}/{submission.problem_id}" for _, submission in located if submission.is_empty]
+    if empty:
+        log.warning(
+            f"{count(len(empty), 'empty submission')} will get the lowest grade, at no cost: {listed(empty)}."
+        )

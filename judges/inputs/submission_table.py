@@ -1,0 +1,75 @@
+"""Submissions in a table, which may state their problems inline."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from judges.domain.study import Problem, Submission
+from judges.inputs.columns import Field, Sheet, read_sheet
+from judges.inputs.problems import ID_ALIASES, REFERENCE, STATEMENT_ALIASES, TITLE
+from judges.inputs.tables import Row
+
+log = logging.getLogger(__name__)
+
+PROBLEM_ID = Field("problem_id", ID_ALIASES, required=True, doubtful=("id", "idx", "problem"))
+SOLVER = Field("solver", ("model", "model_id", "model_name", "solver_id", "solver_name"))
+ATTEMPT = Field("attempt", ("idx_answer", "sample"))
+FIELDS = (
+    PROBLEM_ID,
+    SOLVER,
+    ATTEMPT,
+    Field(
+        "text",
+        ("response", "proof", "submission", "completion", "output"),
+        required=True,
+        doubtful=("solution", "answer"),
+    ),
+    Field("problem", ("statement", *STATEMENT_ALIASES)),
+    TITLE,
+    REFERENCE,
+)
+
+
+def read_submission_table(
+    path: Path, chosen: Mapping[str, str]
+) -> tuple[list[tuple[str, Submission]], dict[str, Problem]]:
+    """The submissions, each after the place that it came from, and the problems stated inline."""
+    sheet = read_sheet(path, FIELDS, chosen)
+    if "solver" not in sheet.columns:
+        log.warning(f'{path} has no solver column, so its rows are by one solver, named "{path.stem}".')
+    found = []
+    for row in sheet.table.rows:
+        submission = Submission(
+            problem_id=sheet.name(row, "problem_id"),
+            solver=sheet.name(row, "solver") if "solver" in sheet.columns else path.stem,
+            attempt=sheet.number(row, "attempt"),
+            text=_text(sheet, row),
+            tags=sheet.tags(row),
+        )
+        found.append((f'{path}, row {row.number}, field "{sheet.columns["problem_id"]}"', submission))
+    return found, _inline_problems(sheet)
+
+
+def _text(sheet: Sheet, row: Row) -> str:
+    """A blank or null text is an empty submission. A row without the key is more likely a mistake."""
+    if sheet.columns["text"] not in row.cells:
+        raise sheet.error(row, "text", 'it is missing. For an empty submission, give "".')
+    return sheet.get(row, "text") or ""
+
+
+def _inline_problems(sheet: Sheet) -> dict[str, Problem]:
+    stated: dict[str, dict[str, tuple[str, int]]] = {}
+    for row in sheet.table.rows:
+        problem_id = sheet.name(row, "problem_id")
+        known = stated.setdefault(problem_id, {})
+        for field in ("problem", "title", "reference"):
+            if value := (sheet.get(row, field) or "").strip():
+                earlier, number = known.setdefault(field, (value, row.number))
+                if value != earlier:
+                    raise sheet.error(row, field, f'it differs from row {number}, which is also "{problem_id}".')
+    problems = {}
+    for problem_id, known in stated.items():
+        values = {field: value for field, (value, _) in known.items()}
+        if statement := values.pop("problem", None):
+            problems[problem_id] = Problem.model_validate({"id": problem_id, "statement": statement, **values})
+    return problems

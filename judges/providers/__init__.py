@@ -1,0 +1,1 @@
+"""One request to a model: its wire format, retries, limits and cost."""

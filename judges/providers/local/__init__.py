@@ -1,0 +1,1 @@
+"""Open models served by llama.cpp on this machine."""
