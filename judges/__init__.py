@@ -1,0 +1,40 @@
+"""Grade submissions with a panel of AI judges, and learn how far the grades can be trusted.
+
+    results = judges.grade("study/", panel="panel.yaml")
+    results.leaderboard()
+
+The names here are the whole public interface. They load on first use, to keep the command quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from judges.api.doctor import doctor
+    from judges.api.grade import grade, grade_async
+    from judges.api.init import init
+    from judges.api.results import Results, open
+    from judges.domain.errors import InputError, StorageError
+
+__all__ = ["InputError", "Results", "StorageError", "doctor", "grade", "grade_async", "init", "open"]
+
+_HOMES = {
+    "InputError": "domain.errors",
+    "Results": "api.results",
+    "StorageError": "domain.errors",
+    "doctor": "api.doctor",
+    "grade": "api.grade",
+    "grade_async": "api.grade",
+    "init": "api.init",
+    "open": "api.results",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'judges' has no attribute {name!r}")
+    return getattr(import_module(f"judges.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

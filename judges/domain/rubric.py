@@ -95,5 +95,10 @@ class Rubric(Record):
     @property
     def key(self) -> str:
         """Names what a judge is shown and held to. Pass marks and scores only affect counting."""
-        counting: Any = {"name": True, "description": True, "passes_at": True, "scale": {"__all__": {"score"}}}
+        counting: Any = {
+            "name": True,
+            "description": True,
+            "passes_at": True,
+            "scale": {"__all__": {"score"}},
+        }
         return digest_of(self.model_dump(exclude=counting, exclude_defaults=True))

@@ -51,6 +51,15 @@ def read_rubric(name_or_path: str | Path, library: Library) -> Rubric:
     return validate(Rubric, settings | {"templates": templates}, where)
 
 
+def rubric_name(name_or_path: str | Path) -> str:
+    """The name that a rubric is stored under, given that name or the rubric's file."""
+    path = Path(name_or_path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return str(name_or_path)
+    settings = parse_yaml(files.read_text(path), str(path), typed=False)
+    return str(settings.get("name", path) if isinstance(settings, dict) else path).strip()
+
+
 def _shipped(name: str) -> str | None:
     path = bundled.ROOT / name
     return path.read_text(encoding="utf-8") if path.is_file() else None
@@ -63,7 +72,9 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
         raise InputError(f"{children[0]}: `extends` goes round in a loop, or is over {_MAX_EXTENDS} deep.")
     own = parse_yaml(text, where, typed=False)
     if not isinstance(own, dict) or not own.get("name"):
-        raise InputError(f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`.")
+        raise InputError(
+            f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`."
+        )
     own = {key: value for key, value in own.items() if value is not None}
     if isinstance(own.get("prompt"), str):
         own["prompt"] = _prompt(own["prompt"], folder, library, where)
@@ -78,7 +89,9 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
     return parent | own, where
 
 
-def _locate(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
+def _locate(
+    name: str, near: Path, library: Library, children: tuple[str, ...]
+) -> tuple[str, str, Path | None]:
     """The YAML, how to name it in an error, and its folder unless it is bundled."""
     if re.fullmatch(r"[\w-]+", name) and (text := library.read(f"rubrics/{name}.yaml")):
         return text, f"the bundled rubric {name}", None

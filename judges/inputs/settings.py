@@ -96,7 +96,9 @@ def _explain(error: ErrorDetails, model: type[BaseModel], where: str) -> str:
     match error["type"]:
         case "extra_forbidden":
             known = _keys_at(model, path[:-1])
-            return f"{place}: unknown key.{did_you_mean(str(path[-1]), known) or ' Keys: ' + ', '.join(known)}"
+            return (
+                f"{place}: unknown key.{did_you_mean(str(path[-1]), known) or ' Keys: ' + ', '.join(known)}"
+            )
         case "missing":
             return f"{place}: this key is required."
         case "tuple_type":

@@ -166,13 +166,14 @@ def _xlsx(path: Path, expected: set[str]) -> Iterator[Row]:
     except Exception as error:  # A damaged workbook fails in zipfile, in XML, or in openpyxl itself.
         raise InputError(f"{path}: this is not an Excel workbook ({error}).") from None
     sheets = {
-        sheet.title: [[_text(cell) for cell in row] for row in sheet.values]
-        for sheet in book.worksheets
+        sheet.title: [[_text(cell) for cell in row] for row in sheet.values] for sheet in book.worksheets
     }
     filled = {title: grid for title, grid in sheets.items() if any(map(any, grid))}
     if not filled:
         return
-    title = max(filled, key=lambda title: max(_known(row, expected) for row in filled[title][:_HEADER_WITHIN]))
+    title = max(
+        filled, key=lambda title: max(_known(row, expected) for row in filled[title][:_HEADER_WITHIN])
+    )
     if len(filled) > 1:
         log.warning(f'{path} has {len(filled)} sheets; only "{title}" was read.')
     yield from _under_header(path, enumerate(filled[title], 1), expected)

@@ -1,0 +1,3 @@
+from judges.cli import main
+
+main()

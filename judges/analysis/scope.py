@@ -1,0 +1,133 @@
+"""The part of a study that an analysis is about: `--where`, `--by`, `--judges` and `--at`."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from judges.analysis.result import Result
+from judges.domain.errors import InputError, did_you_mean, listed, unknown_name
+from judges.store.grades import Codes, Grades, Mask, Reviews
+
+_Result = TypeVar("_Result", bound=Result)
+
+_MAX_GROUPS = 200
+
+
+@dataclass(frozen=True)
+class Scope:
+    grades: Grades
+    pass_rank: int
+    problems: Mask
+    submissions: Mask
+    judges: Mask
+
+    @classmethod
+    def of(
+        cls,
+        grades: Grades,
+        where: Mapping[str, object] | None = None,
+        judges: Sequence[str] | None = None,
+        at: object = None,
+    ) -> Self:
+        rubric = grades.rubric
+        step = rubric.find(rubric.passes_at if at is None else at)
+        if step is None:
+            hint = did_you_mean(str(at), rubric.grades)
+            raise InputError(
+                f'--at: "{at}" is not a grade of {rubric.name}.{hint} Grades: {", ".join(rubric.grades)}.'
+            )
+        for name in judges or ():
+            if name not in grades.judges:
+                raise unknown_name("judge", name, grades.judges)
+        scope = cls(
+            grades,
+            rubric.grades.index(step.grade),
+            np.ones(len(grades.problems), bool),
+            np.ones(len(grades.submissions.problem), bool),
+            np.array([not judges or name in judges for name in grades.judges], bool),
+        )
+        for tag, value in (where or {}).items():
+            values = _TagValues(grades, tag)
+            wanted = json.dumps(value) if isinstance(value, bool) else str(value)
+            if wanted not in values.known:
+                raise unknown_name(f"{tag} with the value", wanted, filter(None, values.known))
+            scope = scope._narrowed(values, wanted)
+        return scope
+
+    @property
+    def passes_at(self) -> str:
+        return self.grades.rubric.grades[self.pass_rank]
+
+    @cached_property
+    def reviews(self) -> Reviews:
+        every = self.grades.reviews
+        return every.take(self.submissions[every.submission] & self.judges[every.judge])
+
+    @cached_property
+    def problem(self) -> Codes:
+        """The problem of each of `reviews`."""
+        return self.grades.submissions.problem[self.reviews.submission]
+
+    @cached_property
+    def solver(self) -> Codes:
+        """The solver of each of `reviews`."""
+        return self.grades.submissions.solver[self.reviews.submission]
+
+    @cached_property
+    def panel(self) -> dict[int, str]:
+        """The judges that have a slot here, by their codes."""
+        return {int(code): self.grades.judges[code] for code in np.unique(self.reviews.judge)}
+
+    def problems_of(self, solver: int) -> tuple[Mask, Mask]:
+        """The problems that a solver attempted, and those for which it submitted nothing at all.
+
+        A problem is in neither if the solver's submission to it lies outside this scope.
+        """
+        submissions = self.grades.submissions
+        own = submissions.solver == solver
+        attempted, missing = np.zeros_like(self.problems), self.problems.copy()
+        attempted[submissions.problem[own & self.submissions]] = True
+        missing[submissions.problem[own]] = False
+        return attempted, missing
+
+    def analyse(self, analysis: Callable[["Scope"], _Result], by: str | None) -> _Result:
+        """The analysis of the whole scope, holding one for each value of the tag `by`."""
+        whole = analysis(self)
+        if by is None:
+            return whole
+        values = _TagValues(self.grades, by)
+        if len(values.known) > _MAX_GROUPS:
+            raise InputError(f'--by: "{by}" has {len(values.known):,} values; the most is {_MAX_GROUPS}.')
+        parts = ((value, self._narrowed(values, value)) for value in values.known)
+        groups = [
+            replace(analysis(part), group={by: value or None}) for value, part in parts if len(part.reviews)
+        ]
+        return replace(whole, groups=groups)
+
+    def _narrowed(self, values: "_TagValues", wanted: str) -> Self:
+        submissions = self.submissions & (values.of_submissions == wanted)
+        problems = (
+            values.of_problems == wanted if wanted or values.is_of_problems else np.zeros_like(self.problems)
+        )
+        problems[self.grades.submissions.problem[submissions]] = True
+        return replace(self, problems=self.problems & problems, submissions=submissions)
+
+
+class _TagValues:
+    """One tag's value for each problem and each submission; "" for none. Submissions inherit from problems."""
+
+    def __init__(self, grades: Grades, tag: str) -> None:
+        parsed = {text: json.loads(text) for text in {*grades.problem_tags, *grades.submissions.tags}}
+        names = {name for tags in parsed.values() for name in tags}
+        if tag not in names:
+            hint = did_you_mean(tag, names) or f" Its tags: {listed(sorted(names)) or 'none'}."
+            raise InputError(f'The study has no tag "{tag}".{hint}')
+        self.of_problems = np.array([parsed[text].get(tag, "") for text in grades.problem_tags], object)
+        own = np.array([parsed[text].get(tag, "") for text in grades.submissions.tags], object)
+        self.of_submissions = np.where(own == "", self.of_problems[grades.submissions.problem], own)
+        self.is_of_problems = bool((self.of_problems != "").any())
+        self.known: list[str] = sorted({*self.of_problems, *self.of_submissions})

@@ -1,0 +1,81 @@
+"""How one solver's reviews become a rate. docs/statistics.md states these rules."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from judges.analysis.scope import Scope
+from judges.stats.estimate import Estimate
+from judges.stats.rates import Floats, group_means, mean_of_known, padded_mean
+from judges.store.grades import PENDING, Codes, Mask
+
+
+class SolverRates:
+    """One solver's settled reviews, on a grid of the problems that it attempted by the panel's judges."""
+
+    def __init__(self, scope: Scope, solver: int, rows: Codes) -> None:
+        """`rows` are the solver's positions in `scope.reviews`."""
+        self.scope, self.code, self.name = scope, solver, scope.grades.solvers[solver]
+        self.attempted, self.missing = scope.problems_of(solver)
+        is_settled = scope.reviews.rank[rows] != PENDING
+        self.pending = int((~is_settled).sum())
+        self.reviews = scope.reviews.take(rows[is_settled])
+        self._shape = int(self.attempted.sum()), len(scope.panel)
+        self._column = np.searchsorted(list(scope.panel), self.reviews.judge)
+        row = (np.cumsum(self.attempted) - 1)[scope.problem[rows[is_settled]]]
+        self._cell = row * self._shape[1] + self._column
+
+    @cached_property
+    def problems(self) -> int:
+        return int(self.attempted.sum() + self.missing.sum())
+
+    @cached_property
+    def attempted_share(self) -> float:
+        return self._shape[0] / self.problems
+
+    @cached_property
+    def passed(self) -> Floats:
+        return self.grid(self.reviews.rank >= self.scope.pass_rank)
+
+    @cached_property
+    def unassigned(self) -> bool:
+        """Whether some judge of the panel has no settled review of some submission."""
+        submissions = (self.scope.submissions & (self.scope.grades.submissions.solver == self.code)).sum()
+        pairs = np.unique(self.reviews.submission * self._shape[1] + self._column)
+        return bool(len(pairs) < submissions * self._shape[1])
+
+    def grid(self, values: Mask | Floats) -> Floats:
+        """One value for each review, averaged over attempts and repeats; NaN where there is no review."""
+        return group_means(self._cell, values.astype(float), self._shape[0] * self._shape[1]).reshape(
+            self._shape
+        )
+
+    def by_judge(self, grid: Floats, floor: float = 0) -> Floats:
+        """Each judge's mean over what it reviewed, with the missing problems at `floor`."""
+        return floor + (mean_of_known(grid, axis=0) - floor) * self.attempted_share
+
+    def mean(self, grid: Floats, floor: float = 0) -> float:
+        """The headline: the plain mean over judges."""
+        return float(mean_of_known(self.by_judge(grid, floor), axis=0))
+
+    def estimate(self, grid: Floats, bounds: tuple[float, float] = (0, 1)) -> Estimate:
+        """The headline, with an interval from the spread between problems."""
+        per_problem = mean_of_known(grid, axis=1)
+        known = per_problem[~np.isnan(per_problem)]
+        # While some problems await review, the missing ones keep their share, not their number.
+        weights = np.append(np.ones(len(known)), len(known) * (1 / self.attempted_share - 1))
+        spread = padded_mean(np.append(known, bounds[0]), bounds=bounds, weights=weights)
+        if spread.value is None or spread.low is None or spread.high is None:
+            return spread
+        value = self.mean(grid, bounds[0])
+        shift = value - spread.value  # Zero unless the judges saw different problems.
+        return Estimate.of(value, max(bounds[0], spread.low + shift), min(bounds[1], spread.high + shift))
+
+
+def solver_rates(scope: Scope) -> Iterator[SolverRates]:
+    """For each solver with a slot in the scope, in order of name."""
+    order = np.argsort(scope.solver, kind="stable")
+    solvers, starts = np.unique(scope.solver[order], return_index=True)
+    for solver, rows in zip(solvers, np.split(order, starts[1:]), strict=False):
+        yield SolverRates(scope, int(solver), rows)

@@ -1,0 +1,102 @@
+"""How far a study has come, and what it has cost."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from judges.analysis.result import Result
+from judges.analysis.table import Table
+from judges.domain.errors import listed
+from judges.domain.record import Json
+from judges.domain.text import count, dollars
+from judges.store import state, summaries
+from judges.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class JudgeProgress:
+    rubric: str
+    judge: str
+    complete: int
+    incomplete: int
+    pending: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Status(Result):
+    problems: int
+    solvers: int
+    submissions: int
+    complete: int
+    incomplete: int
+    pending: int
+    superseded: int
+    cost_usd: float | None
+    """Of every request ever sent; None if the cost of some reply is unknown."""
+    judges: list[JudgeProgress]
+    reasons: list[Json]
+    retired: dict[str, list[str]]
+
+    def _records(self) -> list[Json]:
+        return [asdict(row) for row in self.judges]
+
+    def _tables(self) -> list[Table]:
+        counts = ("complete", "incomplete", "pending", "requests")
+        tables = [
+            Table(
+                f"{rubric}: {count(self.submissions, 'submission')}, {count(self.problems, 'problem')}, "
+                f"{count(self.solvers, 'solver')}",
+                ["judge", *counts, "tokens in", "tokens out", "spent"],
+                [
+                    [
+                        row.judge,
+                        *(f"{getattr(row, name):,}" for name in (*counts, "input_tokens", "output_tokens")),
+                        dollars(row.cost_usd),
+                    ]
+                    for row in self.judges
+                    if row.rubric == rubric
+                ],
+            )
+            for rubric in dict.fromkeys(row.rubric for row in self.judges)
+        ]
+        if self.reasons:
+            rows = [
+                [row["judge"], row["status"], row["reason"], f"{row['reviews']:,}"] for row in self.reasons
+            ]
+            tables.append(
+                Table("What went wrong", ["judge", "status", "for example", "reviews"], rows, labels=3)
+            )
+        return tables
+
+
+def status(snapshot: Snapshot) -> Status:
+    rows = [JudgeProgress(**row) for row in summaries.progress_by_judge(snapshot)]
+    totals = summaries.totals(snapshot)
+    retired = {kind: sorted(names) for kind, names in state.retired(snapshot).items() if names}
+    return Status(
+        **{name: totals[name] for name in ("problems", "solvers", "submissions", "superseded")},
+        complete=sum(row.complete for row in rows),
+        incomplete=sum(row.incomplete for row in rows),
+        pending=sum(row.pending for row in rows),
+        cost_usd=None if any(row.cost_usd is None for row in rows) else totals["known_cost_usd"],
+        judges=rows,
+        reasons=summaries.common_reasons(snapshot),
+        retired=retired,
+        notes=list(_notes(totals, retired)),
+    )
+
+
+def _notes(totals: Json, retired: dict[str, list[str]]) -> Iterator[str]:
+    spent, unknown = totals["known_cost_usd"], totals["requests_of_unknown_cost"]
+    if unknown:
+        known = f" The others cost {dollars(spent)}." if spent else ""
+        yield f"The cost of {count(unknown, 'request')} is unknown (no price, no usage, or lost on the way).{known}"
+    else:
+        yield f"Spent in all: {dollars(spent)}."
+    if totals["superseded"]:
+        yield f"Kept in the view review_history: {count(totals['superseded'], 'superseded review')}."
+    for kind, names in retired.items():
+        yield f"Retired {kind}s: {listed(names)}."

@@ -1,0 +1,115 @@
+"""Whether this machine is ready to grade."""
+
+import importlib.util
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from judges import bundled
+from judges.analysis.result import Result
+from judges.analysis.table import Table
+from judges.api.blocking import blocking
+from judges.api.job import PathLike, choose_panel
+from judges.api.results import DEFAULT_DB, database_path
+from judges.domain.errors import InputError
+from judges.domain.exchange import Failure
+from judges.domain.panel import Judge
+from judges.domain.record import Json
+from judges.domain.study import Problem, Submission
+from judges.domain.text import count, dollars
+from judges.grading import loop
+from judges.grading.brief import Brief
+from judges.grading.schema import UnusableReplyError
+from judges.inputs.rubrics import Library, read_rubric
+from judges.providers.transport import from_this_machine
+from judges.store import snapshot, state
+
+_EXTRAS = {"local": ("xllamacpp", "gguf", "huggingface_hub")}
+_PROBLEM = Problem(id="doctor", statement="What is 2 + 3?")
+_SUBMISSION = Submission(problem_id="doctor", solver="doctor", text="2 + 3 = 5.")
+_LONGEST_WAIT = 120  # seconds
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Diagnosis(Result):
+    ok: bool
+    """Whether every judge answered usably. The rest of the machine is optional."""
+    judges: list[Finding]
+    machine: list[Finding]
+
+    def _records(self) -> list[Json]:
+        return [asdict(finding) for finding in (*self.judges, *self.machine)]
+
+    def _tables(self) -> list[Table]:
+        return [
+            Table(
+                title,
+                ["", "state", ""],
+                [[each.name, "ok" if each.ok else bad, each.detail] for each in findings],
+                3,
+            )
+            for title, findings, bad in (
+                ("Judges", self.judges, "FAILED"),
+                ("This machine", self.machine, "missing"),
+            )
+        ]
+
+
+async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> Diagnosis:
+    """Try each judge with one small request, in its own output mode, and look for the extras.
+
+    `panel` is a panel file or a study folder. Nothing is stored.
+    """
+    with snapshot.read(database_path(db), must_exist=False) as study:
+        seated = state.default_judges(study)
+    folder = Path(panel) if panel and Path(panel).is_dir() else None  # noqa: ASYNC240
+    judges, default = choose_panel(None if folder else panel, folder or Path(), seated)
+    findings = [await _try(judge) for judge in judges]
+    return Diagnosis(
+        ok=all(finding.ok for finding in findings),
+        judges=findings,
+        machine=[_extra(name, modules) for name, modules in _EXTRAS.items()],
+        notes=[default.note] if default else [],
+    )
+
+
+doctor = blocking(doctor_async)
+
+
+async def _try(judge: Judge) -> Finding:
+    brief = Brief(read_rubric(bundled.ROOT / "data" / "doctor.yaml", Library({})), judge)
+    quick = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
+    try:
+        async with from_this_machine([quick]) as send:
+            began = time.monotonic()
+            answer = await send(quick, brief.opening(_PROBLEM, _SUBMISSION))
+    except InputError as error:
+        return Finding(judge.name, False, str(error))
+    if isinstance(answer, Failure):
+        return Finding(judge.name, False, answer.detail)
+    tokens = (
+        count(answer.usage.input_tokens + answer.usage.output_tokens, "token")
+        if answer.usage
+        else "no usage given"
+    )
+    detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
+    try:
+        brief.read(answer, _SUBMISSION)
+    except UnusableReplyError as error:
+        advice = loop.ended_early(answer) or f"{error}. If this happens again, try another `output`"
+        return Finding(judge.name, False, f"{detail}, but not usably: {advice}")
+    return Finding(judge.name, True, detail)
+
+
+def _extra(name: str, modules: tuple[str, ...]) -> Finding:
+    found = all(map(importlib.util.find_spec, modules))
+    return Finding(
+        f"extra `{name}`", found, "" if found else f'in a checkout of judges: pip install ".[{name}]"'
+    )

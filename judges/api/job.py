@@ -1,0 +1,74 @@
+"""From the arguments of `grade` to a checked job. Nothing here spends or writes."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from judges.domain.errors import InputError
+from judges.domain.panel import Judge, Panel
+from judges.grading.plan import Job
+from judges.grading.prompts import check_prompts
+from judges.inputs.default_panel import DefaultPanel, default_panel
+from judges.inputs.panels import read_panel
+from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
+from judges.inputs.source import read_source, settings_file
+from judges.store import snapshot, state
+
+log = logging.getLogger(__name__)
+
+PathLike = str | Path
+
+
+def read_job(
+    source: Path,
+    database: Path,
+    problems: PathLike | None,
+    panel: PathLike | None,
+    rubrics: Sequence[PathLike],
+    columns: Mapping[str, str],
+    update_rubric: bool,
+) -> Job:
+    with snapshot.read(database, must_exist=False) as study:
+        library = Library({} if update_rubric else state.pinned_files(study))
+        stored_problems, seated = state.problems(study), state.default_judges(study)
+    found = read_source(source, Path(problems) if problems else None, columns, stored_problems)
+
+    folder = source if source.is_dir() else source.parent
+    chosen = [
+        read_rubric(each, library) for each in rubrics or [settings_file("rubric", folder) or DEFAULT_RUBRIC]
+    ]
+    name, uses = Counter(rubric.name for rubric in chosen).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f'{uses} of the rubrics are named "{name}". Give each a `name` of its own.')
+    attempted = {submission.problem_id for submission in found.submissions}
+    for rubric in chosen:
+        check_prompts(rubric, [problem for problem in found.problems.values() if problem.id in attempted])
+    if library.is_outdated:
+        log.info(
+            "The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one."
+        )
+
+    judges, default = choose_panel(panel, folder, seated)
+    return Job(found.problems, found.submissions, chosen, judges, default and default.note, library.used)
+
+
+def choose_panel(
+    path: PathLike | None, folder: Path, seated: list[Judge]
+) -> tuple[list[Judge], DefaultPanel | None]:
+    """The panel named, or a `panel.yaml` in `folder` or the working folder, or else the default.
+
+    `seated` is the default that the study already has. It stays, so that an upgrade or a new key never
+    pays for a second panel; only the embedded one gives way, once there is a key.
+    """
+    if path := path or settings_file("panel", folder, Path()):
+        return list(read_panel(Path(path)).judges), None
+    default = default_panel()
+    hosted = [judge for judge in seated if not judge.is_local]
+    if hosted:
+        default = DefaultPanel(
+            Panel(judges=tuple(hosted)), "No panel was given, so the study keeps its judges."
+        )
+    elif seated and default.panel.judges[0].is_local:
+        default = DefaultPanel(Panel(judges=tuple(seated)), default.note)
+    return list(default.panel.judges), default

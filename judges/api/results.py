@@ -1,0 +1,142 @@
+"""A study, opened for questions."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from judges.analysis.dossier import Dossier, dossier
+from judges.analysis.leaderboard import Leaderboard, leaderboard
+from judges.analysis.result import Result
+from judges.analysis.scope import Scope
+from judges.analysis.status import Status, status
+from judges.domain.errors import InputError, unknown_name
+from judges.domain.record import Json
+from judges.domain.rubric import Rubric
+from judges.inputs.rubrics import rubric_name
+from judges.store import entries, grades, queries, snapshot, state
+from judges.store.snapshot import Snapshot
+from judges.store.writer import Writer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from judges.grading.summary import RunSummary
+
+DEFAULT_DB = "judges.duckdb"
+
+Where = Mapping[str, object] | None
+Names = str | Sequence[str] | None
+_Result = TypeVar("_Result", bound=Result)
+
+
+def database_path(db: str | Path) -> Path:
+    """With links resolved, so that one database has one journal and one lock."""
+    return Path(db).expanduser().resolve()
+
+
+def open(db: str | Path = DEFAULT_DB) -> "Results":
+    """Open a study. Raises `InputError` if there is none, or if the file is not one that this version reads."""
+    results = Results(database_path(db))
+    with snapshot.read(results.path):
+        return results
+
+
+class Results:
+    """Every method reads the study afresh and keeps no lock, so it also works while a grader runs.
+
+    The analyses share their options: `where={"tag": "value"}` narrows, `by="tag"` groups, `judges` picks
+    judges, and `at` is the lowest grade that passes. `rubric` is needed only if the study has several.
+    """
+
+    def __init__(self, path: Path, rubric: str | None = None) -> None:
+        self.path = path
+        self.run: RunSummary | None = None
+        """What the call of `grade` that returned this did."""
+        self._rubric = rubric
+
+    def __repr__(self) -> str:
+        return f"judges.open({str(self.path)!r})"
+
+    def leaderboard(
+        self,
+        *,
+        rubric: str | Path | None = None,
+        where: Where = None,
+        by: str | None = None,
+        judges: Names = None,
+        at: str | int | None = None,
+    ) -> Leaderboard:
+        """Each solver's rate of passes, with its interval."""
+        return self._analyse(leaderboard, rubric, where, by, judges, at)
+
+    def status(self) -> Status:
+        """Progress and spend for each judge."""
+        with snapshot.read(self.path) as study:
+            return status(study)
+
+    def show(
+        self,
+        problem_id: str,
+        solver: str | None = None,
+        *,
+        judge: str | None = None,
+        rubric: str | Path | None = None,
+    ) -> Dossier:
+        """The submissions to a problem, or one solver's, with their reviews."""
+        with snapshot.read(self.path) as study:
+            name = self._find_rubric(study, rubric).name if rubric else None
+            return dossier(study, problem_id, solver, judge, name)
+
+    def reviews(self) -> "pd.DataFrame":
+        """The view `reviews`."""
+        return self.sql("FROM reviews ORDER BY rubric, problem_id, solver, attempt, judge, repeat")
+
+    def sql(self, query: str) -> "pd.DataFrame":
+        """Run one read-only query on the views."""
+        with snapshot.read(self.path) as study, queries.user_query(study, query):
+            return study.frame(query)
+
+    def rows(self, query: str) -> list[Json]:
+        """Like `sql`, as a list of dicts with JSON columns parsed."""
+        with snapshot.read(self.path) as study, queries.user_query(study, query):
+            return study.rows(query)
+
+    def export(self, path: str | Path, *, view: str = "reviews") -> int:
+        """Write a view as CSV, JSONL or Parquet, by the file's extension. Returns the number of rows."""
+        with snapshot.read(self.path) as study:
+            return queries.export(study, view, Path(path))
+
+    def retire(
+        self, *, problem: Names = None, solver: Names = None, judge: Names = None, undo: bool = False
+    ) -> None:
+        """Leave problems, solvers or judges out of every view and figure. `undo` brings them back."""
+        named = {"problem": problem, "solver": solver, "judge": judge}
+        wanted = [(kind, name) for kind, names in named.items() for name in _listed(names)]
+        if not wanted:
+            raise InputError("Name what to retire, with --problem, --solver or --judge.")
+        with snapshot.read(self.path) as study:
+            for kind, name in wanted:
+                if name not in (known := state.names(study, kind)):
+                    raise unknown_name(kind, name, known)
+        with Writer(self.path) as writer:
+            writer.append(entries.retirement(kind, name, retired=not undo) for kind, name in wanted)
+
+    def _analyse(
+        self,
+        analysis: Callable[[Scope], _Result],
+        rubric: str | Path | None,
+        where: Where,
+        by: str | None,
+        judges: Names,
+        at: object,
+    ) -> _Result:
+        with snapshot.read(self.path) as study:
+            found = grades.load(study, self._find_rubric(study, rubric))
+        return Scope.of(found, where, list(_listed(judges)), at).analyse(analysis, by)
+
+    def _find_rubric(self, study: Snapshot, rubric: str | Path | None) -> Rubric:
+        return state.rubric(study, self._rubric if rubric is None else rubric_name(rubric))
+
+
+def _listed(names: Names) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names or []

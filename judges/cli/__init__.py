@@ -1,0 +1,47 @@
+"""The `judges` command: arguments in, text out. The jobs themselves are in `judges.api`."""
+
+import gc
+import os
+import sys
+
+import typer
+
+from judges.cli import analysis, grading, study
+from judges.cli.output import INTERRUPTED, guarded
+
+app = typer.Typer(
+    name="judges",
+    help="Grade submissions with a panel of AI judges, and learn how far the grades can be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # A traceback with local variables could show a key.
+)
+
+for _command in (
+    grading.init,
+    grading.doctor,
+    grading.grade,
+    study.status,
+    study.show,
+    study.sql,
+    study.export,
+    study.retire,
+    analysis.leaderboard,
+):
+    app.command()(guarded(_command))
+
+
+def main() -> None:
+    gc.set_threshold(
+        50_000, 20, 100
+    )  # At the default, collecting litellm's objects takes much of a run's CPU.
+    try:
+        app()
+    except SystemExit as leaving:
+        if leaving.code == INTERRUPTED:  # Without waiting for a helper thread, such as a download.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
+    finally:
+        gc.freeze()  # Nothing is gained by collecting on the way out.

@@ -1,0 +1,119 @@
+"""The commands that set a study up and grade it."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import judges
+from judges.cli import options
+from judges.cli.options import DEFAULT_DB, AsJson, Columns, Db, Panel
+from judges.cli.output import UNFINISHED, print_json, print_result
+
+if TYPE_CHECKING:
+    from judges.grading.summary import RunSummary
+
+
+def init(folder: Annotated[Path, Argument(metavar="DIR")], db: Db = DEFAULT_DB) -> None:
+    """Write a small study to edit, with its panel and rubric."""
+    judges.init(folder)
+    command = ["judges", "grade", str(folder), *([] if db == DEFAULT_DB else ["--db", str(db)])]
+    typer.echo(
+        f"Wrote problems/, submissions/, panel.yaml and rubric.yaml in {folder}.\nNext: {shlex.join(command)}"
+    )
+
+
+def doctor(
+    folder: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="A study folder with a panel.yaml.")
+    ] = None,
+    panel: Panel = None,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Try each judge with one small request, and check this machine."""
+    diagnosis = judges.doctor(panel or folder, db=db)
+    print_result(diagnosis, as_json)
+    if not diagnosis.ok:
+        raise typer.Exit(UNFINISHED)
+
+
+def grade(
+    source: Annotated[Path, Argument(help="A table of submissions, a tree of them, or a study folder.")],
+    problems: Annotated[Path | None, Option(metavar="PATH", help="A table or folder of problems.")] = None,
+    panel: Panel = None,
+    rubric: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE", help="Repeatable. Default: the study's rubric.yaml, or else open-problem."
+        ),
+    ] = None,
+    column: Columns = None,
+    repeats: Annotated[int, Option(metavar="N", help="Reviews of each submission by each judge.")] = 1,
+    limit: Annotated[int | None, Option(metavar="N", help="Work on at most N submissions now.")] = None,
+    budget: Annotated[float | None, Option(metavar="USD", help="The most that this run may spend.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the work and its cost; change nothing.")] = False,
+    retry_incomplete: Annotated[
+        bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")
+    ] = False,
+    update_rubric: Annotated[
+        bool, Option("--update-rubric", help="Move the study to this version's bundled rubrics and prompts.")
+    ] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Never ask before spending or superseding.")] = False,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Have the panel review every submission, then show the leaderboard.
+
+    Running it again pays only for what is new. Exits with 3 while reviews are pending.
+    """
+    can_ask = not yes and sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    results = judges.grade(
+        source,
+        problems=problems,
+        panel=panel,
+        rubric=rubric or (),
+        db=db,
+        columns=options.pairs("--column", column),
+        repeats=repeats,
+        limit=limit,
+        budget=budget,
+        dry_run=dry_run,
+        retry_incomplete=retry_incomplete,
+        update_rubric=update_rubric,
+        confirm=_confirm if can_ask else None,
+    )
+    assert results.run is not None
+    if dry_run:
+        _print_plan(results.run, as_json)
+        return
+    boards = [results.leaderboard(rubric=name) for name in results.run.rubrics]
+    if as_json:
+        others = {"other_rubrics": [board.to_dict() for board in boards[1:]]} if boards[1:] else {}
+        print_json(boards[0].to_dict() | others | {"run": results.run.to_dict()})
+    else:
+        for board in boards:
+            typer.echo()
+            print_result(board, as_json=False)
+    if not results.run.is_settled:
+        raise typer.Exit(UNFINISHED)
+
+
+def _print_plan(run: "RunSummary", as_json: bool) -> None:
+    from judges.display.console import console, print_table
+    from judges.display.run import plan_table
+
+    if as_json:
+        print_json({"run": run.to_dict()})
+    else:
+        print_table(console("stdout"), plan_table(run))
+
+
+def _confirm(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:
+        return False

@@ -1,0 +1,42 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from judges.domain.errors import InputError
+
+DEFAULT_DB = Path("judges.duckdb")
+
+Db = Annotated[Path, Option("--db", metavar="FILE", help="The study's database.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Panel = Annotated[
+    Path | None, Option(metavar="FILE", help="The judges. Default: panel.yaml, or else by the keys set.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column", metavar="FIELD=COLUMN", help="Which column holds a field, as in text=proof. Repeatable."
+    ),
+]
+Rubric = Annotated[str | None, Option(metavar="NAME", help="Needed only if the study has several rubrics.")]
+Where = Annotated[list[str] | None, Option(metavar="TAG=VALUE", help="Only what has this tag. Repeatable.")]
+By = Annotated[str | None, Option(metavar="TAG", help="Also give the result for each value of a tag.")]
+Judges = Annotated[str | None, Option(metavar="A,B", help="Only these judges.")]
+At = Annotated[str | None, Option(metavar="GRADE", help="The lowest grade that counts as passed.")]
+
+
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in given or []:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals):
+            raise InputError(f'{option} takes NAME=VALUE, not "{text}".')
+        if found.setdefault(name, value) != value:
+            raise InputError(f'{option} gives "{name}" twice, with different values.')
+    return found
+
+
+def names(given: str | None) -> list[str]:
+    return [name.strip() for name in (given or "").split(",") if name.strip()]

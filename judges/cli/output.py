@@ -1,0 +1,77 @@
+"""Results on stdout, everything else on stderr, and the exit status."""
+
+import functools
+import json
+import logging
+import math
+import sys
+from collections.abc import Callable
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+import typer
+
+from judges.domain.errors import InputError, StorageError
+
+if TYPE_CHECKING:
+    from judges.analysis.result import Result
+
+BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 3, 130
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from judges.display.console import say
+
+        if record.levelno >= logging.WARNING:
+            say(f"Warning: {record.getMessage()}", "yellow")
+        else:
+            say(record.getMessage())
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the package's log, and turn its errors into a message and an exit status."""
+
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        log, handler = logging.getLogger("judges"), _ToStderr()
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        try:
+            command(**arguments)
+        except (InputError, StorageError) as error:
+            from judges.display.console import say
+
+            say(f"Error: {error}", "red")
+            raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else UNFINISHED) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        finally:
+            log.removeHandler(handler)
+
+    return run
+
+
+def print_json(document: object) -> None:
+    sys.stdout.write(json.dumps(_strict(document), indent=2, default=str) + "\n")
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    from judges.display import console
+
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        console.print_result(console.console("stdout"), result)
+
+
+def _strict(value: object) -> object:
+    """JSON has no NaN, no infinity and no decimals."""
+    match value:
+        case dict():
+            return {str(key): _strict(each) for key, each in value.items()}
+        case list() | tuple():
+            return [_strict(each) for each in value]
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else None
+    return value

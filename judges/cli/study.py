@@ -1,0 +1,84 @@
+"""The commands that look into a study, and `retire`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import judges
+from judges.cli.options import DEFAULT_DB, AsJson, Db
+from judges.cli.output import print_json, print_result
+from judges.domain.text import count
+
+
+def status(db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
+    """Progress and spend for each judge. Works during a run."""
+    print_result(judges.open(db).status(), as_json)
+
+
+def show(
+    problem_id: Annotated[str, Argument(metavar="PROBLEM")],
+    solver: Annotated[str | None, Argument(metavar="[SOLVER]")] = None,
+    judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's review.")] = None,
+    rubric: Annotated[str | None, Option(metavar="NAME", help="Only the reviews under this rubric.")] = None,
+    full: Annotated[bool, Option("--full", help="Print long texts whole.")] = False,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """A submission with its reviews; without SOLVER, every submission to the problem."""
+    from judges.display.console import console
+    from judges.display.dossier import print_dossier
+
+    dossier = judges.open(db).show(problem_id, solver, judge=judge, rubric=rubric)
+    if as_json:
+        print_json(dossier.to_dict())
+    else:
+        print_dossier(console("stdout"), dossier, full=full)
+
+
+def sql(query: str, db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
+    """Run one read-only query on the views. Try: SHOW TABLES."""
+    from judges.analysis.table import Table
+    from judges.display.console import console, print_table
+
+    rows = judges.open(db).rows(query)
+    if as_json:
+        print_json(rows)
+        return
+    if rows:
+        cells = [[_cell(value) for value in row.values()] for row in rows]
+        print_table(console("stdout"), Table("", list(rows[0]), cells, labels=len(rows[0])))
+    typer.echo(count(len(rows), "row"), err=True)
+
+
+def export(
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Ends in .csv, .jsonl or .parquet.")
+    ],
+    view: Annotated[str, Option(metavar="NAME", help="Such as gaps, overclaims or requests.")] = "reviews",
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Write the reviews, or another view, to a file."""
+    rows = judges.open(db).export(output, view=view)
+    typer.echo(f"Wrote {count(rows, 'row')} to {output}.", err=True)
+
+
+def retire(
+    problem: Annotated[list[str] | None, Option(metavar="ID", help="Repeatable.")] = None,
+    solver: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+    judge: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Bring them back.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Leave a problem, solver or judge out of the study. Nothing is deleted."""
+    judges.open(db).retire(problem=problem, solver=solver, judge=judge, undo=undo)
+    names = ", ".join([*(problem or []), *(solver or []), *(judge or [])])
+    typer.echo(f"Brought back: {names}." if undo else f"Retired: {names}. --undo reverses this.", err=True)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, dict | list | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "NULL" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)

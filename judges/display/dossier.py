@@ -1,0 +1,97 @@
+"""`judges show` on a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.padding import Padding
+
+from judges.analysis.dossier import Dossier, ReviewedSubmission
+from judges.display.console import is_terminal, plain
+from judges.domain.record import Json
+from judges.domain.text import count
+
+_EXCERPT = 600  # characters
+_STANDARD = {
+    "obligations",
+    "checks",
+    "contributions",
+    "remaining_gaps",
+    "overclaims",
+    "overclaim",
+    "summary",
+    "grade",
+}
+
+Line = tuple[int, str, str]  # depth, text, style
+
+
+def print_dossier(out: Console, dossier: Dossier, *, full: bool) -> None:
+    lines: list[Line] = [
+        (0, f"Problem {dossier.problem_id}" + (f": {dossier.title}" if dossier.title else ""), "bold"),
+        (1, _excerpt(dossier.statement, full), ""),
+    ]
+    for submission in dossier.submissions:
+        lines += _submission(submission, full)
+    for depth, text, style in lines:
+        if is_terminal(out):
+            out.print(Padding(plain(text, style), (0, 0, 0, 2 * depth), expand=False))
+        else:
+            out.print(plain("\n".join("  " * depth + line for line in text.splitlines())))
+
+
+def _submission(submission: ReviewedSubmission, full: bool) -> Iterator[Line]:
+    yield 0, "", ""
+    yield 0, f"Submission by {submission.solver}, attempt {submission.attempt}", "bold"
+    yield 1, _excerpt(submission.text, full), ""
+    if submission.files:
+        yield 1, f"Files: {', '.join(submission.files)}", "dim"
+    has_repeats = any(vote["repeat"] > 1 for vote in submission.votes)
+    for vote in submission.votes:
+        under = vote["rubric"] + (f", repeat {vote['repeat']}" if has_repeats else "")
+        tally = f"{vote['passes']} passed and {vote['fails']} failed it, of {count(vote['judges'], 'judge')}"
+        yield 0, "", ""
+        yield 0, f"Vote under {under}: {vote['vote']} ({tally})", "bold"
+        for review in submission.reviews:
+            if (review["rubric"], review["repeat"]) == (vote["rubric"], vote["repeat"]):
+                yield from _review(review, full)
+
+
+def _review(review: Json, full: bool) -> Iterator[Line]:
+    yield 0, "", ""
+    overclaim = ", overclaim detected" if review["overclaim"] == "detected" else ""
+    yield 1, f"{review['judge']}: {review['grade'] or review['status']}{overclaim}", "bold cyan"
+    for text in filter(None, (review["reason"], review["summary"])):
+        yield 2, text, ""
+    if review["raw_text"]:
+        yield 2, f"It wrote: {_excerpt(review['raw_text'], full)}", "dim"
+    yield from _findings(review["reply"] or {})
+
+
+def _findings(reply: Json) -> Iterator[Line]:
+    for each in reply.get("obligations", ()):
+        yield 2, f"Obligation ({each['status']}): {each['statement']}", ""
+    for each in reply.get("checks", ()):
+        yield 2, f"Check of {each['aspect']} ({each['status']}): {each['note']}", ""
+    for each in reply.get("contributions", ()):
+        yield 2, f"Establishes: {each}", ""
+    for each in reply.get("remaining_gaps", ()):
+        yield 2, f"Gap ({each['severity']}): {each['description']}", "yellow"
+        yield from _quote(each)
+    for each in reply.get("overclaims", ()):
+        yield 2, f"Overclaim ({each['kind']}): {each['explanation']}", "red"
+        yield from _quote(each)
+    for name in [name for name in reply if name not in _STANDARD]:
+        yield 2, f"{name}: {reply[name]}", ""
+
+
+def _quote(finding: Json) -> Iterator[Line]:
+    if finding["quote"]:
+        yield 3, f'"{finding["quote"]}"', "italic"
+
+
+def _excerpt(text: str | None, full: bool) -> str:
+    if text is None or not text.strip():
+        return "(no text was given)" if text is None else "(empty)"
+    if full or len(text) <= _EXCERPT:
+        return text.strip()
+    return f"{text[:_EXCERPT].strip()} [and {count(len(text) - _EXCERPT, 'more character')}; see --full]"

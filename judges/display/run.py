@@ -1,0 +1,96 @@
+"""What `grade` says before it spends, and after."""
+
+from judges.analysis.caveats import panel_caveats
+from judges.analysis.table import Table
+from judges.display.console import console, print_table, say
+from judges.domain.errors import listed
+from judges.domain.text import count, dollars
+from judges.grading.plan import Plan
+from judges.grading.summary import RunSummary
+
+
+def plan_table(summary: RunSummary) -> Table:
+    rows = [
+        [
+            judge.judge,
+            judge.model,
+            f"{judge.to_do:,}",
+            f"{judge.reused:,}",
+            _range(judge.cost_low, judge.cost_high),
+        ]
+        for judge in summary.judges
+    ]
+    total = summary.to_dict()
+    rows.append(
+        [
+            "all",
+            "",
+            f"{total['to_do']:,}",
+            f"{total['reused']:,}",
+            _range(total["cost_low"], total["cost_high"]),
+        ]
+    )
+    return Table("Reviews", ["judge", "model", "to do", "reused", "estimated cost"], rows, labels=2)
+
+
+def announce(plan: Plan, summary: RunSummary, *, from_history: bool) -> None:
+    job = plan.job
+    if job.default_panel_note:
+        say(job.default_panel_note)
+    if plan.busy_judges:
+        for caveat in panel_caveats({judge.name: judge.model for judge in job.judges}):
+            say(caveat, "yellow")
+        if not summary.dry_run:
+            print_table(console("stderr"), plan_table(summary))
+        _explain_estimate(summary, from_history)
+    else:
+        say(f"Nothing to send: {count(sum(judge.reused for judge in summary.judges), 'review')} reused.")
+    for what, reviews in plan.superseded.most_common():
+        say(f"This supersedes {count(reviews, 'paid review')}: the {what} changed.", "yellow")
+    if plan.superseded:
+        say("They stay in the database, and undoing the edit brings them back at no cost.")
+    for kind, names in plan.elsewhere.items():
+        hint = "" if kind == "rubric" else f" They still count; `judges retire --{kind} NAME` leaves one out."
+        say(
+            f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}.{hint}"
+        )
+    for kind, names in plan.retired.items():
+        say(f"Retired, and so not graded: {kind} {listed(sorted(names))}.")
+
+
+def conclude(summary: RunSummary) -> None:
+    total = summary.to_dict()
+    if total["requests"]:
+        say(f"Sent {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}.")
+    if total["incomplete"]:
+        say(
+            f"Warning: {count(total['incomplete'], 'review')} incomplete. "
+            "`judges status` says why; --retry-incomplete asks again.",
+            "yellow",
+        )
+    for judge in summary.judges:
+        if judge.fault and not judge.has_stopped:
+            say(f'Judge "{judge.judge}": {judge.fault}', "yellow")
+    if summary.pending:
+        cause = "The budget is used up. " if summary.budget_reached else ""
+        say(
+            f"{cause}{count(summary.pending, 'review')} pending. Running the command again goes on from here.",
+            "yellow",
+        )
+
+
+def _explain_estimate(summary: RunSummary, from_history: bool) -> None:
+    if unpriced := [judge.judge for judge in summary.judges if judge.cost_high is None]:
+        say(
+            f"No price is known for {listed(unpriced)}. Give `price: {{input: ..., output: ...}}` in the panel."
+        )
+    if from_history:
+        say("The estimate comes from what this study's reviews have cost so far.")
+    elif any(judge.cost_high for judge in summary.judges):
+        say(
+            "The estimate is for one request a review; re-asks and tool calls add to it. --budget sets a hard limit."
+        )
+
+
+def _range(low: float | None, high: float | None) -> str:
+    return dollars(high) if not high else f"{dollars(low)} to {dollars(high)}"

@@ -1,0 +1,62 @@
+r"""LaTeX inside JSON strings, where judges often forget to double the backslashes.
+
+`\(` is then no valid JSON at all, and `\frac` is valid but means a form feed and "rac". Each such
+backslash is doubled; correct JSON is left as it is.
+"""
+
+import re
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.S)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[A-Za-z]+|.)", re.S)
+_DOUBLED = re.compile(r"(?<!\\)\\\\(?:[A-Za-z]{2}|[(\[{])")
+_INLINE_MATH = re.compile(r"\$\$.*?\$\$|(\$[^$]{1,300}\$|\\\(.{1,300}?\\\))", re.S)
+
+#: Commands that begin like a line break, a tab or a return, and whose rest begins no line of prose.
+_COMMANDS = frozenset(
+    ["nabla", "natural", "ncong", "nearrow", "neg", "negthinspace", "neq", "newcommand", "newline", "nexists", "ngeq", "ngeqslant", "ngtr", "nleq", "nleqslant", "nless", "nleftarrow", "nmid", "noindent", "nolimits", "nonumber", "norm", "not", "notag", "notin", "nparallel", "nprec", "nrightarrow", "nRightarrow", "nsim", "nsubset", "nsubseteq", "nsucc", "nsupseteq", "ntriangleleft", "nvdash", "nwarrow", "tag", "tan", "tanh", "tau", "tbinom", "text", "textbf", "textcolor", "textit", "textnormal", "textrm", "textsc", "textsf", "textstyle", "textsuperscript", "texttt", "textup", "tfrac", "therefore", "theta", "thickapprox", "thicksim", "thinspace", "tilde", "times", "tiny", "to", "top", "tr", "triangle", "triangledown", "triangleleft", "trianglelefteq", "triangleq", "triangleright", "tt", "twoheadrightarrow"]
+)
+#: `\nu = x` is a Greek letter, or a new line that begins `u = x`.
+_DOUBTFUL = frozenset({"nu", "ne", "ni"})
+
+
+def escape_latex(text: str) -> str:
+    """`text`, which begins at the opening brace of a JSON object, with its LaTeX backslashes doubled."""
+    if "\\" not in text:
+        return text
+    is_careless = any(_is_latex(escape[1]) for escape in _ESCAPE.finditer(text))
+    return _STRING.sub(lambda string: _repair(string[0], is_careless), text)
+
+
+def _is_latex(word: str) -> bool:
+    """Whether a backslash before `word` is certainly not a JSON escape."""
+    if word in ('"', "\\", "/") or re.fullmatch("u[0-9a-fA-F]{4}", word):
+        return False
+    if word[0] in "bfr":  # Nobody means a backspace, a form feed or a bare return before a letter.
+        return len(word) > 1
+    return word in _COMMANDS if word[0] in "nt" else True
+
+
+def _repair(string: str, is_careless: bool) -> str:
+    if "\\" not in string:
+        return string
+    is_careful = not is_careless and bool(_DOUBLED.search(string))
+
+    def repair(escape: re.Match[str]) -> str:
+        word = escape[1]
+        is_command = _is_latex(word) or (
+            word in _DOUBTFUL
+            and not is_careful
+            and _reads_as_mathematics(string, escape.start(), is_careless)
+        )
+        return "\\" + escape[0] if is_command else escape[0]
+
+    return _ESCAPE.sub(repair, string)
+
+
+def _reads_as_mathematics(string: str, at: int, is_careless: bool) -> bool:
+    """Lines do not break inside inline mathematics, after a bracket, or at the very start of a text."""
+    if at == 1 or string[at - 1] in "({[^_":
+        return True
+    if any(span.start(1) < at < span.end(1) for span in _INLINE_MATH.finditer(string)):
+        return True
+    return is_careless and bool(re.search(r"([^ .:] |[-+=/|<>]|\\[A-Za-z]+)$", string[max(0, at - 20) : at]))

@@ -1,0 +1,152 @@
+"""What a run has to do: every slot that it asks for, less those that the study has already filled."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
+
+from judges.domain.errors import InputError
+from judges.domain.exchange import Reply
+from judges.domain.panel import Judge
+from judges.domain.review import Review, Slot, Ticket
+from judges.domain.rubric import Rubric
+from judges.domain.study import Problem, Submission
+from judges.store import entries, state
+from judges.store.journal import Entry
+from judges.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the user asked for, read and checked."""
+
+    problems: dict[str, Problem]
+    submissions: list[Submission]
+    rubrics: list[Rubric]
+    judges: list[Judge]
+    default_panel_note: str | None = None
+    """How the judges were chosen, if the user named none."""
+    bundled_files: dict[str, str] = field(default_factory=dict)
+    repeats: int = 1
+    limit: int | None = None
+    retry_incomplete: bool = False
+
+
+class Task(NamedTuple):
+    """One review to get from a judge."""
+
+    ticket: Ticket
+    problem: Problem
+    submission: Submission
+
+
+@dataclass
+class Plan:
+    job: Job
+    texts: entries.Texts
+    changes: list[Entry]
+    """What the study must learn before any review is filed."""
+    tasks: dict[str, list[Task]]
+    """By judge, all in the same order of submissions."""
+    counts: dict[str, Counter[str]]
+    """By judge, the slots that are no task: `complete`, `incomplete`, `empty`, and `deferred` by the limit."""
+    superseded: Counter[str] = field(default_factory=Counter)
+    """Paid reviews that will no longer count, by what changed."""
+    elsewhere: dict[str, set[str]] = field(default_factory=dict)
+    """The problems, solvers, judges and rubrics that the study holds and this run does not."""
+    retired: dict[str, set[str]] = field(default_factory=dict)
+    """Those of this run that are left out."""
+    replies: dict[Ticket, list[Reply]] = field(default_factory=dict)
+    """Already paid for, in reviews that were interrupted."""
+
+    @property
+    def busy_judges(self) -> list[Judge]:
+        return [judge for judge in self.job.judges if self.tasks[judge.name]]
+
+
+def make_plan(job: Job, snapshot: Snapshot) -> Plan:
+    """Compare the job with the study. The snapshot is left showing the study with the job's changes."""
+    texts, retired = state.texts(snapshot), state.retired(snapshot)
+    before, paid = state.standings(snapshot), state.paid_slots(snapshot)
+    slots = list(_slots(job, retired))
+    if not slots:
+        raise InputError("Everything in this run is retired. `judges retire --undo` brings things back.")
+    changes = list(state.changes(snapshot, _definitions(job, texts)))
+    changes += (entries.slot(slot) for slot in slots if slot not in before)
+    snapshot.suppose(entry for entry in changes if entry.table != "texts")
+    after = state.standings(snapshot) if changes else before
+
+    names = [judge.name for judge in job.judges]
+    plan = Plan(job, texts, changes, {name: [] for name in names}, {name: Counter() for name in names})
+    _assign(plan, slots, after)
+    plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid)))
+    plan.elsewhere = _not_among(_names(list(after)), _names(slots))
+    asked = {
+        "problem": set(job.problems),
+        "solver": {each.solver for each in job.submissions},
+        "judge": set(names),
+    }
+    plan.retired = {kind: found for kind in retired if (found := retired[kind] & asked[kind])}
+    plan.replies = state.unfinished_replies(snapshot) if plan.busy_judges else {}
+    return plan
+
+
+def _slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
+    """Problem by problem, so that a run that stops early has treated solvers and rubrics alike."""
+    order = {name: position for position, name in enumerate(job.problems)}
+    judges = [judge for judge in job.judges if judge.name not in retired["judge"]]
+    for submission in sorted(job.submissions, key=lambda each: order[each.problem_id]):
+        if submission.problem_id not in retired["problem"] and submission.solver not in retired["solver"]:
+            for repeat, rubric, judge in product(range(1, job.repeats + 1), job.rubrics, judges):
+                yield Slot(rubric.name, *submission.identity, judge.name, repeat)
+
+
+def _definitions(job: Job, texts: entries.Texts) -> Iterator[Entry]:
+    yield from entries.bundled(job.bundled_files)
+    yield from map(entries.rubric, job.rubrics)
+    yield from (entries.judge(judge, by_default=bool(job.default_panel_note)) for judge in job.judges)
+    yield from (
+        entries.seat(rubric.name, judge.name, ()) for rubric, judge in product(job.rubrics, job.judges)
+    )
+    yield from map(entries.problem, job.problems.values())
+    for submission in job.submissions:
+        yield from entries.submission(submission, texts)
+
+
+def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]) -> None:
+    job = plan.job
+    submissions = {submission.identity: submission for submission in job.submissions}
+    lowest = {rubric.name: rubric.grades[0] for rubric in job.rubrics}
+    taken_on: set[tuple[str, str, int]] = set()
+    for slot in slots:
+        standing, submission = standings[slot], submissions[slot.submission]
+        ticket = Ticket(slot, standing.content_key, standing.rounds + 1)
+        if submission.is_empty:
+            plan.counts[slot.judge]["empty"] += 1
+            if standing.status == "pending":
+                verdict = Review(
+                    kind="check", status="complete", grade=lowest[slot.rubric], reason="empty submission"
+                )
+                plan.changes.append(entries.review(ticket, verdict))
+        elif standing.status == "complete" or (standing.status == "incomplete" and not job.retry_incomplete):
+            plan.counts[slot.judge][standing.status] += 1
+        elif slot.submission in taken_on or job.limit is None or len(taken_on) < job.limit:
+            taken_on.add(slot.submission)
+            plan.tasks[slot.judge].append(Task(ticket, job.problems[slot.problem_id], submission))
+        else:
+            plan.counts[slot.judge]["deferred" if standing.status == "pending" else "incomplete"] += 1
+
+
+def _what_changed(before: state.Standing, after: state.Standing) -> str | None:
+    parts = zip(state.KEY_PARTS, before.content_key.split("."), after.content_key.split("."), strict=True)
+    return " and ".join(name for name, old, new in parts if old != new) or None
+
+
+def _names(slots: list[Slot]) -> dict[str, set[str]]:
+    fields = {"problem": "problem_id", "solver": "solver", "judge": "judge", "rubric": "rubric"}
+    return {kind: {getattr(slot, name) for slot in slots} for kind, name in fields.items()}
+
+
+def _not_among(held: dict[str, set[str]], asked: dict[str, set[str]]) -> dict[str, set[str]]:
+    return {kind: rest for kind in held if (rest := held[kind] - asked[kind])}

@@ -1,0 +1,104 @@
+"""A run in figures: what it set out to do, and what came of it."""
+
+from dataclasses import asdict, dataclass
+
+from judges.domain.panel import Judge
+from judges.domain.record import Json
+from judges.grading.estimate import CostRange
+from judges.grading.plan import Plan
+from judges.grading.run import Seat, Tally
+
+
+@dataclass(frozen=True)
+class JudgeSummary:
+    judge: str
+    model: str
+    to_do: int
+    reused: int
+    cost_low: float | None
+    cost_high: float | None
+    """The estimate for `to_do`; None where the price is unknown."""
+    complete: int
+    incomplete: int
+    pending: int
+    """These three count all of the judge's slots in the run, reused ones too."""
+    requests: int
+    cost_usd: float | None
+    fault: str | None
+    """Why the judge's work is unfinished or unusable."""
+    has_stopped: bool
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    dry_run: bool
+    rubrics: list[str]
+    judges: list[JudgeSummary]
+    superseded: int
+    budget_reached: bool
+
+    @property
+    def pending(self) -> int:
+        return sum(judge.pending for judge in self.judges)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing is pending and every judge that was asked completed a review."""
+        return not self.pending and not any(judge.fault for judge in self.judges)
+
+    def to_dict(self) -> Json:
+        names = (
+            "to_do",
+            "reused",
+            "complete",
+            "incomplete",
+            "pending",
+            "requests",
+            "cost_low",
+            "cost_high",
+            "cost_usd",
+        )
+        columns = {name: [getattr(judge, name) for judge in self.judges] for name in names}
+        return asdict(self) | {
+            name: None if None in values else sum(values) for name, values in columns.items()
+        }
+
+
+def summarise(
+    plan: Plan,
+    seats: dict[str, Seat],
+    estimates: dict[str, CostRange | None],
+    *,
+    dry_run: bool = False,
+    budget_reached: bool = False,
+) -> RunSummary:
+    judges = [
+        _judge(plan, judge, seats.get(judge.name), estimates.get(judge.name, CostRange(0, 0, False)))
+        for judge in plan.job.judges
+    ]
+    return RunSummary(
+        dry_run, [rubric.name for rubric in plan.job.rubrics], judges, plan.superseded.total(), budget_reached
+    )
+
+
+def _judge(plan: Plan, judge: Judge, seat: Seat | None, estimate: CostRange | None) -> JudgeSummary:
+    counts, tally = plan.counts[judge.name], seat.tally if seat else Tally(0)
+    complete, incomplete = counts["complete"] + tally.complete, counts["incomplete"] + tally.incomplete
+    fault = (seat and seat.line.fault) or (tally.last_error if tally.done < tally.total else None)
+    if incomplete and not complete:
+        fault = fault or "it completed no review. `judges status` says why."
+    return JudgeSummary(
+        judge=judge.name,
+        model=judge.model,
+        to_do=tally.total,
+        reused=counts["complete"] + counts["incomplete"],
+        cost_low=estimate.low if estimate else None,
+        cost_high=estimate.high if estimate else None,
+        complete=complete + counts["empty"],
+        incomplete=incomplete,
+        pending=counts["deferred"] + tally.total - tally.done,
+        requests=tally.requests,
+        cost_usd=tally.cost_usd,
+        fault=fault,
+        has_stopped=bool(seat and seat.line.fault),
+    )

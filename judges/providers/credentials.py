@@ -1,0 +1,52 @@
+"""API keys: read from the environment when a request goes out, and kept out of everything else."""
+
+import os
+import re
+
+from judges.domain.errors import InputError
+from judges.domain.panel import Judge
+from judges.providers.sdk import litellm
+
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)
+_IN_ADDRESS = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=key=)[^&\s'\"]+", re.I)
+_NO_KEY = "no-key"  # Clients insist on a key even for servers that have none.
+
+
+def api_key(judge: Judge) -> str | None:
+    """The key to pass to litellm; None lets it use the provider's usual variable."""
+    if judge.is_local:
+        return _NO_KEY
+    if judge.api_key_env:
+        key = os.environ.get(judge.api_key_env, "").strip()
+        if not key:
+            raise InputError(f'Judge "{judge.name}" needs a key: set {judge.api_key_env}.')
+        return key
+    missing = _missing_variables(judge.model)
+    if missing and not judge.api_base:
+        raise InputError(f'Judge "{judge.name}" needs a key: set {" or ".join(missing)}.')
+    return _NO_KEY if missing else None
+
+
+def secrets(judge: Judge, shortest: int) -> list[str]:
+    """Every value that might be one of the user's keys, longest first."""
+    values = [
+        value.strip()
+        for name, value in os.environ.items()
+        if name == judge.api_key_env or _SECRET_NAME.search(name)
+    ]
+    values += [str(value).removeprefix("Bearer ") for value in judge.headers.values()]
+    return sorted({value for value in values if len(value) >= shortest}, key=len, reverse=True)
+
+
+def redact(message: str, judge: Judge) -> str:
+    """An error message without the keys that providers and HTTP clients echo."""
+    for secret in secrets(judge, shortest=6):
+        message = message.replace(secret, "[key]")
+    return _IN_ADDRESS.sub("[key]", message)
+
+
+def _missing_variables(model: str) -> list[str]:
+    """Only plain keys count: cloud providers have other ways to sign in, which litellm does not see."""
+    found = litellm().validate_environment(model)
+    missing: list[str] = [] if found["keys_in_environment"] else found["missing_keys"]
+    return missing if all(name.endswith("_API_KEY") for name in missing) else []

@@ -1,0 +1,105 @@
+"""What an exception from litellm means. Its classes alone do not say: one class covers several causes."""
+
+import re
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+
+from judges.domain.exchange import Failure, FailureKind
+from judges.domain.panel import Judge
+from judges.domain.text import encodable
+from judges.providers.credentials import redact
+
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits?)|credit balance is too low|billing_hard_limit|"
+    r"api[_ ]key[_ ](not valid|invalid|expired)|reached your specified api usage limits",
+    re.I,
+)
+_TOO_LONG = re.compile(
+    r"context[_ ](length|window|size|limit)|ContextWindowExceeded|(prompt|input) is too long|"
+    r"input token count.{0,40}exceeds|exceeds? (the )?(model's )?max(imum)? (prompt|input|model) length|"
+    r"maximum prompt length|request_too_large",
+    re.I,
+)
+_POLICY = re.compile(
+    r"content[_ ]?(policy|filter|management policy|exists risk)|usage polic|invalid_prompt|"
+    r"safety system|flagged|data_inspection_failed",
+    re.I,
+)
+_NEVER_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
+_TIMED_OUT = {"TimeoutError", "ReadTimeout", "APITimeoutError"}
+_CUT_OFF = {"TransportError", "ClientError", "ConnectionError", "MidStreamFallbackError"}
+_WRAPPING = re.compile(r"litellm\.\w+: |\b\w+(Error|Exception)( \w+Error)?(:| -) ")
+
+
+def failure_from(error: Exception, judge: Judge) -> Failure:
+    causes = list(_causes(error))
+    classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    said = f"{type(error).__name__} {error} {getattr(error, 'body', None) or ''}"
+    detail = encodable(" ".join(_WRAPPING.sub("", redact(str(error), judge)).split())[:500])
+    status = getattr(error, "status_code", None)
+    if classes & _NEVER_CONNECTED:
+        return Failure(
+            kind="unavailable", detail=f"cannot connect: {redact(str(causes[-1]), judge) or detail}"
+        )
+    if classes & _TIMED_OUT:
+        return Failure(
+            kind="timeout", detail=f"no reply within {judge.timeout:g} s (`timeout`)", cost_usd=None
+        )
+    if classes & _CUT_OFF or "APIResponseValidationError" in classes:
+        return Failure(kind="unavailable", detail=f"the reply broke off: {detail}", cost_usd=None)
+    kind = _kind(status, said)
+    # Without an HTTP error from the provider, nothing says that the request went unbilled.
+    unbilled = kind != "unavailable" or bool(
+        classes & {"HTTPStatusError", "APIStatusError"} and _headers(causes)
+    )
+    return Failure(
+        kind=kind,
+        detail=f"HTTP {status}: {detail}" if status and unbilled else detail or type(error).__name__,
+        retry_after=_retry_after(_headers(causes), said),
+        cost_usd=0.0 if unbilled else None,
+    )
+
+
+def _kind(status: int | None, said: str) -> FailureKind:
+    if _NO_CREDIT.search(said) or status in (401, 402, 404):
+        return "denied"
+    if status == 429:
+        return "rate_limited"
+    if status is None or status >= 500 or status in (408, 409):
+        return "unavailable"
+    if status == 413 or _TOO_LONG.search(said):
+        return "context_overflow"
+    if _POLICY.search(said):
+        return "refused"
+    return "denied" if status == 403 else "rejected"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _headers(causes: list[BaseException]) -> dict[str, str]:
+    """The headers of the provider's error response; empty if there was none."""
+    for cause in causes:
+        response = getattr(cause, "response", None)
+        headers = getattr(cause, "litellm_response_headers", None) or getattr(response, "headers", None)
+        if headers and getattr(response, "status_code", 500) >= 400:
+            return {name.lower(): value for name, value in headers.items()}
+    return {}
+
+
+def _retry_after(headers: dict[str, str], said: str) -> float | None:
+    """Seconds or a date in the header; Gemini puts a `retryDelay` in the body instead."""
+    in_body = re.search(r"retryDelay\W+([\d.]+)s", said)
+    value = headers.get("retry-after") or (in_body[1] if in_body else "")
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    try:
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except ValueError:
+        return None

@@ -1,0 +1,26 @@
+"""Where requests are sent from."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+
+from judges.domain.exchange import Failure, Reply, Request
+from judges.domain.panel import Judge
+from judges.providers import credentials
+from judges.providers.endpoint import Endpoint, close_connections
+from judges.providers.local.serving import served
+
+Send = Callable[[Judge, Request], Awaitable[Reply | Failure]]
+
+
+@asynccontextmanager
+async def from_this_machine(judges: Iterable[Judge]) -> AsyncIterator[Send]:
+    """Check the judges' keys, start their local servers, and yield a function that sends to any of them."""
+    judges = list(judges)
+    for judge in judges:
+        credentials.api_key(judge)
+    async with served(judges) as reachable:
+        endpoints = {judge.name: Endpoint(judge) for judge in reachable}
+        try:
+            yield lambda judge, request: endpoints[judge.name].send(request)
+        finally:
+            await close_connections()

@@ -1,0 +1,46 @@
+"""Means over problems, and their intervals."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judges.stats.estimate import Z_95, Estimate
+
+Floats = NDArray[np.float64]
+
+
+def padded_mean(
+    values: Floats, *, bounds: tuple[float, float] = (0, 1), weights: Floats | None = None
+) -> Estimate:
+    """The mean of one value for each problem, with an interval that holds up near the bounds.
+
+    Two values at each bound are added, the interval is that padded mean ± 1.96 standard errors, and it
+    is clipped; the value itself is not padded. This carries the "add two successes and two failures"
+    interval of Agresti and Coull (1998) over to fractions. Undefined with no values.
+    """
+    weights = np.ones(len(values)) if weights is None else weights
+    if not weights.sum():
+        return Estimate()
+    low, high = bounds
+    value = float(np.average(values, weights=weights))
+    padded, weights = np.append(values, [low, high]), np.append(weights, [2, 2])
+    centre = np.average(padded, weights=weights)
+    margin = Z_95 * math.sqrt(np.average((padded - centre) ** 2, weights=weights) / (weights.sum() - 1))
+    return Estimate.of(value, max(low, min(value, centre - margin)), min(high, max(value, centre + margin)))
+
+
+def group_means(groups: NDArray[np.int64], values: Floats, size: int) -> Floats:
+    """The mean of the values in each of `size` groups; NaN for a group with none."""
+    return ratio(np.bincount(groups, values, size), np.bincount(groups, minlength=size))
+
+
+def mean_of_known(values: Floats, axis: int) -> Floats:
+    """The mean along an axis, leaving out NaN; NaN where nothing is left."""
+    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
+
+
+def ratio(top: object, bottom: object) -> Floats:
+    """Elementwise division, NaN where the divisor is zero."""
+    divisor = np.asarray(bottom, dtype=float)
+    return np.asarray(np.asarray(top, dtype=float) / np.where(divisor == 0, np.nan, divisor))

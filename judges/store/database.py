@@ -1,0 +1,110 @@
+"""Short connections to the database file, and moving journal lines into tables."""
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from judges.store import schema
+from judges.store.journal import Backlog, Line
+
+#: Held while the file is attached. The operating system's lock belongs to the whole process, so one
+#: thread closing the file would release it under another.
+IN_USE = threading.RLock()
+
+_BATCH_BYTES = 2_000_000
+
+
+class BusyError(Exception):
+    """Another connection holds the file."""
+
+
+def connect() -> DuckDBPyConnection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def exists(path: Path) -> bool:
+    """Whether there is a database here. Anything else at `path` is refused before DuckDB sees it."""
+    if path.is_dir():
+        raise schema.not_a_study(path)
+    return path.is_file() and path.stat().st_size > 0
+
+
+def attach(connection: DuckDBPyConnection, path: Path, *, write: bool) -> None:
+    """Attach the file as `stored`."""
+    # The older storage version lets DuckDB 1.5 clients open the file too. Small row groups keep a
+    # fold from rewriting what earlier folds wrote.
+    options = "STORAGE_VERSION 'v1.5.0', ROW_GROUP_SIZE 4096" if write else "READ_ONLY"
+    try:
+        connection.execute(f"ATTACH {literal(str(path))} AS stored (TYPE duckdb, {options})")
+    except duckdb.Error as error:
+        message = str(error)
+        if any(
+            sign in message for sign in ("set lock", "handle conflict", "another process", "already open")
+        ):
+            raise BusyError(message) from None
+        if "not a valid DuckDB database" in message:
+            raise schema.not_a_study(path) from None
+        raise
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def fold(connection: DuckDBPyConnection, found: int, backlog: Backlog | None) -> None:
+    """Bring the database in use to the latest format, with all of the journal in it.
+
+    Rows go in under the format that they were written for, and later migrations carry them along.
+    """
+    connection.begin()
+    if backlog:
+        schema.migrate(connection, found, backlog.format)
+        found = max(found, backlog.format)
+        start, seq = progress(connection, "_log", backlog)
+        seq = insert(connection, "_log", backlog.lines(start), seq)
+        connection.execute(
+            "INSERT INTO _log.folds VALUES (?, ?, ?)", [backlog.name, backlog.file.tell(), seq]
+        )
+    schema.migrate(connection, found, schema.latest_format())
+    schema.create_views(connection)
+    connection.commit()
+
+
+def progress(connection: DuckDBPyConnection, log: str, backlog: Backlog | None) -> tuple[int, int]:
+    """How many bytes of this journal the schema `log` holds, and the last `seq` that it used."""
+    [(start, seq)] = connection.execute(
+        f"SELECT max(bytes) FILTER (journal = ?), max(last_seq) FROM {log}.folds", [backlog and backlog.name]
+    ).fetchall()
+    return start or 0, seq or 0
+
+
+def insert(connection: DuckDBPyConnection, log: str, lines: Iterable[Line], seq: int) -> int:
+    """Append lines to the tables of the schema `log`, numbering on from `seq`. Returns the last number."""
+    batches: dict[str, list[bytes]] = defaultdict(list)
+    sizes: dict[str, int] = defaultdict(int)
+    for table, row in lines:
+        seq += 1
+        batches[table].append(b'{"seq":%d,%b' % (seq, row[1:]))
+        sizes[table] += len(row)
+        if sizes[table] > _BATCH_BYTES:
+            _insert_batch(connection, f"{log}.{table}", batches.pop(table))
+            del sizes[table]
+    for table, rows in batches.items():
+        _insert_batch(connection, f"{log}.{table}", rows)
+    return seq
+
+
+def _insert_batch(connection: DuckDBPyConnection, table: str, rows: list[bytes]) -> None:
+    types = {name: kind for name, kind, *_ in connection.execute(f"DESCRIBE {table}").fetchall()}
+    connection.execute(
+        f"INSERT INTO {table} SELECT unnest(from_json_strict(line, {literal(json.dumps(types))})) "
+        "FROM (SELECT unnest(string_split(?, chr(10))) AS line)",
+        [b"\n".join(rows).decode()],
+    )

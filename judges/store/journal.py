@@ -1,0 +1,161 @@
+"""The journal: rows that are safe on disk, but perhaps not yet in the database.
+
+It is a JSONL file beside the database. The first line names the journal and its format; each other
+line is one row for one table, with a checksum that exposes a torn or damaged line.
+"""
+
+import json
+import logging
+import os
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from judges.domain.errors import StorageError
+from judges.domain.record import Json
+from judges.store import schema
+
+log = logging.getLogger(__name__)
+
+_BODY_AT = len('{"crc":"00000000",')
+_ROW = b'","row":'
+
+
+class Entry(NamedTuple):
+    table: str
+    row: Json
+
+
+class Line(NamedTuple):
+    """An entry with its row as JSON text, which DuckDB parses in bulk."""
+
+    table: str
+    row: bytes
+
+
+def journal_path(database: Path) -> Path:
+    return database.with_name(database.name + ".journal")
+
+
+def to_line(entry: Entry) -> Line:
+    row = json.dumps(entry.row, ensure_ascii=False, separators=(",", ":"), default=str)
+    return Line(entry.table, row.encode(errors="replace"))
+
+
+@dataclass
+class Backlog:
+    """A journal, open for reading."""
+
+    path: Path
+    file: BinaryIO
+    name: str
+    format: int
+
+    def lines(self, start: int) -> Iterator[Line]:
+        """The whole lines after byte `start`. Afterwards `file.tell()` is where they ended."""
+        self.file.seek(start)
+        if start == 0:
+            self.file.readline()
+        while raw := self.file.readline():
+            if not raw.endswith(b"\n"):  # Torn by a crash, or being written right now.
+                self.file.seek(-len(raw), os.SEEK_CUR)
+                return
+            if line := _decode(raw):
+                yield line
+            else:
+                log.warning(
+                    f"{self.path}: a damaged line was skipped. `judges grade` will redo what it held."
+                )
+
+
+@contextmanager
+def open_backlog(database: Path) -> Iterator[Backlog | None]:
+    """The database's journal, or None if there is none with anything in it."""
+    path = journal_path(database)
+    try:
+        file = path.open("rb")
+    except (FileNotFoundError, NotADirectoryError):
+        yield None
+        return
+    with file:
+        first = file.readline()
+        if not first.endswith(b"\n"):
+            yield None
+            return
+        try:
+            header = json.loads(first)
+            name, found = str(header["journal"]), int(header["format"])
+        except (ValueError, KeyError, TypeError):
+            raise StorageError(f"{path}: its first line is damaged. Move the file away to go on.") from None
+        yield Backlog(path, file, name, schema.check_format(found, path))
+
+
+class Journal:
+    """Appends to the journal. Only the holder of the study's lock may make one."""
+
+    def __init__(self, database: Path) -> None:
+        self.path = journal_path(database)
+        self._file = self.path.open("a+b", buffering=0)
+        self.size = self._drop_torn_end()
+        if self.size == 0:
+            header = {"journal": uuid.uuid4().hex, "format": schema.latest_format()}
+            self._write(json.dumps(header).encode() + b"\n")
+            self.sync()
+            _sync_folder(self.path.parent)
+
+    def append(self, entries: Iterable[Entry]) -> None:
+        """Once this returns, the entries survive the death of this process; after `sync`, of the machine."""
+        self._write(b"".join(_encode(to_line(entry)) for entry in entries))
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError:
+            self._drop_torn_end()  # Or the next line would be joined to half of this one.
+            raise
+        self.size += len(data)
+
+    def _drop_torn_end(self) -> int:
+        end = self._file.seek(0, os.SEEK_END)
+        while end > 0:
+            start = self._file.seek(max(0, end - 65_536))
+            newline = self._file.read(end - start).rfind(b"\n")
+            end = start + newline + 1
+            if newline >= 0:
+                break
+        return self._file.truncate(end)
+
+
+def _encode(line: Line) -> bytes:
+    body = b'"table":"%b%b%b}' % (line.table.encode(), _ROW, line.row)
+    return b'{"crc":"%08x",%b\n' % (zlib.crc32(body), body)
+
+
+def _decode(raw: bytes) -> Line | None:
+    body = raw[_BODY_AT:-1]
+    if raw[:_BODY_AT] != b'{"crc":"%08x",' % zlib.crc32(body):
+        return None
+    table, _, row = body.partition(_ROW)
+    return Line(table.removeprefix(b'"table":"').decode(), row[:-1])
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a new file's name durable, on the systems that let a folder be opened."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

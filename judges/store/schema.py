@@ -1,0 +1,54 @@
+"""The format of a study's database, and the steps that bring an older one up to date.
+
+Format N is what the first N files of `migrations/` make. A released file never changes.
+"""
+
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from judges.domain.errors import InputError
+
+_HERE = Path(__file__).parent
+MIGRATIONS = sorted((_HERE / "migrations").glob("*.sql"))
+
+
+def latest_format() -> int:
+    return len(MIGRATIONS)
+
+
+def format_of(connection: DuckDBPyConnection, catalog: str, path: Path) -> int:
+    """The format of an attached database; 0 if it is blank. Refuses a foreign or newer one."""
+    tables = connection.execute(
+        "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = ?", [catalog]
+    ).fetchall()
+    if not tables:
+        return 0
+    if ("_log", "formats") not in tables:
+        raise not_a_study(path)
+    [(found,)] = connection.execute(f"SELECT max(format) FROM {catalog}._log.formats").fetchall()
+    return check_format(found, path)
+
+
+def check_format(found: int, path: Path) -> int:
+    if found > latest_format():
+        raise InputError(
+            f"{path} was written by a newer version of judges (format {found}; this one reads up to "
+            f"{latest_format()}). Upgrade judges. The file was left untouched."
+        )
+    return found
+
+
+def not_a_study(path: Path) -> InputError:
+    return InputError(f"{path} is not a judges database, and was left untouched. Choose another --db.")
+
+
+def migrate(connection: DuckDBPyConnection, found: int, wanted: int) -> None:
+    """Bring the database in use from one format to a later one. The caller holds the transaction."""
+    for number, step in enumerate(MIGRATIONS[found:wanted], found + 1):
+        connection.execute(step.read_text(encoding="utf-8"))
+        connection.execute("INSERT INTO _log.formats VALUES (?)", [number])
+
+
+def create_views(connection: DuckDBPyConnection) -> None:
+    connection.execute((_HERE / "views.sql").read_text(encoding="utf-8"))

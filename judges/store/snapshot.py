@@ -1,0 +1,178 @@
+"""Reading a study: the database and its journal together, at one moment."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from judges.domain.errors import InputError, StorageError
+from judges.domain.record import Json
+from judges.store import database, schema
+from judges.store.journal import Backlog, Entry, Line, journal_path, open_backlog, to_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WAIT_BEFORE_COPYING = 1.5  # seconds; long enough for most folds to end
+_GIVE_UP_AFTER = 120
+
+
+class Snapshot:
+    """The study's views, in a private in-memory database that is laid over the file."""
+
+    def __init__(self, connection: DuckDBPyConnection, seq: int) -> None:
+        self.connection = connection
+        self._seq = seq
+
+    def tuples(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        return self.connection.execute(query, parameters).fetchall()
+
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Json]:
+        """Rows as dicts, with JSON columns parsed."""
+        result = self.connection.execute(query, parameters)
+        names = _distinct([column[0] for column in result.description])
+        is_json = [str(column[1]) == "JSON" for column in result.description]
+        return [
+            {
+                name: json.loads(value) if parse and value is not None else value
+                for name, parse, value in zip(names, is_json, row, strict=True)
+            }
+            for row in result.fetchall()
+        ]
+
+    def frame(self, query: str, parameters: Sequence[object] = ()) -> "pd.DataFrame":
+        return self.connection.execute(query, parameters).df()
+
+    def suppose(self, entries: Iterable[Entry]) -> None:
+        """Show the study as it would be with these entries. Nothing is written."""
+        self._overlay(map(to_line, entries))
+
+    def _overlay(self, lines: Iterable[Line]) -> None:
+        self._seq = database.insert(self.connection, "_recent", lines, self._seq)
+
+
+@contextmanager
+def read(path: Path, *, must_exist: bool = True) -> Iterator[Snapshot]:
+    """A snapshot of the study. It changes no file, and works while others hold or write the database."""
+    if must_exist and not (database.exists(path) or journal_path(path).exists()):
+        raise InputError(f"There is no study at {path}. Run `judges grade` first, or name one with --db.")
+    with ExitStack() as stack:
+        stack.enter_context(database.IN_USE)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judges-")))
+        connection = stack.enter_context(database.connect())
+        connection.execute(f"SET temp_directory = {database.literal(str(scratch / 'spill'))}")
+        try:
+            # The journal is opened first: a grader deletes it once the database holds all of it.
+            backlog = stack.enter_context(open_backlog(path))
+            _attach_current(connection, path, backlog, scratch / "copy.duckdb")
+            snapshot = _lay_over(connection, backlog)
+        except StorageError:
+            raise
+        except (duckdb.Error, OSError) as error:
+            raise StorageError(f"{path} cannot be read: {error}") from None
+        yield snapshot
+
+
+def _attach_current(connection: DuckDBPyConnection, path: Path, backlog: Backlog | None, copy: Path) -> None:
+    """Attach the study as `stored`, in the latest format; where it is older, a migrated copy."""
+    source = _attach_or_copy(connection, path, copy) if database.exists(path) else None
+    found = schema.format_of(connection, "stored", path) if source else 0
+    if found == schema.latest_format():
+        return
+    if source == path and found:
+        _copy(path, copy)
+    connection.execute("DETACH DATABASE IF EXISTS stored")
+    if found:
+        database.attach(connection, copy, write=True)
+    else:
+        connection.execute("ATTACH ':memory:' AS stored")
+    connection.execute("USE stored")
+    database.fold(connection, found, backlog)
+    connection.execute("USE memory")
+
+
+def _attach_or_copy(connection: DuckDBPyConnection, path: Path, copy: Path) -> Path:
+    """Attach the file, or a copy while a notebook holds it for writing. Returns which."""
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < _GIVE_UP_AFTER:
+        try:
+            database.attach(connection, path, write=False)
+            return path
+        except database.BusyError:
+            before = _stamps(path)
+            time.sleep(0.1)
+            if waited > _WAIT_BEFORE_COPYING and _stamps(path) == before:
+                _copy(path, copy)
+                if _stamps(path) == before:
+                    database.attach(connection, copy, write=False)
+                    return copy
+    raise StorageError(f"Another program keeps writing to {path}. Try again when it has finished.")
+
+
+def _with_log(path: Path) -> list[Path]:
+    return [path, path.with_name(path.name + ".wal")]
+
+
+def _stamps(path: Path) -> list[tuple[int, int] | None]:
+    stamps: list[tuple[int, int] | None] = []
+    for file in _with_log(path):
+        try:
+            status = file.stat()
+            stamps.append((status.st_size, status.st_mtime_ns))
+        except FileNotFoundError:
+            stamps.append(None)
+    return stamps
+
+
+def _copy(path: Path, copy: Path) -> None:
+    """Another process does it: closing the file in this one would release a notebook's lock on it."""
+    (_, log), (_, copied_log) = _with_log(path), _with_log(copy)
+    script = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
+    done = subprocess.run([sys.executable, "-Ic", script, path, copy], capture_output=True, text=True)
+    if done.returncode:
+        raise OSError(done.stderr.strip().rpartition("\n")[2])
+    try:
+        shutil.copyfile(log, copied_log)
+    except FileNotFoundError:
+        copied_log.unlink(missing_ok=True)
+
+
+def _lay_over(connection: DuckDBPyConnection, backlog: Backlog | None) -> Snapshot:
+    """Make each `_log` table the stored rows plus the journal's, and the views on top of those."""
+    tables = connection.execute(
+        "SELECT table_name FROM duckdb_tables() WHERE database_name = 'stored' AND schema_name = '_log'"
+    ).fetchall()
+    connection.execute("CREATE SCHEMA _log; CREATE SCHEMA _recent")
+    for (table,) in tables:
+        connection.execute(
+            f"CREATE TABLE _recent.{table} AS FROM stored._log.{table} LIMIT 0;"
+            f"CREATE VIEW _log.{table} AS FROM stored._log.{table} UNION ALL FROM _recent.{table}"
+        )
+    schema.create_views(connection)
+    connection.execute("SET search_path = 'memory.main,stored.main'")  # Users may keep tables of their own.
+    start, seq = database.progress(connection, "stored._log", backlog)
+    snapshot = Snapshot(connection, seq)
+    if backlog:
+        snapshot._overlay(backlog.lines(start))
+    return snapshot
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Column names that can all be keys of one dict, as in `grade, grade_1`."""
+    distinct: list[str] = []
+    for name in names:
+        unique, uses = name, 0
+        while unique in distinct:
+            uses += 1
+            unique = f"{name}_{uses}"
+        distinct.append(unique)
+    return distinct

@@ -1,0 +1,158 @@
+"""What a study holds now, as the records that planning needs."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from judges.domain.errors import InputError, unknown_name
+from judges.domain.exchange import Reply, Usage
+from judges.domain.panel import Judge
+from judges.domain.review import Slot, Ticket
+from judges.domain.rubric import Rubric
+from judges.domain.study import Problem
+from judges.store.entries import Texts
+from judges.store.journal import Entry
+from judges.store.snapshot import Snapshot
+
+SLOT = ", ".join(Slot._fields)
+
+#: The parts of a content key, in the order that `_now.slots` joins them.
+KEY_PARTS = ("problem", "reference", "submission", "rubric", "judge", "set of tools")
+
+#: The columns that identify a row of each table that holds a present state.
+_IDENTITY = {
+    "bundled": ("path",),
+    "problems": ("problem_id",),
+    "submissions": ("problem_id", "solver", "attempt"),
+    "rubrics": ("rubric",),
+    "judges": ("judge",),
+    "seats": ("rubric", "judge"),
+}
+
+
+class Standing(NamedTuple):
+    """Where one slot stands."""
+
+    content_key: str
+    status: str
+    rounds: int
+
+
+def standings(snapshot: Snapshot) -> dict[Slot, Standing]:
+    """Every slot that is not retired."""
+    result = snapshot.connection.execute(f"SELECT {SLOT}, content_key, status, rounds FROM _now.plan")
+    shared: dict[object, object] = {}  # One copy of each name, however many slots bear it.
+    found = {}
+    while rows := result.fetchmany(5000):
+        for row in rows:
+            values = list(map(shared.setdefault, row, row))
+            found[Slot._make(values[:6])] = Standing._make(values[6:])
+    return found
+
+
+def changes(snapshot: Snapshot, entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Those entries that say something new."""
+    stored = {
+        table: {
+            tuple(row[column] for column in identity): row
+            for row in snapshot.rows(f"SELECT * EXCLUDE (seq) FROM _now.{table}")
+        }
+        for table, identity in _IDENTITY.items()
+    }
+    for entry in entries:
+        identity = tuple(entry.row[column] for column in _IDENTITY.get(entry.table, ()))
+        if not identity or stored[entry.table].get(identity) != entry.row:
+            yield entry
+
+
+def texts(snapshot: Snapshot) -> Texts:
+    return Texts({key for (key,) in snapshot.tuples("SELECT key FROM _log.texts")})
+
+
+def pinned_files(snapshot: Snapshot) -> dict[str, str]:
+    return dict(snapshot.tuples("SELECT path, text FROM _now.bundled"))
+
+
+def problems(snapshot: Snapshot) -> dict[str, Problem]:
+    rows = snapshot.rows(
+        "SELECT problem_id AS id, title, statement, reference, tags FROM _now.problems WHERE statement IS NOT NULL"
+    )
+    return {row["id"]: Problem.model_validate(row) for row in rows}
+
+
+def rubric(snapshot: Snapshot, name: str | None) -> Rubric:
+    """The named rubric, or the study's only one."""
+    stored = dict(snapshot.tuples("SELECT rubric, definition FROM _now.rubrics ORDER BY rubric"))
+    if not stored:
+        raise InputError("The study holds no reviews yet. Run `judges grade` first.")
+    if name is None and len(stored) > 1:
+        raise InputError(f"The study has several rubrics: {', '.join(stored)}. Choose one with --rubric.")
+    if name is not None and name not in stored:
+        raise unknown_name("rubric", name, stored)
+    return Rubric.model_validate_json(stored[name or next(iter(stored))])
+
+
+def default_judges(snapshot: Snapshot) -> list[Judge]:
+    """The judges that were seated because no panel was given."""
+    rows = snapshot.tuples(
+        "SELECT definition FROM _now.judges WHERE by_default AND judge IN (SELECT judge FROM judges) ORDER BY seq"
+    )
+    return [Judge.model_validate_json(definition) for (definition,) in rows]
+
+
+def names(snapshot: Snapshot, kind: str) -> set[str]:
+    """Every problem, solver or judge, retired ones too."""
+    source = {
+        "problem": "problem_id FROM _log.problems",
+        "solver": "solver FROM _log.submissions",
+        "judge": "judge FROM _log.judges",
+    }
+    return {name for (name,) in snapshot.tuples(f"SELECT DISTINCT {source[kind]}")}
+
+
+def retired(snapshot: Snapshot) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {"problem": set(), "solver": set(), "judge": set()}
+    for kind, name in snapshot.tuples("FROM _now.retired"):
+        found[kind].add(name)
+    return found
+
+
+def paid_slots(snapshot: Snapshot) -> set[Slot]:
+    """The slots whose current review a model gave."""
+    rows = snapshot.tuples(
+        f"SELECT {SLOT} FROM _now.plan WHERE review_seq IN (SELECT seq FROM _log.reviews WHERE kind = 'model')"
+    )
+    return set(map(Slot._make, rows))
+
+
+def unfinished_replies(snapshot: Snapshot) -> dict[Ticket, list[Reply]]:
+    """The replies already paid for in reviews that were interrupted, in the order of their turns."""
+    rows = snapshot.tuples(
+        f"""
+        SELECT {SLOT}, content_key, round, turn, message, finish_reason, input_tokens, output_tokens
+        FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
+        WHERE outcome = 'answered' AND status <> 'complete' AND round > rounds ORDER BY seq
+        """
+    )
+    replies: dict[Ticket, list[Reply]] = defaultdict(list)
+    for *slot, content_key, round_, turn, message, finish_reason, read, written in rows:
+        earlier = replies[Ticket(Slot._make(slot), content_key, round_)]
+        if turn <= len(earlier) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
+            usage = None if read is None else Usage(input_tokens=read, output_tokens=written)
+            earlier[turn - 1 :] = [
+                Reply(message=json.loads(message), finish_reason=finish_reason, usage=usage)
+            ]
+    return dict(replies)
+
+
+def past_costs(snapshot: Snapshot, rubrics: list[str]) -> dict[str, list[float]]:
+    """By judge, what each of its current reviews under these rubrics cost."""
+    rows = snapshot.tuples(
+        """
+        SELECT judge, list(cost_usd) FROM reviews
+        WHERE kind = 'model' AND status <> 'pending' AND cost_usd > 0 AND list_contains(?, rubric) GROUP BY judge
+        """,
+        [rubrics],
+    )
+    return dict(rows)

@@ -1,0 +1,70 @@
+"""Counts and single submissions, for `status` and `show`."""
+
+from judges.domain.record import Json
+from judges.store.snapshot import Snapshot
+
+
+def progress_by_judge(snapshot: Snapshot) -> list[Json]:
+    """Spend covers every request ever sent, those behind superseded reviews too."""
+    return snapshot.rows(
+        """
+        SELECT
+            rubric, judge, complete, incomplete, pending, coalesce(requests, 0) AS requests,
+            coalesce(input_tokens, 0) AS input_tokens, coalesce(output_tokens, 0) AS output_tokens,
+            if(requests IS NULL, 0, cost_usd) AS cost_usd
+        FROM (
+            SELECT
+                rubric, judge,
+                count(*) FILTER (status = 'complete') AS complete,
+                count(*) FILTER (status = 'incomplete') AS incomplete,
+                count(*) FILTER (status = 'pending') AS pending
+            FROM reviews GROUP BY ALL
+        )
+        LEFT JOIN (
+            SELECT
+                rubric, judge, count(*) AS requests,
+                sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+                if(bool_or(outcome = 'answered' AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd
+            FROM _log.requests GROUP BY ALL
+        ) USING (rubric, judge)
+        ORDER BY rubric, judge
+        """
+    )
+
+
+def totals(snapshot: Snapshot) -> Json:
+    [row] = snapshot.rows(
+        """
+        SELECT
+            (SELECT count(*) FROM problems) AS problems,
+            (SELECT count(DISTINCT solver) FROM _now.active_submissions) AS solvers,
+            (SELECT count(*) FROM _now.active_submissions) AS submissions,
+            (
+                SELECT count(*) FROM _log.reviews
+                ANTI JOIN _now.slots USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
+            ) AS superseded,
+            coalesce(sum(cost_usd), 0) AS known_cost_usd,
+            count(*) FILTER (cost_usd IS NULL) AS requests_of_unknown_cost
+        FROM _log.requests
+        """
+    )
+    return row
+
+
+def common_reasons(snapshot: Snapshot) -> list[Json]:
+    """Why reviews are incomplete or pending, commonest first."""
+    return snapshot.rows(
+        """
+        SELECT judge, status, count(*) AS reviews, min(reason) AS reason FROM reviews
+        WHERE status <> 'complete' AND reason IS NOT NULL
+        GROUP BY judge, status, regexp_replace(left(reason, 60), '[0-9]+', '', 'g')
+        ORDER BY reviews DESC, judge, reason LIMIT 10
+        """
+    )
+
+
+def rows_about(snapshot: Snapshot, view: str, wanted: Json) -> list[Json]:
+    """The rows of a view whose columns have the wanted values; None wants any."""
+    given = {column: value for column, value in wanted.items() if value is not None}
+    condition = " AND ".join(f"{column} = ?" for column in given) or "true"
+    return snapshot.rows(f"FROM {view} WHERE {condition} ORDER BY ALL", list(given.values()))

@@ -1,0 +1,158 @@
+"""Writing to a study. There is one writer at a time, and it writes only through the journal."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import duckdb
+import filelock
+
+from judges.domain.errors import InputError, StorageError
+from judges.store import database, schema
+from judges.store.journal import Entry, Journal, journal_path, open_backlog
+
+log = logging.getLogger(__name__)
+
+_FOLD_EVERY_SECONDS = 30
+_FOLD_EVERY_BYTES = 32_000_000
+_WAIT_FOR_READERS = 3  # seconds, at the end of a job
+
+
+class Writer:
+    """Holds the study's lock. Leaving the `with` block folds the journal in and deletes it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = filelock.FileLock(f"{path}.lock", thread_local=False)
+        self._journal: Journal | None = None
+        self._synced = 0
+        self._syncing: asyncio.Task[None] | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self._lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(
+                f"Another judges command is writing to {self.path}. Wait for it to end, or stop it; "
+                "`judges status` shows its progress. Nothing was sent."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: cannot write here ({error.strerror}). Choose another --db."
+            ) from None
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        try:
+            if self._journal:
+                self._journal.close()
+            if kind is None and journal_path(self.path).exists():
+                self._finish()
+        finally:
+            self._lock.release()
+
+    def append(self, entries: Iterable[Entry]) -> None:
+        """Put entries in the journal, where they survive this process being killed."""
+        remaining = iter(entries)
+        with self._writing():
+            while batch := list(islice(remaining, 200)):
+                self._journal = self._journal or self._open_journal()
+                self._journal.append(batch)
+
+    async def sync(self) -> None:
+        """Return once the disk itself has all that was appended. Concurrent callers share one flush."""
+        written = self._journal.size if self._journal else 0
+        while self._journal and self._synced < written:
+            if self._syncing is None or self._syncing.done():
+                self._syncing = asyncio.create_task(self._sync(self._journal))
+            await asyncio.shield(self._syncing)
+
+    async def keep_folding(self) -> None:
+        """Fold now and then, so that the journal's backlog stays quick to read. Runs until cancelled."""
+        folded_size, folded_at = 0, time.monotonic()
+        while True:
+            await asyncio.sleep(1)
+            backlog = (self._journal.size if self._journal else 0) - folded_size
+            is_due = backlog > 0 and time.monotonic() - folded_at > _FOLD_EVERY_SECONDS
+            if is_due or backlog > _FOLD_EVERY_BYTES:
+                folded_size, folded_at = folded_size + backlog, time.monotonic()
+                with suppress(database.BusyError, StorageError):  # The journal keeps everything meanwhile.
+                    await asyncio.to_thread(self._fold)
+
+    async def _sync(self, journal: Journal) -> None:
+        size = journal.size
+        with self._writing():
+            await asyncio.to_thread(journal.sync)
+        self._synced = size
+
+    def _open_journal(self) -> Journal:
+        with open_backlog(self.path) as backlog:
+            is_old = backlog is not None and backlog.format < schema.latest_format()
+        if is_old and not self._finish():
+            raise StorageError(
+                f"{self.path} must be upgraded. Close the program that holds it, and try again."
+            )
+        if not database.exists(self.path):
+            self._create()
+        return Journal(self.path)
+
+    def _create(self) -> None:
+        """Build the file under another name, so that a crash cannot leave half a database."""
+        draft = self.path.with_name(self.path.name + ".new")
+        for leftover in (draft, Path(f"{draft}.wal"), Path(f"{self.path}.wal")):
+            leftover.unlink(missing_ok=True)
+        with database.connect() as connection:
+            database.attach(connection, draft, write=True)
+            connection.execute("USE stored")
+            database.fold(connection, 0, None)
+            connection.execute("CHECKPOINT")
+        draft.replace(self.path)
+
+    def _fold(self) -> None:
+        with database.IN_USE, self._writing():
+            if not database.exists(self.path):
+                self._create()
+            with database.connect() as connection, open_backlog(self.path) as backlog:
+                database.attach(connection, self.path, write=True)
+                connection.execute("USE stored")
+                database.fold(connection, schema.format_of(connection, "stored", self.path), backlog)
+                connection.execute("CHECKPOINT")
+
+    def _finish(self) -> bool:
+        """Fold the journal and delete it. Returns False, with a warning, if it has to stay."""
+        deadline = time.monotonic() + _WAIT_FOR_READERS
+        while True:
+            try:
+                self._fold()
+                journal_path(self.path).unlink()
+                return True
+            except database.BusyError:
+                if time.monotonic() < deadline:
+                    time.sleep(0.1)
+                    continue
+                cause = f"Another program holds {self.path} open."
+            except OSError as error:
+                cause = str(error)
+            log.warning(
+                f"{cause} The latest results are safe in {journal_path(self.path).name}, where every judges "
+                "command reads them. Keep the two files together until `judges grade` has run again."
+            )
+            return False
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageError:
+            raise
+        except (OSError, duckdb.Error) as error:
+            cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+            raise StorageError(
+                f"Cannot write to {self.path} ({cause}). Make room on the disk, and run the same command again."
+            ) from None
