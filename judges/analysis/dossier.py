@@ -32,9 +32,7 @@ class Dossier:
         return asdict(self)
 
 
-def dossier(
-    snapshot: Snapshot, problem_id: str, solver: str | None, judge: str | None, rubric: str | None
-) -> Dossier:
+def dossier(snapshot: Snapshot, problem_id: str, solver: str | None, judge: str | None, rubric: str | None) -> Dossier:
     for kind, name in (("problem", problem_id), ("solver", solver), ("judge", judge)):
         if name is not None and name not in (known := state.names(snapshot, kind)):
             raise unknown_name(kind, name, known)
@@ -46,9 +44,7 @@ def dossier(
     wanted = {"problem_id": problem_id, "solver": solver}
     submissions = summaries.rows_about(snapshot, "submissions", wanted)
     if not submissions:
-        raise InputError(
-            f'There is no submission to "{problem_id}"' + (f' by "{solver}".' if solver else ".")
-        )
+        raise InputError(f'There is no submission to "{problem_id}"' + (f' by "{solver}".' if solver else "."))
     votes = summaries.rows_about(snapshot, "votes", wanted | {"rubric": rubric})
     reviews = summaries.rows_about(snapshot, "reviews", wanted | {"rubric": rubric, "judge": judge})
 

@@ -77,9 +77,7 @@ class Leaderboard(Result):
             "95% interval": [interval(row.rate) for row in rows],
         }
         if scores := [row.score for row in rows if row.score]:
-            columns["score"] = [
-                f"{decimal(each.value)} ({interval(each, as_percent=False)})" for each in scores
-            ]
+            columns["score"] = [f"{decimal(each.value)} ({interval(each, as_percent=False)})" for each in scores]
         if any(row.missing for row in rows):
             columns["of attempted"] = [percent(row.attempted_rate) for row in rows]
         for name in ("problems", "missing", "incomplete", "pending", "ties"):

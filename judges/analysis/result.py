@@ -2,8 +2,9 @@
 
 import html
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from judges.analysis.table import Table, markdown_text
 from judges.domain.record import Json
@@ -18,7 +19,7 @@ class Result(ABC):
     """What a reader must know before quoting the figures."""
     group: dict[str, str | None] | None = None
     """In one of `groups`, the tag and its value."""
-    groups: list[Self] = field(default_factory=list)
+    groups: Sequence["Result"] = field(default_factory=list)
     """With `by=TAG`, the same result for each value of the tag."""
 
     @abstractmethod
@@ -34,8 +35,7 @@ class Result(ABC):
         for part in self.groups:
             [(tag, value)] = (part.group or {}).items()
             found += [
-                replace(table, title=f"{table.title}; {tag} = {value or '(none)'}")
-                for table in part._tables()[:1]
+                replace(table, title=f"{table.title}; {tag} = {value or '(none)'}") for table in part._tables()[:1]
             ]
         return found
 
@@ -47,15 +47,11 @@ class Result(ABC):
         """The main figures as numbers. With `by=TAG`, those of the groups, under a column for the tag."""
         import pandas as pd
 
-        records = [
-            (part.group or {}) | record for part in self.groups or [self] for record in part._records()
-        ]
+        records = [(part.group or {}) | record for part in self.groups or [self] for record in part._records()]
         return pd.json_normalize(records, sep="_")
 
     def to_markdown(self) -> str:
-        return "\n\n".join(
-            [*(table.to_markdown() for table in self.tables()), *map(markdown_text, self.notes)]
-        )
+        return "\n\n".join([*(table.to_markdown() for table in self.tables()), *map(markdown_text, self.notes)])
 
     def to_latex(self) -> str:
         comments = (f"% {' '.join(note.split())}" for note in self.notes)

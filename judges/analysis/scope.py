@@ -37,9 +37,7 @@ class Scope:
         step = rubric.find(rubric.passes_at if at is None else at)
         if step is None:
             hint = did_you_mean(str(at), rubric.grades)
-            raise InputError(
-                f'--at: "{at}" is not a grade of {rubric.name}.{hint} Grades: {", ".join(rubric.grades)}.'
-            )
+            raise InputError(f'--at: "{at}" is not a grade of {rubric.name}.{hint} Grades: {", ".join(rubric.grades)}.')
         for name in judges or ():
             if name not in grades.judges:
                 raise unknown_name("judge", name, grades.judges)
@@ -103,16 +101,12 @@ class Scope:
         if len(values.known) > _MAX_GROUPS:
             raise InputError(f'--by: "{by}" has {len(values.known):,} values; the most is {_MAX_GROUPS}.')
         parts = ((value, self._narrowed(values, value)) for value in values.known)
-        groups = [
-            replace(analysis(part), group={by: value or None}) for value, part in parts if len(part.reviews)
-        ]
+        groups = [replace(analysis(part), group={by: value or None}) for value, part in parts if len(part.reviews)]
         return replace(whole, groups=groups)
 
     def _narrowed(self, values: "_TagValues", wanted: str) -> Self:
         submissions = self.submissions & (values.of_submissions == wanted)
-        problems = (
-            values.of_problems == wanted if wanted or values.is_of_problems else np.zeros_like(self.problems)
-        )
+        problems = values.of_problems == wanted if wanted or values.is_of_problems else np.zeros_like(self.problems)
         problems[self.grades.submissions.problem[submissions]] = True
         return replace(self, problems=self.problems & problems, submissions=submissions)
 

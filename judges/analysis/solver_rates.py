@@ -47,9 +47,7 @@ class SolverRates:
 
     def grid(self, values: Mask | Floats) -> Floats:
         """One value for each review, averaged over attempts and repeats; NaN where there is no review."""
-        return group_means(self._cell, values.astype(float), self._shape[0] * self._shape[1]).reshape(
-            self._shape
-        )
+        return group_means(self._cell, values.astype(float), self._shape[0] * self._shape[1]).reshape(self._shape)
 
     def by_judge(self, grid: Floats, floor: float = 0) -> Floats:
         """Each judge's mean over what it reviewed, with the missing problems at `floor`."""

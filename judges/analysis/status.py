@@ -63,12 +63,8 @@ class Status(Result):
             for rubric in dict.fromkeys(row.rubric for row in self.judges)
         ]
         if self.reasons:
-            rows = [
-                [row["judge"], row["status"], row["reason"], f"{row['reviews']:,}"] for row in self.reasons
-            ]
-            tables.append(
-                Table("What went wrong", ["judge", "status", "for example", "reviews"], rows, labels=3)
-            )
+            rows = [[row["judge"], row["status"], row["reason"], f"{row['reviews']:,}"] for row in self.reasons]
+            tables.append(Table("What went wrong", ["judge", "status", "for example", "reviews"], rows, labels=3))
         return tables
 
 

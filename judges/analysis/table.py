@@ -40,9 +40,7 @@ class Table:
             return "| " + " | ".join(markdown_text(cell) for cell in cells) + " |"
 
         rule = "|" + "|".join("---" if at < self.labels else "--:" for at in range(len(self.columns))) + "|"
-        return "\n".join(
-            [f"**{markdown_text(self.title)}**", "", line(self.columns), rule, *map(line, self.rows)]
-        )
+        return "\n".join([f"**{markdown_text(self.title)}**", "", line(self.columns), rule, *map(line, self.rows)])
 
     def to_latex(self) -> str:
         """Needs the package `booktabs`."""
@@ -53,9 +51,7 @@ class Table:
         alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
         opening = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(self.title)}}}"]
         head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule"]
-        return "\n".join(
-            [*opening, *head, *map(line, self.rows), r"\bottomrule", r"\end{tabular}", r"\end{table}"]
-        )
+        return "\n".join([*opening, *head, *map(line, self.rows), r"\bottomrule", r"\end{tabular}", r"\end{table}"])
 
     def to_html(self) -> str:
         import pandas as pd

@@ -95,9 +95,7 @@ async def _try(judge: Judge) -> Finding:
     if isinstance(answer, Failure):
         return Finding(judge.name, False, answer.detail)
     tokens = (
-        count(answer.usage.input_tokens + answer.usage.output_tokens, "token")
-        if answer.usage
-        else "no usage given"
+        count(answer.usage.input_tokens + answer.usage.output_tokens, "token") if answer.usage else "no usage given"
     )
     detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
     try:
@@ -110,6 +108,4 @@ async def _try(judge: Judge) -> Finding:
 
 def _extra(name: str, modules: tuple[str, ...]) -> Finding:
     found = all(map(importlib.util.find_spec, modules))
-    return Finding(
-        f"extra `{name}`", found, "" if found else f'in a checkout of judges: pip install ".[{name}]"'
-    )
+    return Finding(f"extra `{name}`", found, "" if found else f'in a checkout of judges: pip install ".[{name}]"')

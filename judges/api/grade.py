@@ -78,9 +78,7 @@ async def grade_async(
             run = Run(plan, seats, writer, send, budget)
             async with showing_progress(seats):
                 was_interrupted = await _until_done_or_interrupted(run)
-            results.run = summarise(
-                plan, seats, estimates, budget_reached=bool(run.budget and run.budget.was_reached)
-            )
+            results.run = summarise(plan, seats, estimates, budget_reached=bool(run.budget and run.budget.was_reached))
     conclude(results.run)
     if was_interrupted:
         raise asyncio.CancelledError
@@ -108,8 +106,7 @@ def _prepare(
         for seat in seats.values():
             seat.tariff.require_bounded(seat.judge)
     estimates = {
-        name: cost_range(plan.tasks[name], seat.briefs, seat.tariff, past.get(name, []))
-        for name, seat in seats.items()
+        name: cost_range(plan.tasks[name], seat.briefs, seat.tariff, past.get(name, [])) for name, seat in seats.items()
     }
     return plan, seats, estimates
 

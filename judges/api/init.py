@@ -19,13 +19,9 @@ def init(folder: str | Path) -> Path:
     folder, data = Path(folder), bundled.ROOT / "data"
     names = ("problems", "submissions", "panel.yaml", "rubric.yaml")
     if taken := [name for name in names if (folder / name).exists()]:
-        raise InputError(
-            f"{folder} already holds {listed(taken)}. Choose another folder; nothing was changed."
-        )
+        raise InputError(f"{folder} already holds {listed(taken)}. Choose another folder; nothing was changed.")
     judges = [judge.model_dump(include={"name", "model", "params"}) for judge in default_panel().panel.judges]
-    panel = Template(
-        (data / "starter" / "panel.yaml.j2").read_text(encoding="utf-8"), undefined=StrictUndefined
-    )
+    panel = Template((data / "starter" / "panel.yaml.j2").read_text(encoding="utf-8"), undefined=StrictUndefined)
     try:
         for name in ("problems", "submissions"):
             shutil.copytree(data / "example" / name, folder / name, copy_function=shutil.copyfile)

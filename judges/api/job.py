@@ -35,9 +35,7 @@ def read_job(
     found = read_source(source, Path(problems) if problems else None, columns, stored_problems)
 
     folder = source if source.is_dir() else source.parent
-    chosen = [
-        read_rubric(each, library) for each in rubrics or [settings_file("rubric", folder) or DEFAULT_RUBRIC]
-    ]
+    chosen = [read_rubric(each, library) for each in rubrics or [settings_file("rubric", folder) or DEFAULT_RUBRIC]]
     name, uses = Counter(rubric.name for rubric in chosen).most_common(1)[0]
     if uses > 1:
         raise InputError(f'{uses} of the rubrics are named "{name}". Give each a `name` of its own.')
@@ -45,17 +43,13 @@ def read_job(
     for rubric in chosen:
         check_prompts(rubric, [problem for problem in found.problems.values() if problem.id in attempted])
     if library.is_outdated:
-        log.info(
-            "The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one."
-        )
+        log.info("The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one.")
 
     judges, default = choose_panel(panel, folder, seated)
-    return Job(found.problems, found.submissions, chosen, judges, default and default.note, library.used)
+    return Job(found.problems, found.submissions, chosen, judges, default.note if default else None, library.used)
 
 
-def choose_panel(
-    path: PathLike | None, folder: Path, seated: list[Judge]
-) -> tuple[list[Judge], DefaultPanel | None]:
+def choose_panel(path: PathLike | None, folder: Path, seated: list[Judge]) -> tuple[list[Judge], DefaultPanel | None]:
     """The panel named, or a `panel.yaml` in `folder` or the working folder, or else the default.
 
     `seated` is the default that the study already has. It stays, so that an upgrade or a new key never
@@ -66,9 +60,7 @@ def choose_panel(
     default = default_panel()
     hosted = [judge for judge in seated if not judge.is_local]
     if hosted:
-        default = DefaultPanel(
-            Panel(judges=tuple(hosted)), "No panel was given, so the study keeps its judges."
-        )
+        default = DefaultPanel(Panel(judges=tuple(hosted)), "No panel was given, so the study keeps its judges.")
     elif seated and default.panel.judges[0].is_local:
         default = DefaultPanel(Panel(judges=tuple(seated)), default.note)
     return list(default.panel.judges), default

@@ -106,9 +106,7 @@ class Results:
         with snapshot.read(self.path) as study:
             return queries.export(study, view, Path(path))
 
-    def retire(
-        self, *, problem: Names = None, solver: Names = None, judge: Names = None, undo: bool = False
-    ) -> None:
+    def retire(self, *, problem: Names = None, solver: Names = None, judge: Names = None, undo: bool = False) -> None:
         """Leave problems, solvers or judges out of every view and figure. `undo` brings them back."""
         named = {"problem": problem, "solver": solver, "judge": judge}
         wanted = [(kind, name) for kind, names in named.items() for name in _listed(names)]

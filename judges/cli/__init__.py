@@ -33,9 +33,7 @@ for _command in (
 
 
 def main() -> None:
-    gc.set_threshold(
-        50_000, 20, 100
-    )  # At the default, collecting litellm's objects takes much of a run's CPU.
+    gc.set_threshold(50_000, 20, 100)  # At the default, collecting litellm's objects takes much of a run's CPU.
     try:
         app()
     except SystemExit as leaving:

@@ -21,15 +21,11 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")], db: Db = DEFAULT_DB) 
     """Write a small study to edit, with its panel and rubric."""
     judges.init(folder)
     command = ["judges", "grade", str(folder), *([] if db == DEFAULT_DB else ["--db", str(db)])]
-    typer.echo(
-        f"Wrote problems/, submissions/, panel.yaml and rubric.yaml in {folder}.\nNext: {shlex.join(command)}"
-    )
+    typer.echo(f"Wrote problems/, submissions/, panel.yaml and rubric.yaml in {folder}.\nNext: {shlex.join(command)}")
 
 
 def doctor(
-    folder: Annotated[
-        Path | None, Argument(metavar="[DIR]", help="A study folder with a panel.yaml.")
-    ] = None,
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A study folder with a panel.yaml.")] = None,
     panel: Panel = None,
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
@@ -47,18 +43,14 @@ def grade(
     panel: Panel = None,
     rubric: Annotated[
         list[str] | None,
-        Option(
-            metavar="NAME|FILE", help="Repeatable. Default: the study's rubric.yaml, or else open-problem."
-        ),
+        Option(metavar="NAME|FILE", help="Repeatable. Default: the study's rubric.yaml, or else open-problem."),
     ] = None,
     column: Columns = None,
     repeats: Annotated[int, Option(metavar="N", help="Reviews of each submission by each judge.")] = 1,
     limit: Annotated[int | None, Option(metavar="N", help="Work on at most N submissions now.")] = None,
     budget: Annotated[float | None, Option(metavar="USD", help="The most that this run may spend.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the work and its cost; change nothing.")] = False,
-    retry_incomplete: Annotated[
-        bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")
-    ] = False,
+    retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")] = False,
     update_rubric: Annotated[
         bool, Option("--update-rubric", help="Move the study to this version's bundled rubrics and prompts.")
     ] = False,

@@ -11,14 +11,10 @@ DEFAULT_DB = Path("judges.duckdb")
 
 Db = Annotated[Path, Option("--db", metavar="FILE", help="The study's database.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Panel = Annotated[
-    Path | None, Option(metavar="FILE", help="The judges. Default: panel.yaml, or else by the keys set.")
-]
+Panel = Annotated[Path | None, Option(metavar="FILE", help="The judges. Default: panel.yaml, or else by the keys set.")]
 Columns = Annotated[
     list[str] | None,
-    Option(
-        "--column", metavar="FIELD=COLUMN", help="Which column holds a field, as in text=proof. Repeatable."
-    ),
+    Option("--column", metavar="FIELD=COLUMN", help="Which column holds a field, as in text=proof. Repeatable."),
 ]
 Rubric = Annotated[str | None, Option(metavar="NAME", help="Needed only if the study has several rubrics.")]
 Where = Annotated[list[str] | None, Option(metavar="TAG=VALUE", help="Only what has this tag. Repeatable.")]

@@ -54,9 +54,7 @@ def sql(query: str, db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
 
 
 def export(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="Ends in .csv, .jsonl or .parquet.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Ends in .csv, .jsonl or .parquet.")],
     view: Annotated[str, Option(metavar="NAME", help="Such as gaps, overclaims or requests.")] = "reviews",
     db: Db = DEFAULT_DB,
 ) -> None:

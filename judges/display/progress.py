@@ -3,10 +3,9 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
-from rich.console import Console
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -25,25 +24,25 @@ async def showing_progress(seats: Mapping[str, Seat]) -> AsyncIterator[None]:
         with Live(console=out, get_renderable=lambda: _bars(seats, began), refresh_per_second=2):
             yield
         return
-    ticking = asyncio.create_task(_keep_printing(out, seats, began))
+    printed: dict[str, int] = {}
+
+    def print_news() -> None:
+        for name, seat in seats.items():
+            if printed.get(name) != seat.tally.done:
+                printed[name] = seat.tally.done
+                out.print(plain(f"{name}: {', '.join(filter(None, _figures(seat, began)))}"))
+
+    async def keep_printing() -> None:
+        while True:
+            await asyncio.sleep(max(_LINE_EVERY, (time.monotonic() - began) / 20))
+            print_news()
+
+    printing = asyncio.create_task(keep_printing())
     try:
         yield
     finally:
-        ticking.cancel()
-        with suppress(asyncio.CancelledError):
-            await ticking
-        _print_lines(out, seats, began)
-
-
-async def _keep_printing(out: Console, seats: Mapping[str, Seat], began: float) -> None:
-    while True:
-        await asyncio.sleep(max(_LINE_EVERY, (time.monotonic() - began) / 20))
-        _print_lines(out, seats, began)
-
-
-def _print_lines(out: Console, seats: Mapping[str, Seat], began: float) -> None:
-    for name, seat in seats.items():
-        out.print(plain(f"{name}: {', '.join(filter(None, _figures(seat, began)))}"))
+        printing.cancel()
+        print_news()
 
 
 def _bars(seats: Mapping[str, Seat], began: float) -> Table:

@@ -51,9 +51,7 @@ def announce(plan: Plan, summary: RunSummary, *, from_history: bool) -> None:
         say("They stay in the database, and undoing the edit brings them back at no cost.")
     for kind, names in plan.elsewhere.items():
         hint = "" if kind == "rubric" else f" They still count; `judges retire --{kind} NAME` leaves one out."
-        say(
-            f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}.{hint}"
-        )
+        say(f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}.{hint}")
     for kind, names in plan.retired.items():
         say(f"Retired, and so not graded: {kind} {listed(sorted(names))}.")
 
@@ -81,15 +79,11 @@ def conclude(summary: RunSummary) -> None:
 
 def _explain_estimate(summary: RunSummary, from_history: bool) -> None:
     if unpriced := [judge.judge for judge in summary.judges if judge.cost_high is None]:
-        say(
-            f"No price is known for {listed(unpriced)}. Give `price: {{input: ..., output: ...}}` in the panel."
-        )
+        say(f"No price is known for {listed(unpriced)}. Give `price: {{input: ..., output: ...}}` in the panel.")
     if from_history:
         say("The estimate comes from what this study's reviews have cost so far.")
     elif any(judge.cost_high for judge in summary.judges):
-        say(
-            "The estimate is for one request a review; re-asks and tool calls add to it. --budget sets a hard limit."
-        )
+        say("The estimate is for one request a review; re-asks and tool calls add to it. --budget sets a hard limit.")
 
 
 def _range(low: float | None, high: float | None) -> str:

@@ -32,9 +32,7 @@ class Brief:
     def reask(self, request: Request, reply: Reply, error: str) -> Request:
         """The conversation, continued by the reply and by what was wrong with it."""
         correction = self._prompts.reask(error)
-        answers = [
-            {"role": "tool", "tool_call_id": call.id, "content": correction} for call in reply.tool_calls
-        ]
+        answers = [{"role": "tool", "tool_call_id": call.id, "content": correction} for call in reply.tool_calls]
         messages = [
             *request.messages,
             _replayable(reply),

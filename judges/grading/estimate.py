@@ -21,9 +21,7 @@ class CostRange(NamedTuple):
     from_history: bool
 
 
-def cost_range(
-    tasks: list[Task], briefs: dict[str, Brief], tariff: Tariff, past: list[float]
-) -> CostRange | None:
+def cost_range(tasks: list[Task], briefs: dict[str, Brief], tariff: Tariff, past: list[float]) -> CostRange | None:
     """For one judge; None if its price is unknown. `briefs` are by rubric.
 
     With enough `past` costs of its reviews, three standard errors around their mean. Otherwise one
@@ -33,13 +31,9 @@ def cost_range(
         return None
     if len(past) >= _ENOUGH_HISTORY:
         spread = 3 * stdev(past) * math.sqrt(1 / len(past) + 1 / len(tasks))
-        return CostRange(
-            len(tasks) * max(min(past), fmean(past) - spread), len(tasks) * (fmean(past) + spread), True
-        )
+        return CostRange(len(tasks) * max(min(past), fmean(past) - spread), len(tasks) * (fmean(past) + spread), True)
     sample = tasks[:: len(tasks) // _SAMPLE + 1]
-    size = fmean(
-        characters(briefs[task.ticket.slot.rubric].opening(task.problem, task.submission)) for task in sample
-    )
+    size = fmean(characters(briefs[task.ticket.slot.rubric].opening(task.problem, task.submission)) for task in sample)
     longest = next(iter(briefs.values())).judge.max_tokens or _LONG_REPLY
     low = tariff.cost(Usage(input_tokens=int(size / 4.5), output_tokens=min(_SHORT_REPLY, longest)))
     high = tariff.cost(Usage(input_tokens=int(size / 2.5), output_tokens=longest))

@@ -25,9 +25,7 @@ def _bounded(node: Json, items: int, characters: int) -> Json:
     if "anyOf" in node:
         node["anyOf"] = [_bounded(each, items, characters) for each in node["anyOf"]]
     if "properties" in node:
-        node["properties"] = {
-            name: _bounded(each, items, characters) for name, each in node["properties"].items()
-        }
+        node["properties"] = {name: _bounded(each, items, characters) for name, each in node["properties"].items()}
     if "items" in node:
         node |= {"items": _bounded(node["items"], items, characters), "maxItems": items}
     if node.get("type") == "string" and "enum" not in node:

@@ -13,7 +13,14 @@ _INLINE_MATH = re.compile(r"\$\$.*?\$\$|(\$[^$]{1,300}\$|\\\(.{1,300}?\\\))", re
 
 #: Commands that begin like a line break, a tab or a return, and whose rest begins no line of prose.
 _COMMANDS = frozenset(
-    ["nabla", "natural", "ncong", "nearrow", "neg", "negthinspace", "neq", "newcommand", "newline", "nexists", "ngeq", "ngeqslant", "ngtr", "nleq", "nleqslant", "nless", "nleftarrow", "nmid", "noindent", "nolimits", "nonumber", "norm", "not", "notag", "notin", "nparallel", "nprec", "nrightarrow", "nRightarrow", "nsim", "nsubset", "nsubseteq", "nsucc", "nsupseteq", "ntriangleleft", "nvdash", "nwarrow", "tag", "tan", "tanh", "tau", "tbinom", "text", "textbf", "textcolor", "textit", "textnormal", "textrm", "textsc", "textsf", "textstyle", "textsuperscript", "texttt", "textup", "tfrac", "therefore", "theta", "thickapprox", "thicksim", "thinspace", "tilde", "times", "tiny", "to", "top", "tr", "triangle", "triangledown", "triangleleft", "trianglelefteq", "triangleq", "triangleright", "tt", "twoheadrightarrow"]
+    """
+    nabla natural ncong nearrow neg negthinspace neq newcommand newline nexists ngeq ngeqslant ngtr nleq
+    nleqslant nless nleftarrow nmid noindent nolimits nonumber norm not notag notin nparallel nprec nrightarrow
+    nRightarrow nsim nsubset nsubseteq nsucc nsupseteq ntriangleleft nvdash nwarrow tag tan tanh tau tbinom text
+    textbf textcolor textit textnormal textrm textsc textsf textstyle textsuperscript texttt textup tfrac
+    therefore theta thickapprox thicksim thinspace tilde times tiny to top tr triangle triangledown triangleleft
+    trianglelefteq triangleq triangleright tt twoheadrightarrow
+    """.split()
 )
 #: `\nu = x` is a Greek letter, or a new line that begins `u = x`.
 _DOUBTFUL = frozenset({"nu", "ne", "ni"})
@@ -44,9 +51,7 @@ def _repair(string: str, is_careless: bool) -> str:
     def repair(escape: re.Match[str]) -> str:
         word = escape[1]
         is_command = _is_latex(word) or (
-            word in _DOUBTFUL
-            and not is_careful
-            and _reads_as_mathematics(string, escape.start(), is_careless)
+            word in _DOUBTFUL and not is_careful and _reads_as_mathematics(string, escape.start(), is_careless)
         )
         return "\\" + escape[0] if is_command else escape[0]
 

@@ -106,9 +106,7 @@ def _definitions(job: Job, texts: entries.Texts) -> Iterator[Entry]:
     yield from entries.bundled(job.bundled_files)
     yield from map(entries.rubric, job.rubrics)
     yield from (entries.judge(judge, by_default=bool(job.default_panel_note)) for judge in job.judges)
-    yield from (
-        entries.seat(rubric.name, judge.name, ()) for rubric, judge in product(job.rubrics, job.judges)
-    )
+    yield from (entries.seat(rubric.name, judge.name, ()) for rubric, judge in product(job.rubrics, job.judges))
     yield from map(entries.problem, job.problems.values())
     for submission in job.submissions:
         yield from entries.submission(submission, texts)
@@ -125,9 +123,7 @@ def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]
         if submission.is_empty:
             plan.counts[slot.judge]["empty"] += 1
             if standing.status == "pending":
-                verdict = Review(
-                    kind="check", status="complete", grade=lowest[slot.rubric], reason="empty submission"
-                )
+                verdict = Review(kind="check", status="complete", grade=lowest[slot.rubric], reason="empty submission")
                 plan.changes.append(entries.review(ticket, verdict))
         elif standing.status == "complete" or (standing.status == "incomplete" and not job.retry_incomplete):
             plan.counts[slot.judge][standing.status] += 1

@@ -60,9 +60,7 @@ class Prompts:
         try:
             return _compiled(source).render(self._shared | variables).strip()
         except (TemplateError, TypeError, ValueError, ArithmeticError, LookupError, RecursionError) as error:
-            raise InputError(
-                f'Rubric "{self._rubric.name}", "prompt": it cannot be rendered ({error}).'
-            ) from None
+            raise InputError(f'Rubric "{self._rubric.name}", "prompt": it cannot be rendered ({error}).') from None
 
 
 def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
@@ -75,9 +73,7 @@ def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
     prompts = Prompts(rubric, "tools", None)
     for problem in problems:
         if rubric.reference == "required" and not problem.reference:
-            raise InputError(
-                f'Rubric "{rubric.name}" needs a reference, and problem "{problem.id}" has none.'
-            )
+            raise InputError(f'Rubric "{rubric.name}" needs a reference, and problem "{problem.id}" has none.')
         prompts.opening(problem, "A submission.", {})
 
 
@@ -95,9 +91,7 @@ def _variables(rubric: Rubric) -> set[str]:
             f'{where}: "{name}" is undefined.{did_you_mean(name, _VARIABLES)} A prompt can use: {", ".join(_VARIABLES)}.'
         )
     if "reference" in used and rubric.reference == "hidden":
-        raise InputError(
-            f"{where}: it uses `reference`, so the rubric needs `reference: optional` or `required`."
-        )
+        raise InputError(f"{where}: it uses `reference`, so the rubric needs `reference: optional` or `required`.")
     return used
 
 

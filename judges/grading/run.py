@@ -64,9 +64,7 @@ def seats_for(plan: Plan) -> dict[str, Seat]:
 
 
 class Run:
-    def __init__(
-        self, plan: Plan, seats: dict[str, Seat], writer: Writer, send: Send, budget: float | None
-    ) -> None:
+    def __init__(self, plan: Plan, seats: dict[str, Seat], writer: Writer, send: Send, budget: float | None) -> None:
         self._plan, self._seats, self._writer, self._send = plan, seats, writer, send
         tasks = (task for queue in plan.tasks.values() for task in queue)
         self.budget = None if budget is None else Budget(budget, tasks, self._worst_case)
@@ -153,9 +151,7 @@ class Run:
 
     def _worst_case(self, task: Task) -> float:
         seat = self._seats[task.ticket.slot.judge]
-        return seat.tariff.worst_case(
-            seat.briefs[task.ticket.slot.rubric].opening(task.problem, task.submission)
-        )
+        return seat.tariff.worst_case(seat.briefs[task.ticket.slot.rubric].opening(task.problem, task.submission))
 
 
 def _count(tally: Tally, answer: Reply | Failure) -> None:

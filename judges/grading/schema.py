@@ -38,9 +38,7 @@ _SECTIONS: dict[str, Any] = {
         note=str,
     ),
     "contributions": list[str],
-    "remaining_gaps": _list_of(
-        "Gap", description=str, severity=_choice("decisive", "minor"), quote=(str | None, None)
-    ),
+    "remaining_gaps": _list_of("Gap", description=str, severity=_choice("decisive", "minor"), quote=(str | None, None)),
     "overclaims": _list_of(
         "Overclaim",
         kind=_choice(
@@ -81,9 +79,7 @@ class ReviewSchema:
         choice = Choice(index=0, finish_reason="stop", message=message)
         completion = ChatCompletion(id="", created=0, model="", object="chat.completion", choices=[choice])
         try:
-            parsed: Json = self._model.from_response(completion, mode=Mode.JSON_SCHEMA).model_dump(
-                by_alias=True
-            )
+            parsed: Json = self._model.from_response(completion, mode=Mode.JSON_SCHEMA).model_dump(by_alias=True)
         except ValidationError as error:
             raise UnusableReplyError(_describe(error)) from None
         if contradictions := list(_contradictions(self._rubric, parsed)):

@@ -59,9 +59,7 @@ class RunSummary:
             "cost_usd",
         )
         columns = {name: [getattr(judge, name) for judge in self.judges] for name in names}
-        return asdict(self) | {
-            name: None if None in values else sum(values) for name, values in columns.items()
-        }
+        return asdict(self) | {name: None if None in values else sum(values) for name, values in columns.items()}
 
 
 def summarise(

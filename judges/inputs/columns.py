@@ -50,9 +50,7 @@ class Sheet:
         return int(label(cell))
 
     def tags(self, row: Row) -> dict[str, str]:
-        return {
-            name: row.cells[name].strip() for name in self._tag_columns if row.cells.get(name, "").strip()
-        }
+        return {name: row.cells[name].strip() for name in self._tag_columns if row.cells.get(name, "").strip()}
 
     def error(self, row: Row, field: str, problem: str) -> InputError:
         return self.table.error(row, self.columns.get(field, field), problem)
@@ -66,9 +64,7 @@ def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str])
     """Read a table and find its fields. `chosen` maps fields to columns, as `--column` does."""
     expected = [name for field in fields for name in (field.name, *field.aliases, *field.doubtful)]
     table = read_table(path, [*expected, *chosen.values()])
-    columns = {
-        field.name: _chosen(table, field, chosen[field.name]) for field in fields if field.name in chosen
-    }
+    columns = {field.name: _chosen(table, field, chosen[field.name]) for field in fields if field.name in chosen}
     for field in fields:
         free = [name for name in table.columns if name not in columns.values()]
         if field.name not in columns and (found := _recognise(table, field, free)):

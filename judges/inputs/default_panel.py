@@ -22,9 +22,7 @@ class DefaultPanel:
 def default_panel() -> DefaultPanel:
     """Hosted judges for the provider keys that are set, or the embedded ones if there is no key."""
     choices = read_choices()
-    reachable = {
-        family: models for family, routes in choices["families"].items() if (models := _reachable(routes))
-    }
+    reachable = {family: models for family, routes in choices["families"].items() if (models := _reachable(routes))}
     if not reachable:
         note = "No panel was given and no provider key is set, so the embedded panel runs on this machine."
         return DefaultPanel(Panel.model_validate({"judges": choices["embedded"]}), note)

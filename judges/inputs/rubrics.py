@@ -72,9 +72,7 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
         raise InputError(f"{children[0]}: `extends` goes round in a loop, or is over {_MAX_EXTENDS} deep.")
     own = parse_yaml(text, where, typed=False)
     if not isinstance(own, dict) or not own.get("name"):
-        raise InputError(
-            f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`."
-        )
+        raise InputError(f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`.")
     own = {key: value for key, value in own.items() if value is not None}
     if isinstance(own.get("prompt"), str):
         own["prompt"] = _prompt(own["prompt"], folder, library, where)
@@ -89,9 +87,7 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
     return parent | own, where
 
 
-def _locate(
-    name: str, near: Path, library: Library, children: tuple[str, ...]
-) -> tuple[str, str, Path | None]:
+def _locate(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
     """The YAML, how to name it in an error, and its folder unless it is bundled."""
     if re.fullmatch(r"[\w-]+", name) and (text := library.read(f"rubrics/{name}.yaml")):
         return text, f"the bundled rubric {name}", None

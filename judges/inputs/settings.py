@@ -74,9 +74,7 @@ def _check_nodes(root: yaml.Node, where: str) -> None:
         node, depth = waiting.pop()
         values += 1
         if values > _MAX_VALUES or depth > _MAX_DEPTH:
-            raise InputError(
-                f"{where}: more than {_MAX_VALUES:,} values or {_MAX_DEPTH} levels, counting aliases."
-            )
+            raise InputError(f"{where}: more than {_MAX_VALUES:,} values or {_MAX_DEPTH} levels, counting aliases.")
         if isinstance(node, yaml.SequenceNode):
             waiting += [(child, depth + 1) for child in node.value]
         elif isinstance(node, yaml.MappingNode):
@@ -96,9 +94,7 @@ def _explain(error: ErrorDetails, model: type[BaseModel], where: str) -> str:
     match error["type"]:
         case "extra_forbidden":
             known = _keys_at(model, path[:-1])
-            return (
-                f"{place}: unknown key.{did_you_mean(str(path[-1]), known) or ' Keys: ' + ', '.join(known)}"
-            )
+            return f"{place}: unknown key.{did_you_mean(str(path[-1]), known) or ' Keys: ' + ', '.join(known)}"
         case "missing":
             return f"{place}: this key is required."
         case "tuple_type":

@@ -61,18 +61,14 @@ def _named(folder: Path, prefix: str) -> Path | None:
     ]
     if len(found) > 1:
         how = "with --problems" if prefix == "problems" else "in place of the folder"
-        raise InputError(
-            f"{folder} holds {listed(entry.name for entry in found)}. Name the one to use, {how}."
-        )
+        raise InputError(f"{folder} holds {listed(entry.name for entry in found)}. Name the one to use, {how}.")
     return found[0] if found else None
 
 
 def _with_inline(given: dict[str, Problem], inline: dict[str, Problem]) -> dict[str, Problem]:
     differing = [name for name in inline if name in given and given[name].statement != inline[name].statement]
     if differing:
-        log.warning(
-            f"The problems file and the submissions state {listed(differing)} differently; the file wins."
-        )
+        log.warning(f"The problems file and the submissions state {listed(differing)} differently; the file wins.")
     return {**inline, **given}
 
 
@@ -95,10 +91,6 @@ def _check_references(
                 f'{seen[submission.identity]}). Keep one, or number them in an "attempt" column.'
             )
         seen[submission.identity] = place
-    empty = [
-        f"{submission.solver}/{submission.problem_id}" for _, submission in located if submission.is_empty
-    ]
+    empty = [f"{submission.solver}/{submission.problem_id}" for _, submission in located if submission.is_empty]
     if empty:
-        log.warning(
-            f"{count(len(empty), 'empty submission')} will get the lowest grade, at no cost: {listed(empty)}."
-        )
+        log.warning(f"{count(len(empty), 'empty submission')} will get the lowest grade, at no cost: {listed(empty)}.")

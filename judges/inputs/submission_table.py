@@ -66,14 +66,10 @@ def _inline_problems(sheet: Sheet) -> dict[str, Problem]:
             if value := (sheet.get(row, field) or "").strip():
                 earlier, number = known.setdefault(field, (value, row.number))
                 if value != earlier:
-                    raise sheet.error(
-                        row, field, f'it differs from row {number}, which is also "{problem_id}".'
-                    )
+                    raise sheet.error(row, field, f'it differs from row {number}, which is also "{problem_id}".')
     problems = {}
     for problem_id, known in stated.items():
         values = {field: value for field, (value, _) in known.items()}
         if statement := values.pop("problem", None):
-            problems[problem_id] = Problem.model_validate(
-                {"id": problem_id, "statement": statement, **values}
-            )
+            problems[problem_id] = Problem.model_validate({"id": problem_id, "statement": statement, **values})
     return problems

@@ -45,9 +45,7 @@ def _from_folder(solver: str, folder: Path) -> Submission:
         content = files.read_bytes(path)
         name = path.relative_to(folder).as_posix()
         attachments.append(Attachment(path=name, content=content, text=files.as_text(content)))
-    texts = [
-        file for file in attachments if file.text and PurePosixPath(file.path).suffix.lower() in _SUFFIXES
-    ]
+    texts = [file for file in attachments if file.text and PurePosixPath(file.path).suffix.lower() in _SUFFIXES]
     main = min(texts, key=_prominence, default=None)
     return Submission(
         problem_id=folder.name,

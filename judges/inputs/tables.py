@@ -152,8 +152,7 @@ def _csv_rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[tupl
             yield number, cells
     except csv.Error as error:
         raise InputError(
-            f"{path}, row {number + 1}: a quoted cell does not end properly ({error}). "
-            'Inside quotes, write " as "".'
+            f'{path}, row {number + 1}: a quoted cell does not end properly ({error}). Inside quotes, write " as "".'
         ) from None
 
 
@@ -165,15 +164,11 @@ def _xlsx(path: Path, expected: set[str]) -> Iterator[Row]:
             book = openpyxl.load_workbook(path, data_only=True)
     except Exception as error:  # A damaged workbook fails in zipfile, in XML, or in openpyxl itself.
         raise InputError(f"{path}: this is not an Excel workbook ({error}).") from None
-    sheets = {
-        sheet.title: [[_text(cell) for cell in row] for row in sheet.values] for sheet in book.worksheets
-    }
+    sheets = {sheet.title: [[_text(cell) for cell in row] for row in sheet.values] for sheet in book.worksheets}
     filled = {title: grid for title, grid in sheets.items() if any(map(any, grid))}
     if not filled:
         return
-    title = max(
-        filled, key=lambda title: max(_known(row, expected) for row in filled[title][:_HEADER_WITHIN])
-    )
+    title = max(filled, key=lambda title: max(_known(row, expected) for row in filled[title][:_HEADER_WITHIN]))
     if len(filled) > 1:
         log.warning(f'{path} has {len(filled)} sheets; only "{title}" was read.')
     yield from _under_header(path, enumerate(filled[title], 1), expected)

@@ -30,9 +30,7 @@ def api_key(judge: Judge) -> str | None:
 def secrets(judge: Judge, shortest: int) -> list[str]:
     """Every value that might be one of the user's keys, longest first."""
     values = [
-        value.strip()
-        for name, value in os.environ.items()
-        if name == judge.api_key_env or _SECRET_NAME.search(name)
+        value.strip() for name, value in os.environ.items() if name == judge.api_key_env or _SECRET_NAME.search(name)
     ]
     values += [str(value).removeprefix("Bearer ") for value in judge.headers.values()]
     return sorted({value for value in values if len(value) >= shortest}, key=len, reverse=True)

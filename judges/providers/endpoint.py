@@ -70,9 +70,7 @@ class Endpoint:
         return self._reply(response, response.usage if was_reported else None)
 
     def _reply(self, response: Any, reported: Any) -> Reply:
-        dump = json.dumps(
-            response.model_dump(exclude_none=True, warnings=False), ensure_ascii=False, default=str
-        )
+        dump = json.dumps(response.model_dump(exclude_none=True, warnings=False), ensure_ascii=False, default=str)
         for secret in self._secrets:
             dump = dump.replace(secret, "[key]")
         body = json.loads(encodable(dump))

@@ -39,20 +39,14 @@ def failure_from(error: Exception, judge: Judge) -> Failure:
     detail = encodable(" ".join(_WRAPPING.sub("", redact(str(error), judge)).split())[:500])
     status = getattr(error, "status_code", None)
     if classes & _NEVER_CONNECTED:
-        return Failure(
-            kind="unavailable", detail=f"cannot connect: {redact(str(causes[-1]), judge) or detail}"
-        )
+        return Failure(kind="unavailable", detail=f"cannot connect: {redact(str(causes[-1]), judge) or detail}")
     if classes & _TIMED_OUT:
-        return Failure(
-            kind="timeout", detail=f"no reply within {judge.timeout:g} s (`timeout`)", cost_usd=None
-        )
+        return Failure(kind="timeout", detail=f"no reply within {judge.timeout:g} s (`timeout`)", cost_usd=None)
     if classes & _CUT_OFF or "APIResponseValidationError" in classes:
         return Failure(kind="unavailable", detail=f"the reply broke off: {detail}", cost_usd=None)
     kind = _kind(status, said)
     # Without an HTTP error from the provider, nothing says that the request went unbilled.
-    unbilled = kind != "unavailable" or bool(
-        classes & {"HTTPStatusError", "APIStatusError"} and _headers(causes)
-    )
+    unbilled = kind != "unavailable" or bool(classes & {"HTTPStatusError", "APIStatusError"} and _headers(causes))
     return Failure(
         kind=kind,
         detail=f"HTTP {status}: {detail}" if status and unbilled else detail or type(error).__name__,

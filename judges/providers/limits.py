@@ -42,9 +42,7 @@ class Limits:
         """Wait for a turn. False if the limits were closed meanwhile; otherwise `leave` must follow."""
         async with self._queue:
             while not self._is_closed:
-                wait = (
-                    max(self._paused_until, self._requests.free_at, self._tokens.free_at) - time.monotonic()
-                )
+                wait = max(self._paused_until, self._requests.free_at, self._tokens.free_at) - time.monotonic()
                 if wait <= 0 and self._in_flight < int(self.concurrency):
                     self._in_flight += 1
                     self._requests.take(1)

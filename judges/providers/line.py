@@ -83,9 +83,7 @@ class Line:
         # One bad request must not silence a judge, or it would do so again on every run.
         is_general = len(self._failing) >= _FAILURES_TO_STOP or _asks_too_long_a_wait(answer)
         if (answer.kind == "denied" or is_general) and self.fault is None:
-            self.fault = (
-                f"{answer.detail.rstrip('.')}. {_ADVICE[answer.kind]}, then run the same command again."
-            )
+            self.fault = f"{answer.detail.rstrip('.')}. {_ADVICE[answer.kind]}, then run the same command again."
             log.warning(f'Judge "{self.judge.name}" has stopped: {self.fault}')
             self.close()
         raise UnansweredError(answer.detail)

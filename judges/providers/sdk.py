@@ -17,8 +17,6 @@ def litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
-    if (
-        is_ours and "LITELLM_LOG" not in os.environ
-    ):  # Its log can quote a key; failures reach users through us.
+    if is_ours and "LITELLM_LOG" not in os.environ:  # Its log can quote a key; failures reach users through us.
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     return litellm

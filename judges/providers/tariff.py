@@ -40,12 +40,8 @@ class Tariff:
         """An upper bound, since no token is shorter than a byte. Needs `require_bounded` to have passed."""
         if self.highest is None:
             raise ValueError("a request with no known price has no worst case")
-        size = len(
-            json.dumps([request.messages, request.options], ensure_ascii=False).encode(errors="replace")
-        )
-        return (
-            (size + _FRAMING_TOKENS) * self.highest.input + (self.max_output or 0) * self.highest.output
-        ) / _MILLION
+        size = len(json.dumps([request.messages, request.options], ensure_ascii=False).encode(errors="replace"))
+        return ((size + _FRAMING_TOKENS) * self.highest.input + (self.max_output or 0) * self.highest.output) / _MILLION
 
     def require_bounded(self, judge: Judge) -> None:
         if self.highest is None:
@@ -74,9 +70,7 @@ def tariff(judge: Judge) -> Tariff:
         price = judge.price
         if marks_cache and price.cache_write is None:
             price = price.model_copy(update={"cache_write": price.input * _CACHE_WRITE_PREMIUM})
-        highest = Price(
-            input=max(price.input, price.cache_write or 0, price.cached_input or 0), output=price.output
-        )
+        highest = Price(input=max(price.input, price.cache_write or 0, price.cached_input or 0), output=price.output)
     max_output = judge.max_tokens or listing.get("max_output_tokens")
     return Tariff(price, highest, max_output, listing.get("max_input_tokens"), marks_cache)
 
@@ -106,9 +100,7 @@ def _listed_prices(listing: Json, *, any_tier: bool) -> tuple[Price | None, Pric
     def dearest(*kinds: str) -> float:
         # Long-lived caches ("above_1hr") and faster service are billed only on request.
         unused = ("hr",) if any_tier else ("hr", "priority", "ultrafast")
-        names = [
-            name for name in listing if name.startswith(kinds) and not any(word in name for word in unused)
-        ]
+        names = [name for name in listing if name.startswith(kinds) and not any(word in name for word in unused)]
         return max(rate(name) or 0 for name in names)
 
     read, written = rate("input_cost_per_token"), rate("output_cost_per_token")

@@ -10,9 +10,7 @@ from judges.stats.estimate import Z_95, Estimate
 Floats = NDArray[np.float64]
 
 
-def padded_mean(
-    values: Floats, *, bounds: tuple[float, float] = (0, 1), weights: Floats | None = None
-) -> Estimate:
+def padded_mean(values: Floats, *, bounds: tuple[float, float] = (0, 1), weights: Floats | None = None) -> Estimate:
     """The mean of one value for each problem, with an interval that holds up near the bounds.
 
     Two values at each bound are added, the interval is that padded mean ± 1.96 standard errors, and it

@@ -45,9 +45,7 @@ def attach(connection: DuckDBPyConnection, path: Path, *, write: bool) -> None:
         connection.execute(f"ATTACH {literal(str(path))} AS stored (TYPE duckdb, {options})")
     except duckdb.Error as error:
         message = str(error)
-        if any(
-            sign in message for sign in ("set lock", "handle conflict", "another process", "already open")
-        ):
+        if any(sign in message for sign in ("set lock", "handle conflict", "another process", "already open")):
             raise BusyError(message) from None
         if "not a valid DuckDB database" in message:
             raise schema.not_a_study(path) from None
@@ -69,9 +67,7 @@ def fold(connection: DuckDBPyConnection, found: int, backlog: Backlog | None) ->
         found = max(found, backlog.format)
         start, seq = progress(connection, "_log", backlog)
         seq = insert(connection, "_log", backlog.lines(start), seq)
-        connection.execute(
-            "INSERT INTO _log.folds VALUES (?, ?, ?)", [backlog.name, backlog.file.tell(), seq]
-        )
+        connection.execute("INSERT INTO _log.folds VALUES (?, ?, ?)", [backlog.name, backlog.file.tell(), seq])
     schema.migrate(connection, found, schema.latest_format())
     schema.create_views(connection)
     connection.commit()

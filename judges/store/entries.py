@@ -59,8 +59,7 @@ def rubric(rubric: Rubric) -> Entry:
         "rubric_key": rubric.key,
         "uses_reference": rubric.reference != "hidden",
         "grades": [
-            {"grade": step.grade, "outcome": step.outcome, "passed": step.grade in passing}
-            for step in rubric.scale
+            {"grade": step.grade, "outcome": step.outcome, "passed": step.grade in passing} for step in rubric.scale
         ],
     }
     return Entry("rubrics", row)

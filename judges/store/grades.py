@@ -97,9 +97,7 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
             [rubric.name],
         )
     )
-    submissions = (
-        "SELECT problem, solver_code AS solver, attempt, tags FROM numbered_submissions ORDER BY submission"
-    )
+    submissions = "SELECT problem, solver_code AS solver, attempt, tags FROM numbered_submissions ORDER BY submission"
     return Grades(
         rubric=rubric,
         problems=[name for name, _ in problems],
@@ -114,10 +112,6 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
 
 def _arrays(snapshot: Snapshot, query: str, parameters: list[object]) -> dict[str, Any]:
     columns = {
-        name: np.asarray(column)
-        for name, column in snapshot.connection.execute(query, parameters).fetchnumpy().items()
+        name: np.asarray(column) for name, column in snapshot.connection.execute(query, parameters).fetchnumpy().items()
     }
-    return {
-        name: column.astype(np.int64) if column.dtype.kind == "i" else column
-        for name, column in columns.items()
-    }
+    return {name: column.astype(np.int64) if column.dtype.kind == "i" else column for name, column in columns.items()}

@@ -67,9 +67,7 @@ class Backlog:
             if line := _decode(raw):
                 yield line
             else:
-                log.warning(
-                    f"{self.path}: a damaged line was skipped. `judges grade` will redo what it held."
-                )
+                log.warning(f"{self.path}: a damaged line was skipped. `judges grade` will redo what it held.")
 
 
 @contextmanager

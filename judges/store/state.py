@@ -140,9 +140,7 @@ def unfinished_replies(snapshot: Snapshot) -> dict[Ticket, list[Reply]]:
         earlier = replies[Ticket(Slot._make(slot), content_key, round_)]
         if turn <= len(earlier) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
             usage = None if read is None else Usage(input_tokens=read, output_tokens=written)
-            earlier[turn - 1 :] = [
-                Reply(message=json.loads(message), finish_reason=finish_reason, usage=usage)
-            ]
+            earlier[turn - 1 :] = [Reply(message=json.loads(message), finish_reason=finish_reason, usage=usage)]
     return dict(replies)
 
 

@@ -43,9 +43,7 @@ class Writer:
                 "`judges status` shows its progress. Nothing was sent."
             ) from None
         except OSError as error:
-            raise InputError(
-                f"{self.path}: cannot write here ({error.strerror}). Choose another --db."
-            ) from None
+            raise InputError(f"{self.path}: cannot write here ({error.strerror}). Choose another --db.") from None
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
@@ -95,9 +93,7 @@ class Writer:
         with open_backlog(self.path) as backlog:
             is_old = backlog is not None and backlog.format < schema.latest_format()
         if is_old and not self._finish():
-            raise StorageError(
-                f"{self.path} must be upgraded. Close the program that holds it, and try again."
-            )
+            raise StorageError(f"{self.path} must be upgraded. Close the program that holds it, and try again.")
         if not database.exists(self.path):
             self._create()
         return Journal(self.path)

@@ -20,6 +20,8 @@ def serve(path: str, slots: int, threads: int) -> None:
     params.ctx_shift = False  # A prompt that is too long must fail, not lose its beginning.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.cache_ram_mib = 0
+    if all(device["name"] == "CPU" for device in xllamacpp.get_device_info()):
+        params.flash_attn_type = 0  # Off: on a CPU it writes tokens three times more slowly.
     params.ui = params.warmup = False
     server = xllamacpp.Server(params)
     print(server.listening_address, flush=True)

@@ -71,9 +71,7 @@ def _address(model: str, process: "subprocess.Popen[str]", output: IO[bytes]) ->
             return f"{line.strip()}/v1"
     output.seek(0)
     last_words = " ".join(output.read().decode(errors="replace").splitlines()[-3:])
-    raise InputError(
-        f"llama.cpp could not load {model}. Check that it is a whole GGUF file. It said: {last_words}"
-    )
+    raise InputError(f"llama.cpp could not load {model}. Check that it is a whole GGUF file. It said: {last_words}")
 
 
 def _cores() -> int:

@@ -69,13 +69,9 @@ def _fetch(name: str, target: Path) -> None:
         wanted = (variant.lower(),) if variant else _PREFERRED
         file = next((file for part in wanted for file in whole if part in file.lower()), None)
         if file is None:
-            raise InputError(
-                f'{repository} has no single GGUF file for "{variant}". It has: {listed(whole)}.'
-            )
+            raise InputError(f'{repository} has no single GGUF file for "{variant}". It has: {listed(whole)}.')
         Path(hf_hub_download(repository, file, local_dir=target.parent / ".downloads")).replace(target)
         return
     settings = Path(snapshot_download(repository, allow_patterns=_SETTINGS_FILES))
     require_convertible(name, settings)  # Before gigabytes are fetched.
-    convert(
-        Path(snapshot_download(repository, allow_patterns=[*_SETTINGS_FILES, "model*.safetensors"])), target
-    )
+    convert(Path(snapshot_download(repository, allow_patterns=[*_SETTINGS_FILES, "model*.safetensors"])), target)

@@ -1,0 +1,128 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from judges.cli import app
+from judges.providers import line
+from tests.provider import Provider
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+PRICE = {"input": 1.40, "cached_input": 0.26, "output": 4.40}
+
+
+@pytest.fixture(autouse=True)
+def _isolated(request, tmp_path, monkeypatch):
+    """No test sees the developer's keys or leaves files behind, and none waits a second to retry."""
+    if request.node.get_closest_marker("shared_data") and not SHARED.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(line, "FIRST_WAIT", 0.005)
+
+
+@pytest.fixture
+def provider():
+    made = Provider()
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def study(provider):
+    made = Study(provider)
+    yield made
+    for process in made.processes:
+        process.kill()
+        process.communicate()
+
+
+def run(*arguments, exits=0):
+    """Run the command in this process, and check its exit status."""
+    result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+    assert result.exit_code == exits, result.output
+    return result
+
+
+def run_json(*arguments, exits=0):
+    return json.loads(run(*arguments, "--json", exits=exits).stdout)
+
+
+def sql(query):
+    """The rows as tuples, or as plain values if there is one column."""
+    rows = [tuple(row.values()) for row in run_json("sql", query)]
+    return [row[0] if len(row) == 1 else row for row in rows]
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def write_jsonl(path, rows):
+    return write(path, "".join(json.dumps(row) + "\n" for row in rows))
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+class Study:
+    """submissions.jsonl and panel.yaml in the working folder. At first: one submission, one judge."""
+
+    def __init__(self, provider):
+        self.provider = provider
+        self.processes = []
+        self.submit("A proof.")
+        self.seat("a")
+
+    def submit(self, *texts, solvers=("s",), **columns):
+        """One problem for each text: p1, p2 and so on."""
+        self.rows = [
+            {"problem_id": f"p{n}", "problem": f"Statement {n}.", "solver": solver, "text": text} | columns
+            for n, text in enumerate(texts, 1)
+            for solver in solvers
+        ]
+        self.save()
+
+    def submit_many(self, number, **columns):
+        self.submit(*(f"Proof number {n}." for n in range(1, number + 1)), **columns)
+
+    def save(self):
+        write_jsonl("submissions.jsonl", self.rows)
+
+    def seat(self, *judges, **settings):
+        """Each judge is a name, which is also its model's, or a dict of its settings."""
+        seats = [{"name": judge} if isinstance(judge, str) else judge for judge in judges]
+        shared = {"api_base": f"{self.provider.address}/v1", "price": PRICE} | settings
+        write("panel.yaml", yaml.safe_dump({"judges": [{"model": f"openai/{s['name']}"} | shared | s for s in seats]}))
+
+    def grade(self, *options, exits=0):
+        return run("grade", "submissions.jsonl", *options, exits=exits)
+
+    def start(self, *options, **popen):
+        """Grade in a process of its own."""
+        command = [sys.executable, "-m", "judges", "grade", "submissions.jsonl", *map(str, options)]
+        self.processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen))
+        return self.processes[-1]
+
+    def only_review(self):
+        [found] = run_json("sql", "FROM reviews")
+        return found

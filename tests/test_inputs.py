@@ -1,0 +1,190 @@
+"""Every form of input gives the same study, or an error that says where."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import duckdb
+import openpyxl
+import pytest
+
+from tests.conftest import SHARED, run, run_json, sql, write, write_jsonl
+
+HEADER = ["problem_id", "solver", "text", "problem", "field"]
+ROWS = [
+    ["007", "NA", 'Line one, "quoted";\nline two: é ∑', "Statement A", "algebra"],
+    ["2401.10000", "NA", "x" * 140_000, "Statement B", "physics"],
+    ["2401.1", "NA", "null", "Statement C", "physics"],
+]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def delimited(delimiter, rows=(HEADER, *ROWS)):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    return text.getvalue()
+
+
+def stored():
+    return [
+        list(row)
+        for row in sql(
+            "SELECT problem_id, solver, text, statement, s.tags ->> 'field' "
+            "FROM submissions s JOIN problems USING (problem_id) ORDER BY statement"
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("s.json", json.dumps(RECORDS)),
+        ("s.json", json.dumps({"version": 2, "data": RECORDS})),
+        ("s.jsonl", "\n\n".join(map(json.dumps, RECORDS)).replace('"2401.10000"', "2401.10000")),
+        ("s.csv", delimited(",")),
+        ("s.tsv", delimited("\t")),
+        ("s.CSV", delimited(";").encode("utf-8-sig")),
+        ("s.csv", delimited("\t").encode("utf-16")),
+        ("s.csv", delimited(",", [["Results, March"], [], HEADER, ROWS[0], [""] * 5, *ROWS[1:]])),
+        ("s.csv", delimited(",", [[" Problem ID", "Model", "RESPONSE ", "Question", "field"], *ROWS])),
+    ],
+    ids=lambda value: value if len(value) < 10 else "",
+)
+def test_tables_are_read_without_retyping(study, name, content):
+    run("grade", write(name, content))
+    assert stored() == ROWS
+
+
+def test_parquet_is_read(study):
+    duckdb.execute("COPY (SELECT unnest(?, recursive := true)) TO 's.parquet'", [RECORDS])
+    run("grade", "s.parquet")
+    assert stored() == ROWS
+
+
+def test_excel_is_read_from_the_sheet_that_has_the_columns(study):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "on the run"])
+    sheet = book.create_sheet("data")
+    for row in (["A title"], HEADER, ROWS[0], [17, *ROWS[2][1:]]):
+        sheet.append(row)
+    book.save("s.xlsx")
+    assert 'only "data" was read' in run("grade", "s.xlsx").stderr
+    assert stored() == [ROWS[0], ["17", *ROWS[2][1:]]]
+
+
+def test_a_windows_encoding_is_read_with_a_warning(study):
+    write("s.csv", "problem_id,solver,text,problem\np,Rényi,Été,Why?".encode("cp1252"))
+    assert "Windows-1252" in run("grade", "s.csv").stderr
+    assert sql("SELECT solver, text FROM submissions") == [("Rényi", "Été")]
+
+
+def test_a_study_folder_in_the_layout_of_openproblembench(study, provider):
+    write("bench/problems/ORB-PHYS-62/README.md", "# ORB-PHYS-62: A gap\n\n## Problem Statement\nIs it open?")
+    write("bench/problems/ORB-MATH-01.md", "Count them.")
+    write("bench/problems/README.md", "An index.")
+    write("bench/submissions/one/ORB-PHYS-62.tex", "It is.\r\n")
+    write("bench/submissions/one/.DS_Store", b"\0")
+    write("bench/submissions/two/ORB-MATH-01/notes.txt", "Longer notes, not the main text.")
+    write("bench/submissions/two/ORB-MATH-01/solution.md", "There are 4.")
+    write("bench/submissions/two/ORB-MATH-01/code/count.py", "print(4)")
+    write("bench/submissions/two/ORB-MATH-01/table.bin", b"\0\1\2")
+    Path("bench/submissions/two/ORB-MATH-01/link.txt").symlink_to(write("private.txt", "my diary").resolve())
+    study.seat("a", output="text")
+    Path("panel.yaml").rename("bench/panel.yaml")
+
+    assert "link.txt is left out" in run("grade", "bench").stderr
+    assert sql("SELECT problem_id, title, statement FROM problems ORDER BY 1") == [
+        ("ORB-MATH-01", None, "Count them."),
+        ("ORB-PHYS-62", "A gap", "## Problem Statement\nIs it open?"),
+    ]
+    assert sql("SELECT solver, text, files FROM submissions ORDER BY 1") == [
+        ("one", "It is.\n", []),
+        ("two", "There are 4.", ["code/count.py", "notes.txt", "table.bin"]),
+    ]
+    assert any("print(4)" in call.text for call in provider.calls)
+    assert not any("my diary" in call.text for call in provider.calls)
+
+
+def test_problems_from_a_table_and_later_from_the_study(study, provider):
+    write("problems.csv", "id,statement,solution,field\np,Why?,Because.,physics\nq,How?,So.,physics")
+    write_jsonl("first.jsonl", [{"problem_id": "p", "model": "one", "solution": "Thus.", "attempt": "2.0"}])
+    run("grade", "first.jsonl", "--column", "text=solution", "--column", "reference=solution")
+    Path("problems.csv").unlink()
+    write("more/two/q.txt", "Hence.")
+    run("grade", "more")
+    assert sql("SELECT problem_id, solver, attempt FROM reviews ORDER BY 1") == [("p", "one", 2), ("q", "two", 1)]
+    assert sql("SELECT reference, tags FROM problems WHERE problem_id = 'p'") == [("Because.", {"field": "physics"})]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("s.csv", "problem_id,solver,text\nP-17,a,x\nP-71,a,y", 'row 3, field "problem_id": problem "P-71" is not in'),
+        ("s.csv", "problem_id,solver,text\nP-71,a,y", 'Did you mean "P-17"?'),
+        ("s.csv", "problem_id,solver,text\nP-17,,x", 'row 2, field "solver": it is empty'),
+        ("s.csv", "problem_id,solver,text\nP-17,a,x\nP-17,a,y", "row 3"),
+        ("s.csv", "problem_id,solver,text\nP-17,a,x,y", "row 2: 4 cells under a header of 3"),
+        ("s.csv", "problem_id,solver,text\nP-17,a", "row 2: 2 cells"),
+        ("s.csv", 'problem_id,solver,text\nP-17,a,"open\nP-17,b,y', "row 2: a quoted cell"),
+        ("s.csv", "problem_id,solver,text,attempt\nP-17,a,x,first", 'field "attempt": "first"'),
+        ("s.csv", "problem_id,solver,solution\nP-17,a,x", "--column text=solution"),
+        ("s.csv", "problem_id,solver,proof,response\nP-17,a,x,y", "could each be"),
+        ("s.csv", "problem_id,solver,txt\nP-17,a,x", 'Did you mean "txt"?'),
+        ("s.csv", "problem_id,solver,text,text\nP-17,a,x,y", 'two columns are named "text"'),
+        ("s.csv", "problem_id,solver,text,problem\nP-17,a,x,Why?\nP-17,b,y,How?", "differs from row 2"),
+        ("s.csv", "problem_id,solver,text\n", "no rows"),
+        ("s.jsonl", '{"problem_id": "P-17", "text": "x"}\n{"problem_id": ', "line 2"),
+        ("s.jsonl", '{"problem_id": "P-17", "text": "x"}\n{"problem_id": "P-17"}', 'row 2, field "text"'),
+        ("s.jsonl", '{"problem_id": "P-17", "text": "x", "text": "y"}', "given twice"),
+        ("s.jsonl", "[1, 2]", "row 1: expected an object"),
+        ("s.xlsx", "not a workbook", "not an Excel workbook"),
+        ("s.parquet", "not parquet", "Parquet"),
+        ("s.docx", "", "must end in one of"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(study, provider, name, content, message):
+    write("problems.jsonl", '{"id": "P-17", "statement": "Why?"}')
+    result = run("grade", write(name, content), exits=2)
+    assert name in result.stderr
+    assert message in result.stderr
+    assert not provider.calls
+    assert not list(Path().glob("judges.duckdb*"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--column", "txet=proof"], 'Did you mean "text"?'),
+        (["--column", "text=nowhere"], 'no column "nowhere"'),
+        (["--column", "text"], "NAME=VALUE"),
+        (["--panel", "panle.yaml"], 'Did you mean "panel.yaml"?'),
+        (["--rubric", "proof", "--rubric", "proof"], 'named "proof"'),
+        (["--repeats", "0"], "--repeats must be 1 or more"),
+        (["--budget", "nan"], "--budget must be"),
+    ],
+)
+def test_bad_options_are_named(study, options, message):
+    assert message in study.grade(*options, exits=2).stderr
+
+
+def test_an_empty_submission_gets_the_lowest_grade_for_nothing(study, provider):
+    study.submit(" \n", None)
+    study.seat("a", "b")
+    assert "2 empty submissions" in study.grade().stderr
+    assert sql("SELECT DISTINCT kind, status, grade, reason, cost_usd FROM reviews") == [
+        ("check", "complete", "unsolved", "empty submission", 0)
+    ]
+    assert not provider.calls
+
+
+@pytest.mark.shared_data
+def test_the_open_proof_corpus_needs_no_flags_and_leaks_no_label(study, provider):
+    path = SHARED / "open_proof_corpus" / "proofs_434.jsonl"
+    assert run_json("grade", path)["run"]["complete"] == 434
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    everything = "\n".join(call.text for call in provider.calls)
+    assert all(row["proof"].replace("\r\n", "\n") in everything for row in rows[::20])
+    judgments = [row["llm_judgment"]["summary"] for row in rows[::5] if row["llm_judgment"]]
+    assert judgments
+    assert not any(text in everything for text in [*judgments, "human_label", *{row["model_id"] for row in rows}])

@@ -1,0 +1,79 @@
+"""The database file: complete by itself, versioned, and never damaged by us."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from judges.store import schema
+from tests.conftest import run, sql, write
+
+DATABASE = Path("judges.duckdb")
+
+
+def test_after_a_clean_end_the_file_is_complete_by_itself(study):
+    study.grade()
+    assert {path.name for path in Path().glob("judges.duckdb*")} <= {"judges.duckdb", "judges.duckdb.lock"}
+    with duckdb.connect(DATABASE.rename("renamed.duckdb"), read_only=True) as connection:
+        for (view,) in connection.sql("SHOW TABLES").fetchall():
+            connection.sql(f"FROM {view}").fetchall()
+        assert connection.sql("SELECT grade FROM reviews").fetchall() == [("solved",)]
+
+
+def _foreign_duckdb(study):
+    with duckdb.connect(DATABASE) as connection:
+        connection.sql("CREATE TABLE reviews AS SELECT 1")
+
+
+def _sqlite(study):
+    with closing(sqlite3.connect(DATABASE)) as connection:
+        connection.execute("CREATE TABLE reviews (grade)")
+
+
+def _from_the_future(study):
+    study.grade()
+    with duckdb.connect(DATABASE) as connection:
+        connection.sql("INSERT INTO _log.formats VALUES (99)")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda study: write(DATABASE, "my thesis"), "not a judges database"),
+        (_foreign_duckdb, "not a judges database"),
+        (_sqlite, "not a judges database"),
+        (_from_the_future, "newer version"),
+    ],
+)
+def test_a_file_that_we_cannot_own_is_left_untouched(study, make, message):
+    make(study)
+    before = DATABASE.read_bytes()
+    assert message in study.grade("--repeats", "2", exits=2).stderr
+    assert message in run("status", exits=2).stderr
+    assert DATABASE.read_bytes() == before
+
+
+@pytest.mark.parametrize("make", [DATABASE.touch, lambda: duckdb.connect(DATABASE).close()])
+def test_a_blank_database_is_adopted(study, make):
+    make()
+    study.grade()
+    assert sql("SELECT grade FROM reviews") == ["solved"]
+
+
+def test_an_older_format_is_read_untouched_and_migrated_with_its_journal_on_writing(study, monkeypatch):
+    study.grade()
+    with duckdb.connect(DATABASE, read_only=True):  # The second repeat has to stay in the journal.
+        study.grade("--repeats", "2")
+    step = write("next.sql", "UPDATE _log.reviews SET summary = 'migrated'")
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step.resolve()])
+    before = DATABASE.read_bytes()
+    assert sql("SELECT summary FROM reviews") == ["migrated"] * 2
+    assert DATABASE.read_bytes() == before
+
+    study.grade("--repeats", "3")
+    with duckdb.connect(DATABASE) as connection:
+        assert connection.sql("SELECT max(format) FROM _log.formats").fetchall() == [(schema.latest_format(),)]
+        migrated = connection.sql("SELECT summary = 'migrated' FROM reviews ORDER BY repeat").fetchall()
+        assert migrated == [(True,), (True,), (False,)]

@@ -1,0 +1,218 @@
+"""Answers in the formats of the OpenAI chat, OpenAI Responses, Anthropic and Gemini APIs."""
+
+import json
+import uuid
+
+
+def for_path(path):
+    if path.endswith("/responses"):
+        return Responses
+    if path.endswith("/messages"):
+        return Anthropic
+    return Gemini if "/models/" in path else Chat
+
+
+def _id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:12]}"
+
+
+def _data(content):
+    return f"data: {json.dumps(content)}\n\n"
+
+
+def _event(kind, **content):
+    return f"event: {kind}\n{_data({'type': kind, **content})}"
+
+
+def _halves(text):
+    return text[: len(text) // 2], text[len(text) // 2 :]
+
+
+class Chat:
+    @staticmethod
+    def error(error):
+        return {"error": {"message": error.message, "type": error.code or "error", "param": None, "code": error.code}}
+
+    @staticmethod
+    def reply(call, answer):
+        message = {"role": "assistant", "content": answer.text or None, "refusal": answer.refusal}
+        if answer.calls:
+            message["tool_calls"] = [
+                {"id": _id("call"), "type": "function", "function": {"name": name, "arguments": arguments}}
+                for name, arguments in answer.calls
+            ]
+        finish = "tool_calls" if answer.calls and answer.finish == "stop" else answer.finish
+        body = {"id": _id("chatcmpl"), "object": "chat.completion", "created": 1, "model": call.model}
+        body["choices"] = [{"index": 0, "message": message, "finish_reason": finish}]
+        if answer.usage:
+            read, written, cached = answer.usage
+            body["usage"] = {
+                "prompt_tokens": read,
+                "completion_tokens": written,
+                "total_tokens": read + written,
+                "prompt_tokens_details": {"cached_tokens": cached},
+            }
+        return body
+
+    @classmethod
+    def stream(cls, call, answer):
+        whole = cls.reply(call, answer)
+        [choice], usage = whole.pop("choices"), whole.pop("usage", None)
+        whole["object"] = "chat.completion.chunk"
+
+        def chunk(delta, finish=None):
+            return _data(whole | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+        yield chunk({"role": "assistant", "content": ""})
+        for half in filter(None, _halves(answer.text)):
+            yield chunk({"content": half})
+        for index, each in enumerate(choice["message"].get("tool_calls", [])):
+            first, second = _halves(each["function"]["arguments"])
+            yield chunk({"tool_calls": [each | {"index": index, "function": each["function"] | {"arguments": first}}]})
+            yield chunk({"tool_calls": [{"index": index, "function": {"arguments": second}}]})
+        yield chunk({}, choice["finish_reason"])
+        if usage and call.body.get("stream_options", {}).get("include_usage"):
+            yield _data(whole | {"choices": [], "usage": usage})
+        yield "data: [DONE]\n\n"
+
+
+class Responses:
+    error = Chat.error
+
+    @staticmethod
+    def reply(call, answer):
+        output = []
+        if answer.thinking:
+            summary = [{"type": "summary_text", "text": answer.thinking}]
+            output.append({"type": "reasoning", "id": _id("rs"), "summary": summary, "encrypted_content": "signed"})
+        if answer.text:
+            content = [{"type": "output_text", "text": answer.text, "annotations": []}]
+            output.append(
+                {"type": "message", "id": _id("msg"), "status": "completed", "role": "assistant", "content": content}
+            )
+        for name, arguments in answer.calls:
+            ids = {"id": _id("fc"), "call_id": _id("call")}
+            output.append({"type": "function_call", **ids, "name": name, "arguments": arguments, "status": "completed"})
+        cause = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(answer.finish)
+        read, written, cached = answer.usage
+        return {
+            "id": _id("resp"),
+            "object": "response",
+            "created_at": 1,
+            "model": call.model,
+            "status": "incomplete" if cause else "completed",
+            "incomplete_details": cause and {"reason": cause},
+            "output": output,
+            "usage": {
+                "input_tokens": read,
+                "input_tokens_details": {"cached_tokens": cached},
+                "output_tokens": written,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": read + written,
+            },
+        }
+
+    @classmethod
+    def stream(cls, call, answer):
+        whole = cls.reply(call, answer)
+        yield _event("response.created", response=whole | {"status": "in_progress", "output": [], "usage": None})
+        for index, item in enumerate(whole["output"]):
+            where = {"item_id": item["id"], "output_index": index}
+            empty = {"arguments": ""} if item["type"] == "function_call" else {"content": []}
+            yield _event("response.output_item.added", output_index=index, item=item | empty)
+            if item["type"] == "function_call":
+                for half in _halves(item["arguments"]):
+                    yield _event("response.function_call_arguments.delta", **where, delta=half)
+            elif item["type"] == "message":
+                for half in _halves(answer.text):
+                    yield _event("response.output_text.delta", **where, content_index=0, delta=half)
+            yield _event("response.output_item.done", output_index=index, item=item)
+        yield _event(f"response.{whole['status']}", response=whole)
+
+
+class Anthropic:
+    @staticmethod
+    def error(error):
+        kinds = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
+        return {"type": "error", "error": {"type": kinds.get(error.status, "api_error"), "message": error.message}}
+
+    @staticmethod
+    def reply(call, answer):
+        content = [{"type": "thinking", "thinking": answer.thinking, "signature": "signed"}] if answer.thinking else []
+        content += [{"type": "text", "text": answer.text}] if answer.text else []
+        content += [
+            {"type": "tool_use", "id": _id("toolu"), "name": name, "input": json.loads(arguments)}
+            for name, arguments in answer.calls
+        ]
+        ordinary = "tool_use" if answer.calls else "end_turn"
+        read, written, cached = answer.usage
+        return {
+            "id": _id("msg"),
+            "type": "message",
+            "role": "assistant",
+            "model": call.model,
+            "content": content,
+            "stop_reason": {"length": "max_tokens", "content_filter": "refusal"}.get(answer.finish, ordinary),
+            "stop_sequence": None,
+            "usage": {  # Here input_tokens leaves out what came from the cache.
+                "input_tokens": read - cached,
+                "cache_read_input_tokens": cached,
+                "cache_creation_input_tokens": 0,
+                "output_tokens": written,
+            },
+        }
+
+    @classmethod
+    def stream(cls, call, answer):
+        whole = cls.reply(call, answer)
+        opening = {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 1}}
+        yield _event("message_start", message=whole | opening)
+        for index, block in enumerate(whole["content"]):
+            if block["type"] == "tool_use":
+                empty = block | {"input": {}}
+                deltas = [{"type": "input_json_delta", "partial_json": half} for half in _halves(json.dumps(block["input"]))]
+            else:
+                kind = block["type"]
+                empty = {"type": kind, kind: ""}
+                deltas = [{"type": f"{kind}_delta", kind: half} for half in _halves(block[kind])]
+                deltas += [{"type": "signature_delta", "signature": "signed"}] if kind == "thinking" else []
+            yield _event("content_block_start", index=index, content_block=empty)
+            yield from (_event("content_block_delta", index=index, delta=delta) for delta in deltas)
+            yield _event("content_block_stop", index=index)
+        ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
+        yield _event("message_delta", delta=ending, usage={"output_tokens": whole["usage"]["output_tokens"]})
+        yield _event("message_stop")
+
+
+class Gemini:
+    @staticmethod
+    def error(error):
+        statuses = {400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED"}
+        return {"error": {"code": error.status, "message": error.message, "status": statuses.get(error.status, "INTERNAL")}}
+
+    @staticmethod
+    def reply(call, answer):
+        parts = [{"text": answer.thinking, "thought": True}] if answer.thinking else []
+        parts += [{"text": answer.text}] if answer.text else []
+        signature = {"thoughtSignature": "signed"} if answer.thinking else {}
+        parts += [{"functionCall": {"name": name, "args": json.loads(each)}} | signature for name, each in answer.calls]
+        finish = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}.get(answer.finish, "STOP")
+        read, written, cached = answer.usage
+        return {
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": finish, "index": 0}],
+            "usageMetadata": {  # Thoughts are billed as output, but counted apart.
+                "promptTokenCount": read,
+                "cachedContentTokenCount": cached,
+                "candidatesTokenCount": written - written // 2,
+                "thoughtsTokenCount": written // 2,
+                "totalTokenCount": read + written,
+            },
+            "modelVersion": call.model,
+        }
+
+    @classmethod
+    def stream(cls, call, answer):
+        whole = cls.reply(call, answer)
+        for thought in ("Reading.", "Checking."):
+            yield _data({"candidates": [{"content": {"role": "model", "parts": [{"text": thought, "thought": True}]}}]})
+        yield _data(whole)
