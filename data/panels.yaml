@@ -43,16 +43,17 @@ families:
       models: [mistral/mistral-large-4, mistral/mistral-medium-latest, mistral/mistral-small-latest]
 
 # With no key at all. These show how the tool works; they are far too small to judge mathematics.
+# Three seats have the smaller model, which takes a third as long, so that two cores finish together.
 embedded:
-  - name: smol-360m-a
+  - name: smol-360m
     model: local/HuggingFaceTB/SmolLM2-360M-Instruct
-    params: {max_tokens: 900, temperature: 0.3, seed: 1}
-  - name: smol-360m-b
-    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
-    params: {max_tokens: 900, temperature: 0.7, seed: 2}
+    params: {max_tokens: 900, temperature: 0.5, seed: 1}
   - name: smol-135m-a
     model: local/HuggingFaceTB/SmolLM2-135M-Instruct
     params: {max_tokens: 900, temperature: 0.3, seed: 1}
   - name: smol-135m-b
     model: local/HuggingFaceTB/SmolLM2-135M-Instruct
-    params: {max_tokens: 900, temperature: 0.7, seed: 2}
+    params: {max_tokens: 900, temperature: 0.6, seed: 2}
+  - name: smol-135m-c
+    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
+    params: {max_tokens: 900, temperature: 0.9, seed: 3}

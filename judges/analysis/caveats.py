@@ -22,4 +22,4 @@ def panel_caveats(models: Mapping[str, str | None]) -> Iterator[str]:
         seats[model].append(judge)
     for model, judges in seats.items():
         if model and len(judges) > 1:
-            yield f"{' and '.join(judges)} share weights ({model.removeprefix(LOCAL)}), so they share errors."
+            yield f"{listed(judges)} share weights ({model.removeprefix(LOCAL)}), so they share errors."

@@ -88,7 +88,7 @@ def _variables(rubric: Rubric) -> set[str]:
         ) from None
     for name in sorted(used.difference(_VARIABLES)):
         raise InputError(
-            f'{where}: "{name}" is undefined.{did_you_mean(name, _VARIABLES)} A prompt can use: {", ".join(_VARIABLES)}.'
+            f'{where}: "{name}" is undefined.{did_you_mean(name, _VARIABLES)} Prompts can use: {", ".join(_VARIABLES)}.'
         )
     if "reference" in used and rubric.reference == "hidden":
         raise InputError(f"{where}: it uses `reference`, so the rubric needs `reference: optional` or `required`.")

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,7 @@ def litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    warnings.filterwarnings("ignore", "Item .* is using the `ReadOnly` qualifier")  # About litellm's own types.
     if is_ours and "LITELLM_LOG" not in os.environ:  # Its log can quote a key; failures reach users through us.
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     return litellm

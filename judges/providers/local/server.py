@@ -21,7 +21,9 @@ def serve(path: str, slots: int, threads: int) -> None:
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.cache_ram_mib = 0
     if all(device["name"] == "CPU" for device in xllamacpp.get_device_info()):
-        params.flash_attn_type = 0  # Off: on a CPU it writes tokens three times more slowly.
+        # On a CPU, flash attention writes tokens three times more slowly, and batching twice.
+        params.flash_attn_type = 0
+        params.n_parallel = 1
     params.ui = params.warmup = False
     server = xllamacpp.Server(params)
     print(server.listening_address, flush=True)
