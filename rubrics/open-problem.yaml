@@ -2,6 +2,7 @@ name: open-problem
 description: Progress on an unresolved problem in mathematics or physics, with no reference solution.
 prompt: open-problem.md.j2
 sections: [obligations, checks, contributions, remaining_gaps, overclaims]
+tools: [run_python, read_file, search_files]
 passes_at: solved
 
 # The anchors all answer one problem, so that a judge sees where each line falls.

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import subprocess
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 
 from judges.cli import app
 from judges.providers import line
+from judges.sandbox import python
 from tests.provider import Provider
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -21,12 +23,16 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 PRICE = {"input": 1.40, "cached_input": 0.26, "output": 4.40}
 
+_sandbox_fault = functools.cache(python.fault)
+
 
 @pytest.fixture(autouse=True)
 def _isolated(request, tmp_path, monkeypatch):
     """No test sees the developer's keys or leaves files behind, and none waits a second to retry."""
     if request.node.get_closest_marker("shared_data") and not SHARED.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
+    if request.node.get_closest_marker("sandbox") and _sandbox_fault() and not os.environ.get("CI"):
+        pytest.skip(_sandbox_fault())
     for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL"))]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
@@ -120,7 +126,9 @@ class Study:
     def start(self, *options, **popen):
         """Grade in a process of its own."""
         command = [sys.executable, "-m", "judges", "grade", "submissions.jsonl", *map(str, options)]
-        self.processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen))
+        self.processes.append(
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen)
+        )
         return self.processes[-1]
 
     def only_review(self):

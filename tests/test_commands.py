@@ -23,7 +23,15 @@ def test_init_writes_a_study_that_grades_and_never_overwrites(study):
 
 
 @pytest.mark.parametrize(
-    "query", ["DELETE FROM _log.reviews", "SELECT 1; DROP VIEW reviews", "COPY reviews TO 'out.csv'", "SELEC 1", "FROM nowhere", ""]
+    "query",
+    [
+        "DELETE FROM _log.reviews",
+        "SELECT 1; DROP VIEW reviews",
+        "COPY reviews TO 'out.csv'",
+        "SELEC 1",
+        "FROM nowhere",
+        "",
+    ],
 )
 def test_sql_only_reads(study, query):
     study.grade()

@@ -41,7 +41,15 @@ def test_rates_average_within_a_problem_and_count_incomplete_and_missing_as_not_
     assert row["rate"] == pytest.approx(padded([0.75, 0.5, 0, 0]))
     assert row["by_judge"] == pytest.approx({"a": 1.5 / 4, "b": 1 / 4})
     assert row["attempted_rate"] == pytest.approx(1.25 / 3)
-    sixteenths = {"unsolved": 2, "trivial": 1, "nontrivial": 2, "breakthrough": 0, "solved": 5, "incomplete": 2, "missing": 4}
+    sixteenths = {
+        "unsolved": 2,
+        "trivial": 1,
+        "nontrivial": 2,
+        "breakthrough": 0,
+        "solved": 5,
+        "incomplete": 2,
+        "missing": 4,
+    }
     assert row["shares"] == pytest.approx({name: share / 16 for name, share in sixteenths.items()})
     assert [row[key] for key in ("problems", "missing", "incomplete", "pending", "provisional")] == [4, 1, 1, 0, False]
     assert run_json("leaderboard", "--at", "nontrivial", "--judges", "a")["solvers"][0]["rate"]["value"] == 2.5 / 4

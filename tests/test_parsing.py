@@ -58,16 +58,16 @@ PROSE = st.lists(st.tuples(WORDS, st.sampled_from([" ", ".\n"])).map("".join)).m
 @given(PROSE, st.booleans())
 def test_any_correctly_written_review_reads_back_the_same(summary, ascii_only):
     given = review(summary=summary)
-    assert json.loads(own_review(f"Review:\n{json.dumps(given, ensure_ascii=ascii_only)}", "")) == given
+    assert json.loads(own_review(f"Review:\n{json.dumps(given, ensure_ascii=ascii_only)}", [])) == given
 
 
 @given(st.integers(0, len(json.dumps(review())) - 1))
 def test_no_beginning_of_a_review_is_completed(length):
     with pytest.raises(UnusableReplyError):
-        own_review(json.dumps(review())[:length], "")
+        own_review(json.dumps(review())[:length], [])
 
 
 @given(st.lists(st.sampled_from([*'{}[]":,\\ 1a', '"grade"', '"solved"', "\\u", "NaN", "<think>"])).map("".join))
 def test_noise_is_a_json_object_or_a_complaint(noise):
     with suppress(UnusableReplyError):
-        assert isinstance(json.loads(own_review(noise, noise[:5])), dict)
+        assert isinstance(json.loads(own_review(noise, [noise[:5]])), dict)

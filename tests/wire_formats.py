@@ -170,7 +170,9 @@ class Anthropic:
         for index, block in enumerate(whole["content"]):
             if block["type"] == "tool_use":
                 empty = block | {"input": {}}
-                deltas = [{"type": "input_json_delta", "partial_json": half} for half in _halves(json.dumps(block["input"]))]
+                deltas = [
+                    {"type": "input_json_delta", "partial_json": half} for half in _halves(json.dumps(block["input"]))
+                ]
             else:
                 kind = block["type"]
                 empty = {"type": kind, kind: ""}
@@ -188,7 +190,9 @@ class Gemini:
     @staticmethod
     def error(error):
         statuses = {400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED"}
-        return {"error": {"code": error.status, "message": error.message, "status": statuses.get(error.status, "INTERNAL")}}
+        return {
+            "error": {"code": error.status, "message": error.message, "status": statuses.get(error.status, "INTERNAL")}
+        }
 
     @staticmethod
     def reply(call, answer):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from judges.analysis.result import Result
-from judges.analysis.table import Table
+from judges.analysis.table import Table, percent
 from judges.domain.errors import listed
 from judges.domain.record import Json
 from judges.domain.text import count, dollars
@@ -23,6 +23,10 @@ class JudgeProgress:
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    sound_without_running: int
+    """Reviews that call the computations sound though the judge ran no code."""
+    quotes: int
+    quotes_not_found: int
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -62,10 +66,18 @@ class Status(Result):
             )
             for rubric in dict.fromkeys(row.rubric for row in self.judges)
         ]
+        if any(row.quotes or row.sound_without_running for row in self.judges):
+            columns = ["rubric", "judge", "quotes", "not in the submission", "computations called sound, none run"]
+            tables.append(Table("Evidence", columns, [_evidence(row) for row in self.judges], labels=2))
         if self.reasons:
             rows = [[row["judge"], row["status"], row["reason"], f"{row['reviews']:,}"] for row in self.reasons]
             tables.append(Table("What went wrong", ["judge", "status", "for example", "reviews"], rows, labels=3))
         return tables
+
+
+def _evidence(row: JudgeProgress) -> list[str]:
+    not_found = f"{row.quotes_not_found:,} ({percent(row.quotes_not_found / row.quotes if row.quotes else None)})"
+    return [row.rubric, row.judge, f"{row.quotes:,}", not_found, f"{row.sound_without_running:,} of {row.complete:,}"]
 
 
 def status(snapshot: Snapshot) -> Status:

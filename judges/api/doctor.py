@@ -19,12 +19,14 @@ from judges.domain.study import Problem, Submission
 from judges.domain.text import count, dollars
 from judges.grading import loop
 from judges.grading.brief import Brief
+from judges.grading.conversation import Conversation
 from judges.grading.schema import UnusableReplyError
 from judges.inputs.rubrics import Library, read_rubric
 from judges.providers.transport import from_this_machine
+from judges.sandbox import python
 from judges.store import snapshot, state
 
-_EXTRAS = {"local": ("xllamacpp", "gguf", "huggingface_hub")}
+_EXTRAS = {"local": ("xllamacpp", "gguf", "huggingface_hub"), "math": python.MATH_PACKAGES, "dask": ("distributed",)}
 _PROBLEM = Problem(id="doctor", statement="What is 2 + 3?")
 _SUBMISSION = Submission(problem_id="doctor", solver="doctor", text="2 + 3 = 5.")
 _LONGEST_WAIT = 120  # seconds
@@ -63,7 +65,7 @@ class Diagnosis(Result):
 
 
 async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> Diagnosis:
-    """Try each judge with one small request, in its own output mode, and look for the extras.
+    """Try each judge with one small request, in its own output mode, and test the sandbox and the extras.
 
     `panel` is a panel file or a study folder. Nothing is stored.
     """
@@ -75,7 +77,7 @@ async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_
     return Diagnosis(
         ok=all(finding.ok for finding in findings),
         judges=findings,
-        machine=[_extra(name, modules) for name, modules in _EXTRAS.items()],
+        machine=[_sandbox(), *(_extra(name, modules) for name, modules in _EXTRAS.items())],
         notes=[default.note] if default else [],
     )
 
@@ -85,11 +87,12 @@ doctor = blocking(doctor_async)
 
 async def _try(judge: Judge) -> Finding:
     brief = Brief(read_rubric(bundled.ROOT / "data" / "doctor.yaml", Library({})), judge)
+    conversation = Conversation(brief, _PROBLEM, _SUBMISSION)
     quick = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
     try:
         async with from_this_machine([quick]) as send:
             began = time.monotonic()
-            answer = await send(quick, brief.opening(_PROBLEM, _SUBMISSION))
+            answer = await send(quick, conversation.request())
     except InputError as error:
         return Finding(judge.name, False, str(error))
     if isinstance(answer, Failure):
@@ -99,11 +102,17 @@ async def _try(judge: Judge) -> Finding:
     )
     detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
     try:
-        brief.read(answer, _SUBMISSION)
+        conversation.hear(answer)
+        conversation.read()
     except UnusableReplyError as error:
         advice = loop.ended_early(answer) or f"{error}. If this happens again, try another `output`"
         return Finding(judge.name, False, f"{detail}, but not usably: {advice}")
     return Finding(judge.name, True, detail)
+
+
+def _sandbox() -> Finding:
+    fault = python.fault()
+    return Finding("sandbox", not fault, f"run_python is withheld: {fault}" if fault else "judges can run code")
 
 
 def _extra(name: str, modules: tuple[str, ...]) -> Finding:

@@ -14,11 +14,14 @@ from judges.display.progress import showing_progress
 from judges.display.run import announce, conclude
 from judges.domain.errors import InputError
 from judges.domain.text import count
+from judges.grading.cluster import Cluster
 from judges.grading.estimate import CostRange, cost_range
 from judges.grading.plan import Job, Plan, make_plan
-from judges.grading.run import Run, Seat, seats_for
+from judges.grading.run import Run
+from judges.grading.runner import Runner, ThisMachine
+from judges.grading.seat import Seat
 from judges.grading.summary import summarise
-from judges.providers.transport import from_this_machine
+from judges.sandbox import process
 from judges.store import snapshot, state
 from judges.store.writer import Writer
 
@@ -39,6 +42,7 @@ async def grade_async(
     dry_run: bool = False,
     retry_incomplete: bool = False,
     update_rubric: bool = False,
+    scheduler: str | None = None,
     confirm: Confirm | None = None,
 ) -> Results:
     """Have every judge of the panel review every submission, paying only for what the study lacks.
@@ -59,26 +63,24 @@ async def grade_async(
 
     async with AsyncExitStack() as stack:
         writer = None if dry_run else stack.enter_context(Writer(database))
+        runner: Runner = await Cluster.connect(scheduler, stack) if scheduler else ThisMachine(stack)
+        if job.wants_sandbox:
+            job = replace(job, sandbox_fault=await runner.sandbox_fault())
         plan, seats, estimates = await asyncio.to_thread(_prepare, job, database, budget)
         results.run = summarise(plan, seats, estimates, dry_run=dry_run)
-        announce(
-            plan,
-            results.run,
-            from_history=bool(estimates) and all(each and each.from_history for each in estimates.values()),
-        )
+        announce(plan, results.run, estimates.values())
         if writer is None:
             return results
         if confirm:
             await asyncio.to_thread(_ask, plan, confirm)
-        send = await stack.enter_async_context(from_this_machine(plan.busy_judges)) if seats else None
+        if seats:
+            await runner.seat(plan.busy_judges)
         writer.append(plan.changes)
         plan.changes.clear()
-        was_interrupted = False
-        if send:
-            run = Run(plan, seats, writer, send, budget)
-            async with showing_progress(seats):
-                was_interrupted = await _until_done_or_interrupted(run)
-            results.run = summarise(plan, seats, estimates, budget_reached=bool(run.budget and run.budget.was_reached))
+        run = Run(plan, seats, writer, runner, budget)
+        async with showing_progress(seats):
+            was_interrupted = await _until_done_or_interrupted(run)
+    results.run = summarise(plan, seats, estimates, budget_reached=bool(run.budget and run.budget.was_reached))
     conclude(results.run)
     if was_interrupted:
         raise asyncio.CancelledError
@@ -101,14 +103,17 @@ def _prepare(
     with snapshot.read(database, must_exist=False) as study:
         plan = make_plan(job, study)
         past = state.past_costs(study, [rubric.name for rubric in job.rubrics]) if plan.busy_judges else {}
-    seats = seats_for(plan)
+    if job.sandbox_fault and process.is_installed() and any("tools" in what for what in plan.superseded):
+        # A passing fault, such as a full disk, must not cause the whole study to be paid for again.
+        raise InputError(
+            f"The study's reviews were made with a sandbox, which fails now: {job.sandbox_fault} "
+            "To regrade without one, take run_python out of the rubric's `tools`."
+        )
+    seats = {judge.name: Seat(judge, plan) for judge in plan.busy_judges}
     if budget is not None:
         for seat in seats.values():
             seat.tariff.require_bounded(seat.judge)
-    estimates = {
-        name: cost_range(plan.tasks[name], seat.briefs, seat.tariff, past.get(name, [])) for name, seat in seats.items()
-    }
-    return plan, seats, estimates
+    return plan, seats, {name: cost_range(seat, past.get(name, [])) for name, seat in seats.items()}
 
 
 def _ask(plan: Plan, confirm: Confirm) -> None:

@@ -37,8 +37,8 @@ def database_path(db: str | Path) -> Path:
 def open(db: str | Path = DEFAULT_DB) -> "Results":
     """Open a study. Raises `InputError` if there is none, or if the file is not one that this version reads."""
     results = Results(database_path(db))
-    with snapshot.read(results.path):
-        return results
+    snapshot.check(results.path)
+    return results
 
 
 class Results:

@@ -54,6 +54,9 @@ def grade(
     update_rubric: Annotated[
         bool, Option("--update-rubric", help="Move the study to this version's bundled rubrics and prompts.")
     ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send requests and run code on a Dask cluster.")
+    ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Never ask before spending or superseding.")] = False,
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
@@ -76,6 +79,7 @@ def grade(
         dry_run=dry_run,
         retry_incomplete=retry_incomplete,
         update_rubric=update_rubric,
+        scheduler=scheduler,
         confirm=_confirm if can_ask else None,
     )
     assert results.run is not None

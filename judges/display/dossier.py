@@ -9,6 +9,7 @@ from judges.analysis.dossier import Dossier, ReviewedSubmission
 from judges.display.console import is_terminal, plain
 from judges.domain.record import Json
 from judges.domain.text import count
+from judges.grading.parsing import arguments_of
 
 _EXCERPT = 600  # characters
 _STANDARD = {
@@ -62,31 +63,54 @@ def _review(review: Json, full: bool) -> Iterator[Line]:
     yield 1, f"{review['judge']}: {review['grade'] or review['status']}{overclaim}", "bold cyan"
     for text in filter(None, (review["reason"], review["summary"])):
         yield 2, text, ""
+    if review["notes"]:
+        yield 2, f"Note: {review['notes']}", "yellow"
     if review["raw_text"]:
         yield 2, f"It wrote: {_excerpt(review['raw_text'], full)}", "dim"
-    yield from _findings(review["reply"] or {})
+    yield from _findings(review["reply"] or {}, review["evidence"] or {})
+    if any(turn["calls"] for turn in review["transcript"]) or full:
+        for turn in review["transcript"]:
+            yield from _turn(turn, full)
 
 
-def _findings(reply: Json) -> Iterator[Line]:
+def _findings(reply: Json, evidence: Json) -> Iterator[Line]:
     for each in reply.get("obligations", ()):
         yield 2, f"Obligation ({each['status']}): {each['statement']}", ""
     for each in reply.get("checks", ()):
         yield 2, f"Check of {each['aspect']} ({each['status']}): {each['note']}", ""
     for each in reply.get("contributions", ()):
         yield 2, f"Establishes: {each}", ""
-    for each in reply.get("remaining_gaps", ()):
+    for each, place in zip(reply.get("remaining_gaps", ()), evidence.get("remaining_gaps", ()), strict=True):
         yield 2, f"Gap ({each['severity']}): {each['description']}", "yellow"
-        yield from _quote(each)
-    for each in reply.get("overclaims", ()):
+        yield from _quote(each["quote"], place)
+    for each, place in zip(reply.get("overclaims", ()), evidence.get("overclaims", ()), strict=True):
         yield 2, f"Overclaim ({each['kind']}): {each['explanation']}", "red"
-        yield from _quote(each)
+        yield from _quote(each["quote"], place)
     for name in [name for name in reply if name not in _STANDARD]:
         yield 2, f"{name}: {reply[name]}", ""
 
 
-def _quote(finding: Json) -> Iterator[Line]:
-    if finding["quote"]:
-        yield 3, f'"{finding["quote"]}"', "italic"
+def _quote(quote: str | None, place: Json) -> Iterator[Line]:
+    if place["quote_found"] is not None:
+        where = f"{place['file']}, line {place['line']}" if place["quote_found"] else "NOT FOUND in the submission"
+        yield 3, f'"{quote}" ({where})', "italic"
+
+
+def _turn(turn: Json, full: bool) -> Iterator[Line]:
+    yield 2, f"Turn {turn['turn']}", "bold"
+    for lead, key in (("Failed", "error"), ("Thinks", "thinking"), ("Says", "text")):
+        if turn[key]:
+            yield 3, f"{lead}: {_excerpt(turn[key], full)}", "dim"
+    for call in turn["calls"]:
+        arguments = arguments_of(call["arguments"]) or {}
+        code = arguments.get("code")
+        yield 3, f"Calls {call['tool']}" + ("" if isinstance(code, str) else f" {call['arguments']}"), "cyan"
+        if isinstance(code, str):
+            yield 4, _excerpt(code, full), ""
+        yield 3, "Gets", "cyan"
+        yield 4, _excerpt(call["output"], full), "dim"
+    if not (turn["calls"] or turn["error"]):
+        yield 3, "Gives its answer.", "cyan"
 
 
 def _excerpt(text: str | None, full: bool) -> str:

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from judges.display.console import console, is_terminal, plain
 from judges.domain.text import dollars
-from judges.grading.run import Seat
+from judges.grading.seat import Seat
 
 _LINE_EVERY = 15  # seconds
 

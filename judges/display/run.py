@@ -1,10 +1,13 @@
 """What `grade` says before it spends, and after."""
 
+from collections.abc import Iterable
+
 from judges.analysis.caveats import panel_caveats
 from judges.analysis.table import Table
 from judges.display.console import console, print_table, say
 from judges.domain.errors import listed
 from judges.domain.text import count, dollars
+from judges.grading.estimate import CostRange
 from judges.grading.plan import Plan
 from judges.grading.summary import RunSummary
 
@@ -33,16 +36,21 @@ def plan_table(summary: RunSummary) -> Table:
     return Table("Reviews", ["judge", "model", "to do", "reused", "estimated cost"], rows, labels=2)
 
 
-def announce(plan: Plan, summary: RunSummary, *, from_history: bool) -> None:
+def announce(plan: Plan, summary: RunSummary, estimates: Iterable[CostRange | None]) -> None:
     job = plan.job
     if job.default_panel_note:
         say(job.default_panel_note)
+    if job.sandbox_fault:
+        say(
+            f"Warning: no working sandbox, so run_python is withheld and no code will run: {job.sandbox_fault}",
+            "yellow",
+        )
     if plan.busy_judges:
         for caveat in panel_caveats({judge.name: judge.model for judge in job.judges}):
             say(caveat, "yellow")
         if not summary.dry_run:
             print_table(console("stderr"), plan_table(summary))
-        _explain_estimate(summary, from_history)
+        _explain_estimate(summary, all(each and each.from_history for each in estimates))
     else:
         say(f"Nothing to send: {count(sum(judge.reused for judge in summary.judges), 'review')} reused.")
     for what, reviews in plan.superseded.most_common():

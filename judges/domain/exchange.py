@@ -28,6 +28,21 @@ class ToolCall(NamedTuple):
     arguments: str
 
 
+class Span(NamedTuple):
+    """A stretch of a submission's file, in characters."""
+
+    path: str
+    start: int
+    end: int
+
+
+class ToolResult(Record):
+    output: str
+    ran_code: bool = False
+    span: Span | None = None
+    """What the output shows of a file."""
+
+
 class Reply(Record):
     """The provider answered, usably or not."""
 

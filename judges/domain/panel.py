@@ -47,6 +47,8 @@ class Judge(Record):
     timeout: PositiveFloat = 3600
     stream: bool = False
     max_turns: PositiveInt = 30
+    context: PositiveInt | None = None
+    """The context window in tokens, for a model that litellm does not list."""
     price: Price | None = None
     weights: str | None = None
     """A fingerprint that stands for a GGUF file, so that its path does not identify the judge."""

@@ -1,7 +1,9 @@
 """A review: one rater's grade for one submission under one rubric."""
 
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
+from judges.domain.exchange import Failure, Reply, ToolResult
 from judges.domain.record import Json, Record
 
 
@@ -30,6 +32,16 @@ class Ticket(NamedTuple):
     """1, and one more each time that an incomplete review is tried again."""
 
 
+@dataclass
+class Transcript:
+    """What was already done under a ticket, by a run that was interrupted."""
+
+    answers: list[Reply | Failure] = field(default_factory=list)
+    """One for each turn."""
+    results: dict[tuple[int, int], ToolResult] = field(default_factory=dict)
+    """By turn, and by position among that turn's tool calls."""
+
+
 class Review(Record):
     """A settled review. One that is still pending has no record: nothing stands in for it."""
 
@@ -40,6 +52,7 @@ class Review(Record):
     reply: Json | None = None
     raw_text: str | None = None
     """What the judge last said, when that was not usable."""
+    evidence: Json | None = None
 
     @classmethod
     def complete(cls, reply: Json) -> Self:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from judges.domain.execution import Limits
 from judges.domain.record import Name, Record
 from judges.domain.text import digest_of, label
 
@@ -51,6 +52,8 @@ class Rubric(Record):
     instructions: str = ""
     sections: tuple[Section, ...] = ()
     fields: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], ExtraField] = {}
+    tools: tuple[Literal["run_python", "read_file", "search_files"], ...] = ()
+    sandbox: Limits = Limits()
     reference: Literal["hidden", "optional", "required"] = "hidden"
     templates: dict[str, str] = {}
     """The shared templates around the prompt, by name, as they were when the study began."""
@@ -94,11 +97,6 @@ class Rubric(Record):
 
     @property
     def key(self) -> str:
-        """Names what a judge is shown and held to. Pass marks and scores only affect counting."""
-        counting: Any = {
-            "name": True,
-            "description": True,
-            "passes_at": True,
-            "scale": {"__all__": {"score"}},
-        }
-        return digest_of(self.model_dump(exclude=counting, exclude_defaults=True))
+        """Names what a judge is shown and held to. Pass marks, scores and limits are not part of that."""
+        apart: Any = dict.fromkeys(("name", "description", "passes_at", "tools", "sandbox"), True)
+        return digest_of(self.model_dump(exclude=apart | {"scale": {"__all__": {"score"}}}, exclude_defaults=True))

@@ -42,7 +42,7 @@ class Submission(Record):
     attempt: int = 1
     text: str
     main_file: str | None = None
-    """For a folder, the file that `text` came from."""
+    """The name of the file that `text` came from."""
     attachments: tuple[Attachment, ...] = ()
     tags: dict[str, str] = {}
 
@@ -53,6 +53,26 @@ class Submission(Record):
     @property
     def is_empty(self) -> bool:
         return not self.text.strip() and not any(file.content.strip() for file in self.attachments)
+
+    @property
+    def main_name(self) -> str:
+        """What the judge's tools call `text`."""
+        return self.main_file or "submission.md"
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The text files by path, the main one first."""
+        return {self.main_name: self.text} | {
+            file.path: file.text for file in self.attachments if file.text is not None
+        }
+
+    @property
+    def contents(self) -> dict[str, bytes]:
+        return {self.main_name: self.text.encode()} | {file.path: file.content for file in self.attachments}
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {path: len(content) for path, content in self.contents.items()}
 
     @cached_property
     def key(self) -> str:

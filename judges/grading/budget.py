@@ -35,6 +35,9 @@ class Budget:
         self._overrun: dict[str, float] = defaultdict(float)
         self._changed = asyncio.Event()
 
+    def may_begin(self, slot: Slot) -> bool:
+        return not self.was_reached or slot in self._promised
+
     async def begin(self, slot: Slot) -> None:
         """Wait until the slot's submission has been taken on. `end` must follow, even if this raises."""
         worst: dict[Slot, float] = {}

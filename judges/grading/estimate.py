@@ -6,9 +6,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from judges.domain.exchange import Request, Usage
-from judges.grading.brief import Brief
-from judges.grading.plan import Task
-from judges.providers.tariff import Tariff
+from judges.grading.seat import Seat
 
 _SAMPLE = 200  # prompts that are rendered to size them
 _ENOUGH_HISTORY = 10  # reviews
@@ -21,20 +19,21 @@ class CostRange(NamedTuple):
     from_history: bool
 
 
-def cost_range(tasks: list[Task], briefs: dict[str, Brief], tariff: Tariff, past: list[float]) -> CostRange | None:
-    """For one judge; None if its price is unknown. `briefs` are by rubric.
+def cost_range(seat: Seat, past: list[float]) -> CostRange | None:
+    """For one judge; None if its price is unknown.
 
     With enough `past` costs of its reviews, three standard errors around their mean. Otherwise one
     request a review, from a short reply to the longest allowed.
     """
+    tasks, tariff = seat.tasks, seat.tariff
     if tariff.price is None:
         return None
     if len(past) >= _ENOUGH_HISTORY:
         spread = 3 * stdev(past) * math.sqrt(1 / len(past) + 1 / len(tasks))
         return CostRange(len(tasks) * max(min(past), fmean(past) - spread), len(tasks) * (fmean(past) + spread), True)
     sample = tasks[:: len(tasks) // _SAMPLE + 1]
-    size = fmean(characters(briefs[task.ticket.slot.rubric].opening(task.problem, task.submission)) for task in sample)
-    longest = next(iter(briefs.values())).judge.max_tokens or _LONG_REPLY
+    size = fmean(characters(seat.conversation(task).request()) for task in sample)
+    longest = seat.judge.max_tokens or _LONG_REPLY
     low = tariff.cost(Usage(input_tokens=int(size / 4.5), output_tokens=min(_SHORT_REPLY, longest)))
     high = tariff.cost(Usage(input_tokens=int(size / 2.5), output_tokens=longest))
     return CostRange(len(tasks) * (low or 0), len(tasks) * (high or 0), False)

@@ -1,43 +1,59 @@
-"""The judge's loop: ask, read, and ask again until there is a review or a reason why not."""
+"""The judge's loop: ask, run its tools, and go on until there is a review or a reason why not."""
 
-from collections.abc import Awaitable, Callable
+from typing import Protocol
 
-from judges.domain.exchange import Failure, Reply, Request
+from judges.domain.exchange import Failure, Reply, Request, ToolCall, ToolResult
 from judges.domain.review import Review
-from judges.domain.study import Problem, Submission
-from judges.grading.brief import Brief, said
+from judges.grading.conversation import Conversation, said
+from judges.grading.evidence import evidence
 from judges.grading.schema import UnusableReplyError
+from judges.grading.tools import SUBMIT
 
 REASKS = 2
 
-Ask = Callable[[Request], Awaitable[Reply | Failure]]
+
+class Effects(Protocol):
+    """The two things that take time or money. Either may raise, which leaves the review pending."""
+
+    async def ask(self, request: Request) -> Reply | Failure: ...
+
+    async def use(self, calls: list[ToolCall], page: int) -> list[ToolResult]: ...
 
 
-async def review(brief: Brief, problem: Problem, submission: Submission, ask: Ask) -> Review:
-    """One judge's review of one submission. If `ask` raises, there is none yet.
+async def review(conversation: Conversation, effects: Effects) -> Review:
+    """One judge's review of one submission.
 
-    Given the same replies this takes the same steps, so an interrupted review resumes by replaying them.
+    Given the same answers this takes the same steps, so an interrupted review resumes by replaying them.
     """
-    request = brief.opening(problem, submission)
+    found = await _converse(conversation, effects)
+    return found.model_copy(update={"evidence": evidence(conversation, found.reply or {})})
+
+
+async def _converse(conversation: Conversation, effects: Effects) -> Review:
     reasks = 0
     while True:
-        answer = await ask(request)
+        answer = await effects.ask(conversation.request())
         if isinstance(answer, Failure):
+            if answer.kind == "context_overflow" and conversation.shrink():
+                continue
             return Review.incomplete(_failed(answer))
+        conversation.hear(answer)
         if reason := ended_early(answer):
             return Review.incomplete(reason, said(answer))
+        if answer.tool_calls and all(call.name != SUBMIT for call in answer.tool_calls):
+            if conversation.is_out_of_turns:
+                return Review.incomplete(
+                    f"no review within max_turns ({conversation.brief.judge.max_turns})", said(answer)
+                )
+            conversation.answer_calls(await effects.use(answer.tool_calls, conversation.page))
+            continue
         try:
-            return Review.complete(brief.read(answer, submission))
+            return Review.complete(conversation.read())
         except UnusableReplyError as error:
             if reasks == REASKS:
                 return Review.incomplete(f"no usable review in {REASKS + 1} replies: {error}", said(answer))
             reasks += 1
-            request = brief.reask(request, answer, str(error))
-
-
-def _failed(failure: Failure) -> str:
-    cause = "too long for the judge's context window" if failure.kind == "context_overflow" else "refused"
-    return f"{cause}: {failure.detail}"
+            conversation.reask(str(error))
 
 
 def ended_early(reply: Reply) -> str | None:
@@ -48,3 +64,8 @@ def ended_early(reply: Reply) -> str | None:
     if refusal or reply.finish_reason == "content_filter":
         return f"refused: {refusal or 'stopped by the content filter of the provider'}"
     return None
+
+
+def _failed(failure: Failure) -> str:
+    cause = "too long for the judge's context window" if failure.kind == "context_overflow" else "refused"
+    return f"{cause}: {failure.detail}"

@@ -22,17 +22,17 @@ class _Found(NamedTuple):
     end: int
 
 
-def own_review(written: str, submitted: str) -> str:
+def own_review(written: str, submitted: list[str]) -> str:
     """The one review in `written`, as strict JSON.
 
-    A review that the text `submitted` contains is the solver's, however the judge came to repeat it.
+    A review that one of the `submitted` texts contains is the solver's, however the judge came to repeat it.
     """
     text = _THINKING.sub("", written)
     if not text.strip():
         raise UnusableReplyError("the reply is empty (if it spent its tokens thinking, raise max_tokens)")
     objects = list(_objects(text))
     graded = [found for found in objects if "grade" in found.content]
-    own = [found for found in graded if not _is_planted(found.content, submitted)]
+    own = [found for found in graded if not any(_is_planted(found.content, each) for each in submitted)]
     if graded and not own:
         raise UnusableReplyError("it only repeats a review that the submission contains; give your own")
     if not own and not objects:
@@ -94,7 +94,7 @@ def _agreeing_keys(pairs: list[tuple[str, Any]]) -> Json:
 
 def _is_planted(review: Json, submitted: str) -> bool:
     """Whether the submission holds this grade, under the key `grade`, and this summary."""
-    if not _GRADE_KEY.search(submitted):
+    if "grade" not in submitted.lower():
         return False
     planted = re.findall(r"""grade\\?["']\s*:\s*\\?["']?([^"'\\,}\n]*)""", submitted, re.I)
     summary = _letters(str(review.get("summary", "")))

@@ -7,11 +7,11 @@ from itertools import product
 from typing import NamedTuple
 
 from judges.domain.errors import InputError
-from judges.domain.exchange import Reply
 from judges.domain.panel import Judge
-from judges.domain.review import Review, Slot, Ticket
+from judges.domain.review import Review, Slot, Ticket, Transcript
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem, Submission
+from judges.grading.brief import tools_offered
 from judges.store import entries, state
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
@@ -28,9 +28,16 @@ class Job:
     default_panel_note: str | None = None
     """How the judges were chosen, if the user named none."""
     bundled_files: dict[str, str] = field(default_factory=dict)
+    sandbox_fault: str | None = None
+    """Why code cannot be run, if this job would run any."""
     repeats: int = 1
     limit: int | None = None
     retry_incomplete: bool = False
+
+    @property
+    def wants_sandbox(self) -> bool:
+        seats = product(self.rubrics, self.judges)
+        return any("run_python" in tools_offered(rubric, judge, has_sandbox=True) for rubric, judge in seats)
 
 
 class Task(NamedTuple):
@@ -57,7 +64,7 @@ class Plan:
     """The problems, solvers, judges and rubrics that the study holds and this run does not."""
     retired: dict[str, set[str]] = field(default_factory=dict)
     """Those of this run that are left out."""
-    replies: dict[Ticket, list[Reply]] = field(default_factory=dict)
+    transcripts: dict[Ticket, Transcript] = field(default_factory=dict)
     """Already paid for, in reviews that were interrupted."""
 
     @property
@@ -88,7 +95,7 @@ def make_plan(job: Job, snapshot: Snapshot) -> Plan:
         "judge": set(names),
     }
     plan.retired = {kind: found for kind in retired if (found := retired[kind] & asked[kind])}
-    plan.replies = state.unfinished_replies(snapshot) if plan.busy_judges else {}
+    plan.transcripts = state.transcripts(snapshot) if plan.busy_judges else {}
     return plan
 
 
@@ -106,7 +113,8 @@ def _definitions(job: Job, texts: entries.Texts) -> Iterator[Entry]:
     yield from entries.bundled(job.bundled_files)
     yield from map(entries.rubric, job.rubrics)
     yield from (entries.judge(judge, by_default=bool(job.default_panel_note)) for judge in job.judges)
-    yield from (entries.seat(rubric.name, judge.name, ()) for rubric, judge in product(job.rubrics, job.judges))
+    for rubric, judge in product(job.rubrics, job.judges):
+        yield entries.seat(rubric.name, judge.name, tools_offered(rubric, judge, has_sandbox=not job.sandbox_fault))
     yield from map(entries.problem, job.problems.values())
     for submission in job.submissions:
         yield from entries.submission(submission, texts)

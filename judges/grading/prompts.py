@@ -20,7 +20,7 @@ _VARIABLES = ("problem", "submission", "reference", "scale", "instructions")
 class Prompts:
     """The messages for one rubric and one way of answering."""
 
-    def __init__(self, rubric: Rubric, output: str, schema: Json | None) -> None:
+    def __init__(self, rubric: Rubric, output: str, schema: Json | None, tools: tuple[str, ...]) -> None:
         self._rubric = rubric
         self._shared: Json = {
             "scale": [step.model_dump(include={"grade", "meaning", "anchor"}) for step in rubric.scale],
@@ -28,6 +28,7 @@ class Prompts:
             "sections": rubric.sections,
             "fields": rubric.fields,
             "output": output,
+            "tools": tools,
             "schema": json.dumps(schema),
         }
         used = _variables(rubric)
@@ -36,13 +37,14 @@ class Prompts:
         shown = {"instructions": ""} if "instructions" in used else {}
         self._protocol = self._render(rubric.templates["protocol"], shown)
 
-    def opening(self, problem: Problem, submitted: str, options: Json) -> Request:
+    def opening(self, problem: Problem, submitted: str, *, after: str = "") -> Request:
+        """The first messages. `after` is our own word on the submission, and so stands outside the fence."""
         code = digest(submitted)[:12]  # Made from the text, so the text cannot contain it.
         start = f"<<<SUBMISSION {code}>>>"
         variables = {
             "problem": {"title": problem.title or "", "statement": problem.statement},
             "reference": (problem.reference or "") if self._rubric.reference != "hidden" else "",
-            "submission": f"{start}\n{submitted}\n<<<END OF SUBMISSION {code}>>>",
+            "submission": f"{start}\n{submitted}\n<<<END OF SUBMISSION {code}>>>\n\n{after}".strip(),
         }
         own = self._render(self._rubric.prompt or "", variables)
         if self._is_material:
@@ -51,10 +53,10 @@ class Prompts:
             system = f"{own}\n\n{self._protocol}".strip()
             user = self._render(self._rubric.templates["material"], variables)
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        return Request(messages=messages, options=options, shared_prefix=max(0, user.find(start)))
+        return Request(messages=messages, shared_prefix=max(0, user.find(start)))
 
-    def reask(self, error: str) -> str:
-        return self._render(self._rubric.templates["reask"], {"error": f"{error}."})
+    def notice(self, name: str, **variables: object) -> str:
+        return self._render(self._rubric.templates["notices"], {"notice": name, **variables})
 
     def _render(self, source: str, variables: Json) -> str:
         try:
@@ -70,11 +72,11 @@ def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
             f'Rubric "{rubric.name}" is only a scale, which serves imports. To grade with it, add a `prompt`, '
             "`instructions`, or a `meaning` for each grade."
         )
-    prompts = Prompts(rubric, "tools", None)
+    prompts = Prompts(rubric, "tools", None, ())
     for problem in problems:
         if rubric.reference == "required" and not problem.reference:
             raise InputError(f'Rubric "{rubric.name}" needs a reference, and problem "{problem.id}" has none.')
-        prompts.opening(problem, "A submission.", {})
+        prompts.opening(problem, "A submission.")
 
 
 def _variables(rubric: Rubric) -> set[str]:

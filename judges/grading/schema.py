@@ -81,7 +81,7 @@ class ReviewSchema:
         try:
             parsed: Json = self._model.from_response(completion, mode=Mode.JSON_SCHEMA).model_dump(by_alias=True)
         except ValidationError as error:
-            raise UnusableReplyError(_describe(error)) from None
+            raise UnusableReplyError(describe(error)) from None
         if contradictions := list(_contradictions(self._rubric, parsed)):
             raise UnusableReplyError(f"it contradicts itself: {'; '.join(contradictions)}")
         return parsed
@@ -121,7 +121,7 @@ def _contradictions(rubric: Rubric, review: Json) -> Iterator[str]:
         yield f"`overclaim` is `{review['overclaim']}`, but {listed} listed in `overclaims`"
 
 
-def _describe(error: ValidationError) -> str:
+def describe(error: ValidationError) -> str:
     def path(steps: Sequence[int | str]) -> str:
         return ".".join(map(str, steps))
 

@@ -6,7 +6,7 @@ from judges.domain.panel import Judge
 from judges.domain.record import Json
 from judges.grading.estimate import CostRange
 from judges.grading.plan import Plan
-from judges.grading.run import Seat, Tally
+from judges.grading.seat import Seat, Tally
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from judges.inputs.settings import parse_yaml, validate
 
 DEFAULT_RUBRIC = "open-problem"
 
-_SHARED_TEMPLATES = ("protocol", "material", "reask")
+_SHARED_TEMPLATES = ("protocol", "material", "notices")
 _MAX_EXTENDS = 20
 
 

@@ -27,8 +27,7 @@ def read_tree(root: Path) -> list[tuple[str, Submission]]:
             elif entry.suffix.lower() not in _SUFFIXES:
                 passed_over.append(str(entry.relative_to(root)))
             elif entry.stem.lower() != "readme":
-                text = files.read_text(entry)
-                found.append((str(entry), Submission(problem_id=entry.stem, solver=solver.name, text=text)))
+                found.append((str(entry), _from_file(solver.name, entry)))
     if not found:
         raise InputError(
             f"{root}: no submissions here. Expected <solver>/<problem_id>.md (or {', '.join(_SUFFIXES[1:])}), "
@@ -37,6 +36,11 @@ def read_tree(root: Path) -> list[tuple[str, Submission]]:
     if passed_over:
         log.warning(f"{root}: not read as submissions, because of their file type: {listed(passed_over)}.")
     return found
+
+
+def _from_file(solver: str, path: Path) -> Submission:
+    name = f"submission{path.suffix.lower()}"
+    return Submission(problem_id=path.stem, solver=solver, text=files.read_text(path), main_file=name)
 
 
 def _from_folder(solver: str, folder: Path) -> Submission:

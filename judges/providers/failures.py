@@ -28,11 +28,12 @@ _POLICY = re.compile(
 )
 _NEVER_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
 _TIMED_OUT = {"TimeoutError", "ReadTimeout", "APITimeoutError"}
-_CUT_OFF = {"TransportError", "ClientError", "ConnectionError", "MidStreamFallbackError"}
+_CUT_OFF = {"TransportError", "ClientError", "ConnectionError"}
 _WRAPPING = re.compile(r"litellm\.\w+: |\b\w+(Error|Exception)( \w+Error)?(:| -) ")
 
 
 def failure_from(error: Exception, judge: Judge) -> Failure:
+    error = getattr(error, "original_exception", None) or error  # Whatever fails in a stream is wrapped.
     causes = list(_causes(error))
     classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     said = f"{type(error).__name__} {error} {getattr(error, 'body', None) or ''}"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from judges.domain.exchange import Failure, Reply, Request, Usage
+from judges.domain.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
 from judges.domain.panel import Judge
 from judges.domain.record import Json
 from judges.domain.review import Review, Slot, Ticket
@@ -104,6 +104,11 @@ def request(
         "seconds": round(seconds, 3),
     }
     return [*entries, Entry("requests", row)]
+
+
+def tool_result(ticket: Ticket, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:
+    asked = {"turn": turn, "position": position, "tool": call.name, "arguments": call.arguments}
+    return Entry("tool_results", _filed_under(ticket) | asked | dict(result))
 
 
 def review(ticket: Ticket, review: Review) -> Entry:

@@ -63,23 +63,34 @@ class Snapshot:
 @contextmanager
 def read(path: Path, *, must_exist: bool = True) -> Iterator[Snapshot]:
     """A snapshot of the study. It changes no file, and works while others hold or write the database."""
+    with _attached(path, must_exist) as (connection, backlog):
+        yield _lay_over(connection, backlog)
+
+
+def check(path: Path) -> None:
+    """Raise whatever reading the study would."""
+    with _attached(path, must_exist=True):
+        pass
+
+
+@contextmanager
+def _attached(path: Path, must_exist: bool) -> Iterator[tuple[DuckDBPyConnection, Backlog | None]]:
     if must_exist and not (database.exists(path) or journal_path(path).exists()):
         raise InputError(f"There is no study at {path}. Run `judges grade` first, or name one with --db.")
     with ExitStack() as stack:
         stack.enter_context(database.IN_USE)
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judges-")))
-        connection = stack.enter_context(database.connect())
-        connection.execute(f"SET temp_directory = {database.literal(str(scratch / 'spill'))}")
         try:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judges-")))
+            connection = stack.enter_context(database.connect())
+            connection.execute(f"SET temp_directory = {database.literal(str(scratch / 'spill'))}")
             # The journal is opened first: a grader deletes it once the database holds all of it.
             backlog = stack.enter_context(open_backlog(path))
             _attach_current(connection, path, backlog, scratch / "copy.duckdb")
-            snapshot = _lay_over(connection, backlog)
         except StorageError:
             raise
         except (duckdb.Error, OSError) as error:
             raise StorageError(f"{path} cannot be read: {error}") from None
-        yield snapshot
+        yield connection, backlog
 
 
 def _attach_current(connection: DuckDBPyConnection, path: Path, backlog: Backlog | None, copy: Path) -> None:

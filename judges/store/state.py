@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from judges.domain.errors import InputError, unknown_name
-from judges.domain.exchange import Reply, Usage
+from judges.domain.exchange import Failure, Reply, ToolResult
 from judges.domain.panel import Judge
-from judges.domain.review import Slot, Ticket
+from judges.domain.review import Slot, Ticket, Transcript
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem
 from judges.store.entries import Texts
@@ -126,22 +126,28 @@ def paid_slots(snapshot: Snapshot) -> set[Slot]:
     return set(map(Slot._make, rows))
 
 
-def unfinished_replies(snapshot: Snapshot) -> dict[Ticket, list[Reply]]:
-    """The replies already paid for in reviews that were interrupted, in the order of their turns."""
-    rows = snapshot.tuples(
-        f"""
-        SELECT {SLOT}, content_key, round, turn, message, finish_reason, input_tokens, output_tokens
-        FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
-        WHERE outcome = 'answered' AND status <> 'complete' AND round > rounds ORDER BY seq
-        """
-    )
-    replies: dict[Ticket, list[Reply]] = defaultdict(list)
-    for *slot, content_key, round_, turn, message, finish_reason, read, written in rows:
-        earlier = replies[Ticket(Slot._make(slot), content_key, round_)]
-        if turn <= len(earlier) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
-            usage = None if read is None else Usage(input_tokens=read, output_tokens=written)
-            earlier[turn - 1 :] = [Reply(message=json.loads(message), finish_reason=finish_reason, usage=usage)]
-    return dict(replies)
+def transcripts(snapshot: Snapshot) -> dict[Ticket, Transcript]:
+    """What was already paid for or computed in reviews that were interrupted."""
+    unfinished = f"JOIN _now.plan USING ({SLOT}, content_key) WHERE status <> 'complete' AND round > rounds"
+    found: dict[Ticket, Transcript] = defaultdict(Transcript)
+    for *slot, key, round_, turn, outcome, error, message, finish_reason in snapshot.tuples(
+        f"SELECT {SLOT}, content_key, round, turn, outcome, error, message, finish_reason FROM _log.requests "
+        f"{unfinished} AND outcome IN ('answered', 'context_overflow') ORDER BY seq"
+    ):
+        answers = found[Ticket(Slot._make(slot), key, round_)].answers
+        if turn <= len(answers) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
+            reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
+            answers[turn - 1 :] = [reply or Failure(kind=outcome, detail=error)]
+    for *slot, key, round_, turn, position, output, ran_code, span in snapshot.tuples(
+        f"SELECT {SLOT}, content_key, round, turn, position, output, ran_code, span FROM _log.tool_results "
+        f"{unfinished} ORDER BY seq"
+    ):
+        transcript = found[Ticket(Slot._make(slot), key, round_)]
+        if turn <= len(transcript.answers):
+            transcript.results[turn, position] = ToolResult(
+                output=output, ran_code=ran_code, span=json.loads(span or "null")
+            )
+    return dict(found)
 
 
 def past_costs(snapshot: Snapshot, rubrics: list[str]) -> dict[str, list[float]]:

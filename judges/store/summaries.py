@@ -2,6 +2,7 @@
 
 from judges.domain.record import Json
 from judges.store.snapshot import Snapshot
+from judges.store.state import SLOT
 
 
 def progress_by_judge(snapshot: Snapshot) -> list[Json]:
@@ -11,14 +12,18 @@ def progress_by_judge(snapshot: Snapshot) -> list[Json]:
         SELECT
             rubric, judge, complete, incomplete, pending, coalesce(requests, 0) AS requests,
             coalesce(input_tokens, 0) AS input_tokens, coalesce(output_tokens, 0) AS output_tokens,
-            if(requests IS NULL, 0, cost_usd) AS cost_usd
+            if(requests IS NULL, 0, cost_usd) AS cost_usd,
+            sound_without_running, quotes, quotes_not_found
         FROM (
             SELECT
                 rubric, judge,
                 count(*) FILTER (status = 'complete') AS complete,
                 count(*) FILTER (status = 'incomplete') AS incomplete,
-                count(*) FILTER (status = 'pending') AS pending
-            FROM reviews GROUP BY ALL
+                count(*) FILTER (status = 'pending') AS pending,
+                count(*) FILTER (sound_without_running) AS sound_without_running,
+                coalesce(sum(len(list_filter(found, lambda each: each IS NOT NULL))), 0) AS quotes,
+                coalesce(sum(len(list_filter(found, lambda each: each = 'false'))), 0) AS quotes_not_found
+            FROM (SELECT *, evidence ->> '$..quote_found' AS found FROM reviews) GROUP BY ALL
         )
         LEFT JOIN (
             SELECT
@@ -68,3 +73,25 @@ def rows_about(snapshot: Snapshot, view: str, wanted: Json) -> list[Json]:
     given = {column: value for column, value in wanted.items() if value is not None}
     condition = " AND ".join(f"{column} = ?" for column in given) or "true"
     return snapshot.rows(f"FROM {view} WHERE {condition} ORDER BY ALL", list(given.values()))
+
+
+def transcript_rows(snapshot: Snapshot, problem_id: str, solver: str | None) -> list[Json]:
+    """The turns behind the current reviews of a problem, in order, each with its tool calls."""
+    current = (
+        "WHERE problem_id = $1 AND solver = coalesce($2, solver) AND round = rounds + (status = 'pending')::INTEGER"
+    )
+    return snapshot.rows(
+        f"""
+        SELECT
+            {SLOT}, turn, message ->> 'reasoning_content' AS thinking, message ->> 'content' AS text, error,
+            coalesce(calls, []) AS calls
+        FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
+        LEFT JOIN (
+            SELECT {SLOT}, content_key, round, turn, 'answered' AS outcome,
+                list({{'tool': tool, 'arguments': arguments, 'output': output}} ORDER BY position) AS calls
+            FROM _log.tool_results WHERE problem_id = $1 GROUP BY ALL
+        ) USING ({SLOT}, content_key, round, turn, outcome)
+        {current} ORDER BY seq
+        """,
+        [problem_id, solver],
+    )

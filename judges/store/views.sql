@@ -98,7 +98,12 @@ SELECT
     if(review.kind = 'check', coalesce(spend.input_tokens, 0), spend.input_tokens) AS input_tokens,
     if(review.kind = 'check', coalesce(spend.output_tokens, 0), spend.output_tokens) AS output_tokens,
     if(review.kind = 'check', coalesce(spend.cost_usd, 0), spend.cost_usd) AS cost_usd,
-    review.reply, review.raw_text
+    review.reply, review.raw_text,
+    (evidence ->> 'code_runs')::INTEGER AS code_runs,
+    (evidence ->> 'sound_without_running')::BOOLEAN AS sound_without_running,
+    (evidence ->> 'share_seen')::DOUBLE AS share_seen,
+    evidence ->> 'notes' AS notes,
+    evidence
 FROM _now.plan
 LEFT JOIN _now.spend USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
 LEFT JOIN _log.reviews AS review ON review.seq = plan.review_seq
@@ -114,7 +119,10 @@ CREATE OR REPLACE VIEW main.gaps AS
 SELECT
     rubric, problem_id, solver, attempt, judge, repeat,
     unnest(from_json(reply -> 'remaining_gaps', '[{
-        "description": "VARCHAR", "severity": "VARCHAR", "quote": "VARCHAR", "quote_found": "BOOLEAN"
+        "description": "VARCHAR", "severity": "VARCHAR", "quote": "VARCHAR"
+    }]'), recursive := true),
+    unnest(from_json(evidence -> 'remaining_gaps', '[{
+        "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
     }]'), recursive := true)
 FROM main.reviews;
 
@@ -122,7 +130,10 @@ CREATE OR REPLACE VIEW main.overclaims AS
 SELECT
     rubric, problem_id, solver, attempt, judge, repeat,
     unnest(from_json(reply -> 'overclaims', '[{
-        "kind": "VARCHAR", "explanation": "VARCHAR", "quote": "VARCHAR", "quote_found": "BOOLEAN"
+        "kind": "VARCHAR", "explanation": "VARCHAR", "quote": "VARCHAR"
+    }]'), recursive := true),
+    unnest(from_json(evidence -> 'overclaims', '[{
+        "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
     }]'), recursive := true)
 FROM main.reviews;
 
@@ -175,3 +186,6 @@ LEFT JOIN (
     JOIN _log.texts USING (key)
     GROUP BY sent.seq
 ) AS conversation ON conversation.seq = request.seq;
+
+CREATE OR REPLACE VIEW main.tool_calls AS
+SELECT * EXCLUDE (seq, content_key, span) FROM _log.tool_results;

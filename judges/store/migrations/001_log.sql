@@ -52,9 +52,15 @@ CREATE TABLE _log.requests (
     cost_usd DOUBLE, seconds DOUBLE, recorded_at TIMESTAMP
 );
 
+CREATE TABLE _log.tool_results (
+    seq BIGINT, rubric VARCHAR, problem_id VARCHAR, solver VARCHAR, attempt INTEGER, judge VARCHAR,
+    repeat INTEGER, content_key VARCHAR, round INTEGER, turn INTEGER, position INTEGER,
+    tool VARCHAR, arguments VARCHAR, output VARCHAR, ran_code BOOLEAN, span JSON, recorded_at TIMESTAMP
+);
+
 CREATE TABLE _log.reviews (
     seq BIGINT, rubric VARCHAR, problem_id VARCHAR, solver VARCHAR, attempt INTEGER, judge VARCHAR,
     repeat INTEGER, content_key VARCHAR, round INTEGER,
     kind VARCHAR, status VARCHAR, reason VARCHAR, grade VARCHAR, overclaim VARCHAR, summary VARCHAR,
-    reply JSON, raw_text VARCHAR, recorded_at TIMESTAMP
+    reply JSON, raw_text VARCHAR, evidence JSON, recorded_at TIMESTAMP
 );

@@ -1,0 +1,107 @@
+"""The speed and memory of grading: `uv run benchmarks/grading.py peers|throughput|scale`. Linux only."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from measure import JUDGES, Cost, measure
+
+HERE = Path(__file__).resolve().parent
+PEERS = {
+    "inspect": ["inspect-ai", "openai"],
+    "pydantic_evals": ["pydantic-evals", "pydantic-ai-slim[openai]"],
+    "litellm": ["litellm>=1.114.2"],
+}
+GRADE = [*JUDGES, "grade", "submissions.jsonl"]
+CONCURRENCY = 64
+
+
+@contextmanager
+def provider(latency: float) -> Iterator[str]:
+    command = [sys.executable, str(HERE / "fast_provider.py"), str(latency)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+@contextmanager
+def study(reviews: int, address: str) -> Iterator[Path]:
+    """Different submissions of 10 KB, by ten solvers, for four judges."""
+    chance = random.Random(0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with (folder / "submissions.jsonl").open("w") as file:
+            for n in range(reviews // 4):
+                steps = (f"Step {k} follows, as $x_{{{chance.getrandbits(40)}}} \\le n^2$. " for k in range(250))
+                row = {"problem_id": n // 10, "solver": f"s{n % 10}", "problem": f"Prove bound {n // 10}."}
+                print(json.dumps(row | {"text": "".join(steps)[:10_000]}), file=file)
+        shared = {"api_base": address, "concurrency": CONCURRENCY // 4, "price": {"input": 1, "output": 4}}
+        panel = {"judges": [{"model": f"openai/judge-{n}", **shared} for n in range(4)]}
+        (folder / "panel.yaml").write_text(json.dumps(panel))
+        yield folder
+
+
+def answered(address: str) -> list[float]:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as response:
+        return json.load(response)
+
+
+def timed(command: list[object], reviews: int, address: str) -> Cost:
+    """After a small run that leaves bytecode behind. Checks that every request was really made."""
+    for size in (8, reviews):
+        with study(size, address) as folder:
+            cost = measure(command, folder)
+        assert len(answered(address)) == size
+    return cost
+
+
+def peer_python(name: str) -> Path:
+    folder = Path(tempfile.gettempdir()) / "judges-peers" / name
+    subprocess.run(["uv", "venv", "-q", "--allow-existing", "--python", sys.executable, folder], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "--python", folder, *PEERS[name]], check=True)
+    shown = subprocess.run(["uv", "pip", "freeze", "-q", "--python", folder], capture_output=True, text=True)
+    print(next(line for line in shown.stdout.split() if line.startswith(PEERS[name][0].split(">")[0] + "==")))
+    return folder / "bin" / "python"
+
+
+def peers(reviews: int = 8000) -> None:
+    with provider(0) as address:
+        ours = timed(GRADE, reviews, address)
+        print(f"{'judges':15} {ours}")
+        for name in PEERS:
+            script = HERE / "peers" / f"with_{name}.py"
+            theirs = timed([peer_python(name), script, "submissions.jsonl", address], reviews, address)
+            print(f"{name:15} {theirs}; judges takes {ours.cpu / theirs.cpu:.2f} of its CPU")
+
+
+def throughput(reviews: int = 1280, latency: float = 2) -> None:
+    with provider(latency) as address, study(reviews, address) as folder:
+        measure(GRADE, folder)
+        times = answered(address)[2 * CONCURRENCY :]  # Once the start has spread the requests out.
+    rate = (len(times) - CONCURRENCY) / ((sum(times[-CONCURRENCY:]) - sum(times[:CONCURRENCY])) / CONCURRENCY)
+    print(f"{rate:.1f} reviews a second: {rate * latency / CONCURRENCY:.1%} of concurrency / latency")
+    print(f"judges --help: {min(measure([*JUDGES, '--help'], HERE).wall for _ in range(5)):.2f} s")
+
+
+def scale(reviews: int = 80_000) -> None:
+    with provider(0) as address:
+        small = timed(GRADE, reviews // 10, address)
+        print(f"{reviews // 10:7,} reviews {small}")
+        with study(reviews, address) as folder:
+            large = measure(GRADE, folder)
+            print(f"{reviews:7,} reviews {large}; {large.wall / small.wall:.1f} times as long")
+            print(f"finished rerun  {measure(GRADE, folder)}")
+            print(f"database: {(folder / 'judges.duckdb').stat().st_size / 1e6:.0f} MB")
+        assert len(answered(address)) == reviews
+
+
+if __name__ == "__main__":
+    {"peers": peers, "throughput": throughput, "scale": scale}[sys.argv[1]](*map(int, sys.argv[2:]))

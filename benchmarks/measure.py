@@ -1,0 +1,48 @@
+"""What the benchmark scripts share: the cost of one whole process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+JUDGES = [sys.executable, "-m", "judges"]
+
+_ENVIRONMENT = {
+    **{
+        name: value
+        for name, value in os.environ.items()
+        if not name.endswith("_API_KEY") and name != "PYTHONDONTWRITEBYTECODE"
+    },
+    "OPENAI_API_KEY": "none",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "DO_NOT_TRACK": "1",
+    "OTEL_SDK_DISABLED": "true",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:6.1f} s wall, {self.cpu:6.1f} s CPU, {self.megabytes:5.0f} MB"
+
+
+def measure(command: Sequence[object], folder: Path) -> Cost:
+    """Run a command to its end. CPU is user and system time, of its children too; memory is the peak."""
+    with tempfile.TemporaryFile("w+") as output:
+        began = time.monotonic()
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=_ENVIRONMENT, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            output.seek(0)
+            raise SystemExit(f"{command} failed:\n{output.read()[-3000:]}")
+    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

@@ -1,0 +1,85 @@
+"""Grading on a real Dask cluster, bound to loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import sql, wait_until, write
+from tests.provider import Answer, review
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and two workers. Each has a key and a folder of its own."""
+    processes = []
+
+    def start(name, *arguments):
+        (tmp_path / name).mkdir()
+        with (tmp_path / f"{name}.log").open("w") as log:
+            command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+            environment = os.environ | {"WORKER_KEY": f"key-of-{name}"}
+            processes.append(subprocess.Popen(command, cwd=tmp_path / name, env=environment, stderr=log))
+        return processes[-1]
+
+    try:
+        found = tmp_path / "scheduler.json"
+        start("scheduler", "scheduler", "--port", "0", "--scheduler-file", str(found))
+        wait_until(lambda: found.exists() and found.read_text().endswith("}"))
+        address = json.loads(found.read_text())["address"]
+        workers = [start(name, "worker", address, "--no-nanny", "--nthreads", "1") for name in ("one", "two")]
+        wait_until(lambda: Path("scheduler.log").read_text().count("Register worker") == 2)
+        yield address, workers
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.sandbox
+def test_a_cluster_keeps_limits_and_budget_runs_tools_and_survives_a_lost_worker(study, provider, cluster):
+    address, workers = cluster
+    for number in range(1, 41):
+        write(f"problems/p{number}.md", "What is in the file?")
+        write(f"tree/s/p{number}/solution.md", "See the file.")
+        write(f"tree/s/p{number}/value.bin", b"\0\x2a")
+    Path("submissions.jsonl").unlink()
+    Path("tree").rename("submissions.jsonl")
+    study.seat(
+        "a", concurrency=4, api_key_env="WORKER_KEY", params={"max_tokens": 500}, price={"input": 0, "output": 100}
+    )
+    killed = threading.Event()
+
+    def script(call):
+        if len(provider.calls) > 10 and call.headers["authorization"].endswith("one") and not killed.is_set():
+            killed.set()
+            workers[0].kill()
+            workers[0].wait()
+        if not call.tool_results:
+            return Answer(
+                calls=[("run_python", {"code": "print(open('value.bin', 'rb').read()[1])"})], usage=(9, 500, 0)
+            )
+        return Answer(review("solved" if "42" in call.tool_results[0] else "unsolved"), usage=(9, 500, 0))
+
+    provider.script = script
+    study.grade("--scheduler", address, "--budget", "1.5", exits=3)
+    assert killed.is_set()
+    assert 24 <= len(provider.calls) <= 30  # Each costs $0.05, answered or lost.
+    study.grade("--scheduler", address)
+
+    assert sql("SELECT grade, count(*) FROM review_history GROUP BY 1") == [("solved", 40)]
+    assert {call.headers["authorization"] for call in provider.calls} == {"Bearer key-of-one", "Bearer key-of-two"}
+    assert provider.most_in_flight <= 4
+    assert 80 < len(provider.calls) <= sql("SELECT count(*) FROM requests")[0]
+    assert not list(Path("two").iterdir())
+
+
+def test_an_address_with_no_scheduler_is_bad_input(study, monkeypatch):
+    monkeypatch.setattr("judges.grading.cluster._WAIT_FOR_CLUSTER", 0.2)
+    assert "dask scheduler" in study.grade("--scheduler", "tcp://127.0.0.1:1", exits=2).stderr
