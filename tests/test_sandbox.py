@@ -64,7 +64,8 @@ def test_only_scratch_folders_can_be_written():
 
 def test_time_is_limited_and_no_process_outlives_the_call():
     mark = f"1000.{uuid.uuid4().int % 10**9}"
-    code = f"import subprocess; subprocess.Popen(['sleep', '{mark}'], start_new_session=True); print('began')\nwhile True: pass"
+    code = f"import subprocess; subprocess.Popen(['sleep', '{mark}'], start_new_session=True)\n"
+    code += "print('began')\nwhile True: pass"
     result = attempt(code, seconds=2)
     assert (result.stdout, result.stopped_by) == ("began\n", "the time limit of 2 s")
     wait_until(lambda: not any(mark in (each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"])), 20)

@@ -1,7 +1,7 @@
 """The shape of a review under a rubric: a pydantic model, and the JSON schema that judges are given."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
@@ -71,7 +71,6 @@ class ReviewSchema:
 
     def validate(self, review: str) -> Json:
         """The review in this JSON text, in canonical spelling, if it is whole and agrees with itself."""
-        from instructor import Mode
         from openai.types.chat import ChatCompletion, ChatCompletionMessage
         from openai.types.chat.chat_completion import Choice
 
@@ -79,7 +78,7 @@ class ReviewSchema:
         choice = Choice(index=0, finish_reason="stop", message=message)
         completion = ChatCompletion(id="", created=0, model="", object="chat.completion", choices=[choice])
         try:
-            parsed: Json = self._model.from_response(completion, mode=Mode.JSON_SCHEMA).model_dump(by_alias=True)
+            parsed: Json = _parser()(completion, self._model).model_dump(by_alias=True)
         except ValidationError as error:
             raise UnusableReplyError(describe(error)) from None
         if contradictions := list(_contradictions(self._rubric, parsed)):
@@ -100,6 +99,15 @@ class ReviewSchema:
         fields |= {"summary": str, "grade": _choice(*rubric.grades)}
         model: type[BaseModel] = create_model("Review", __config__=ConfigDict(allow_inf_nan=False), **fields)
         return response_schema(model)
+
+
+@cache
+def _parser() -> Any:
+    """What instructor's `from_response` calls, without its inspection of the model on every reply."""
+    from instructor import Mode, Provider
+    from instructor.v2 import mode_registry
+
+    return mode_registry.get_handlers(Provider.OPENAI, Mode.JSON_SCHEMA).response_parser
 
 
 def _extra_type(field: ExtraField) -> Any:

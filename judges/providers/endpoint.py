@@ -14,6 +14,7 @@ from judges.providers import credentials
 from judges.providers.failures import failure_from
 from judges.providers.sdk import litellm
 from judges.providers.tariff import tariff
+from judges.providers.tuning import without_logging
 
 _CONNECT_SECONDS = 10
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -37,7 +38,8 @@ class Endpoint:
             return Failure(kind="denied", detail=str(error))
         try:
             async with asyncio.timeout(self.judge.timeout):  # litellm's own is per gap between bytes.
-                response = await litellm().acompletion(**arguments)
+                with without_logging():
+                    response = await litellm().acompletion(**arguments)
                 if self.judge.stream:
                     return await self._collect(response)
             return self._reply(response, getattr(response, "usage", None))

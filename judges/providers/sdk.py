@@ -18,7 +18,7 @@ def litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
-    warnings.filterwarnings("ignore", "Item .* is using the `ReadOnly` qualifier")  # About litellm's own types.
+    warnings.filterwarnings("ignore", "Items? .* using the `ReadOnly` qualifier")  # About litellm's own types.
     if is_ours and "LITELLM_LOG" not in os.environ:  # Its log can quote a key; failures reach users through us.
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     return litellm

@@ -1,0 +1,52 @@
+"""Two savings that together nearly halve the CPU that litellm spends on a request.
+
+Both lean on its internals, and both quietly do nothing if those change; `benchmarks/grading.py` would show it.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from judges.providers.sdk import litellm
+
+#: For these, preparing a request does no I/O. Cloud providers may first fetch a token, and block.
+_PREPARED_WITHOUT_IO = ("openai/", "anthropic/", "gemini/", "openrouter/", "deepseek/", "hosted_vllm/")
+
+
+@contextmanager
+def without_logging() -> Iterator[None]:
+    """Skip the log record that litellm builds for each reply, unless the user has a callback for it.
+
+    Besides its cost, the queue of these records grows without bound while the CPU is busy.
+    """
+    sdk, flag = litellm(), _internal_call_flag()
+    token = flag.set(not (sdk.callbacks or sdk.success_callback or sdk.failure_callback))
+    try:
+        yield
+    finally:
+        flag.reset(token)
+
+
+@cache
+def _internal_call_flag() -> ContextVar[bool]:
+    context = getattr(litellm(), "_internal_context", None)
+    return getattr(context, "is_internal_call", None) or ContextVar("unused")
+
+
+class SparingExecutor(ThreadPoolExecutor):
+    """A default executor that prepares litellm's requests in place. The trip to a thread costs more than the work."""
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        inner = next(iter(getattr(function, "args", ())), None)  # litellm submits partial(context.run, inner).
+        settings = getattr(inner, "keywords", {})
+        if not (settings.get("acompletion") and str(settings.get("model")).startswith(_PREPARED_WITHOUT_IO)):
+            return super().submit(function, *args, **kwargs)
+        done: Future[Any] = Future()
+        try:
+            done.set_result(function())
+        except Exception as error:
+            done.set_exception(error)
+        return done
