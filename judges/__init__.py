@@ -12,11 +12,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from judges.api.doctor import doctor
     from judges.api.grade import grade, grade_async
+    from judges.api.importing import import_grades
     from judges.api.init import init
+    from judges.api.probe import probe
     from judges.api.results import Results, open
     from judges.domain.errors import InputError, StorageError
 
-__all__ = ["InputError", "Results", "StorageError", "doctor", "grade", "grade_async", "init", "open"]
+__all__ = [
+    "InputError",
+    "Results",
+    "StorageError",
+    "doctor",
+    "grade",
+    "grade_async",
+    "import_grades",
+    "init",
+    "open",
+    "probe",
+]
 
 _HOMES = {
     "InputError": "domain.errors",
@@ -25,8 +38,10 @@ _HOMES = {
     "doctor": "api.doctor",
     "grade": "api.grade",
     "grade_async": "api.grade",
+    "import_grades": "api.importing",
     "init": "api.init",
     "open": "api.results",
+    "probe": "api.probe",
 }
 
 

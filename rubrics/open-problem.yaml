@@ -4,6 +4,7 @@ prompt: open-problem.md.j2
 sections: [obligations, checks, contributions, remaining_gaps, overclaims]
 tools: [run_python, read_file, search_files]
 passes_at: solved
+substantive_at: nontrivial
 
 # The anchors all answer one problem, so that a judge sees where each line falls.
 scale:

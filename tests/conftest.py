@@ -1,6 +1,7 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -23,7 +24,13 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 PRICE = {"input": 1.40, "cached_input": 0.26, "output": 4.40}
 
-_sandbox_fault = functools.cache(python.fault)
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+
+_REQUIREMENTS = {
+    "sandbox": functools.cache(python.fault),
+    "browser": lambda: None if CHROMIUM else "Chromium is not on the PATH",
+    "lean": lambda: None if shutil.which("lean") else "Lean 4 is not on the PATH",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -31,8 +38,9 @@ def _isolated(request, tmp_path, monkeypatch):
     """No test sees the developer's keys or leaves files behind, and none waits a second to retry."""
     if request.node.get_closest_marker("shared_data") and not SHARED.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
-    if request.node.get_closest_marker("sandbox") and _sandbox_fault() and not os.environ.get("CI"):
-        pytest.skip(_sandbox_fault())
+    for marker, fault in _REQUIREMENTS.items():
+        if request.node.get_closest_marker(marker) and not os.environ.get("CI") and fault():
+            pytest.skip(fault())
     for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL"))]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
@@ -53,6 +61,31 @@ def study(provider):
     for process in made.processes:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def page():
+    """A page of headless Chromium. The test fails if it logs an error or asks for anything but a file."""
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        made, complaints = browser.new_page(offline=True), []
+        made.set_default_timeout(20_000)
+        made.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        made.on("pageerror", complaints.append)
+        made.on("request", lambda sent: sent.url.startswith(("file:", "blob:", "data:")) or complaints.append(sent.url))
+        yield made
+        browser.close()
+    assert not complaints
+
+
+def import_rows(rows, *options, name="grades.jsonl", exits=0):
+    """Rows are (problem, solver, judge, grade), perhaps followed by a dict of other cells."""
+    keys = ("problem_id", "solver", "judge", "grade")
+    records = [dict(zip(keys, row, strict=False)) | (row[4] if row[4:] else {}) for row in rows]
+    return run("import", write_jsonl(name, records), *options, exits=exits)
 
 
 def run(*arguments, exits=0):

@@ -56,6 +56,16 @@ def test_tables_are_read_without_retyping(study, name, content):
     assert stored() == ROWS
 
 
+@pytest.mark.parametrize("name", ["s.jsonl", "s.csv"])
+def test_a_table_too_large_for_memory_gives_the_same_study(study, provider, monkeypatch, name):
+    write(name, delimited(",") if name == "s.csv" else "\n".join(map(json.dumps, RECORDS)))
+    monkeypatch.setattr("judges.inputs.tables._LARGE", 0)
+    monkeypatch.setattr("judges.store.database._PART_BYTES", 50_000)
+    run("grade", name)
+    assert stored() == ROWS
+    assert any(ROWS[0][2] in call.text for call in provider.calls)
+
+
 def test_parquet_is_read(study):
     duckdb.execute("COPY (SELECT unnest(?, recursive := true)) TO 's.parquet'", [RECORDS])
     run("grade", "s.parquet")

@@ -1,163 +1,153 @@
-"""Who solved how much."""
+"""Who solved how much, and how firm the ranking is."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from judges.analysis import leaderboard_tables
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.result import Result
+from judges.analysis.compare import pair_up
+from judges.analysis.families import FamilyLenience, family, family_lenience
+from judges.analysis.reference import Reference
+from judges.analysis.result import Charted
 from judges.analysis.scope import Scope
-from judges.analysis.solver_rates import SolverRates, solver_rates
-from judges.analysis.table import Table, decimal, interval, percent
+from judges.analysis.solver_rates import solver_rates
+from judges.analysis.solver_row import SolverRow, solver_row
+from judges.analysis.table import Table
 from judges.domain.errors import listed
 from judges.domain.record import Json
 from judges.domain.text import count
-from judges.stats.estimate import Estimate, defined
-from judges.store.grades import INCOMPLETE
+from judges.stats.estimate import Estimate
+
+if TYPE_CHECKING:
+    from judges.charts.plots import Chart
 
 
 @dataclass(frozen=True)
-class SolverRow:
-    solver: str
-    rate: Estimate
-    by_judge: dict[str, float | None]
-    shares: dict[str, float | None]
-    """Of each grade, of `incomplete` and of `missing`. They add up to 1."""
-    attempted_rate: float | None
-    score: Estimate | None
-    problems: int
-    missing: int
-    incomplete: int
-    pending: int
-    provisional: bool
-    ties: int
-    """Submissions that exactly half of the judges passed and the other half failed."""
+class Neighbours:
+    a: str
+    b: str
+    difference: Estimate
+    p_value: float | None
+    distinguishable: bool
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Leaderboard(Result):
+class Leaderboard(Charted):
     rubric: str
     passes_at: str
     judges: list[str]
     solvers: list[SolverRow]
     """Best first."""
+    neighbours: list[Neighbours]
+    leave_one_out: dict[str, dict[str, int]]
+    """By the judge left out, each solver's place. Equal rates share a place."""
+    own_family: list[FamilyLenience]
+    solved_by: list[Json]
+    """Each submission that any judge passed in the first repeat, with the judges that did."""
+
+    def chart(self) -> "Chart":
+        """Each solver's rate with its interval, beside the corrected rate where there is one."""
+        from judges.charts.plots import intervals
+
+        series = {"judged": {row.solver: row.rate for row in self.solvers}}
+        if corrected := {row.solver: row.corrected for row in self.solvers if row.corrected}:
+            series["corrected by experts"] = corrected
+        return intervals(series, f'Graded "{self.passes_at}" or better')
+
+    def shares_chart(self) -> "Chart":
+        from judges.charts.plots import shares
+
+        grades = list(self.solvers[0].counts) if self.solvers else []
+        return shares(
+            {row.solver: row.shares for row in self.solvers}, grades, "Share of each grade, averaged over judges"
+        )
+
+    def headline(self) -> list[Table]:
+        """The few tables that end a run."""
+        return leaderboard_tables.headline(self) if self.solvers else []
+
+    def _tables(self) -> list[Table]:
+        return [*self.headline(), *leaderboard_tables.details(self)] if self.solvers else []
 
     def _records(self) -> list[Json]:
         return [asdict(row) for row in self.solvers]
 
-    def _tables(self) -> list[Table]:
-        rows = self.solvers
-        if not rows:
-            return []
-        shares = [
-            name
-            for name in rows[0].shares
-            if name not in ("incomplete", "missing") or any(row.shares[name] for row in rows)
-        ]
-        return [
-            self._ranking(),
-            Table(
-                "Rate by judge",
-                ["solver", *self.judges],
-                [[row.solver, *(percent(row.by_judge.get(judge)) for judge in self.judges)] for row in rows],
-            ),
-            Table(
-                "Share of each grade, averaged over judges",
-                ["solver", *shares],
-                [[row.solver, *(percent(row.shares[name]) for name in shares)] for row in rows],
-            ),
-        ]
-
-    def _ranking(self) -> Table:
-        rows = self.solvers
-        columns = {
-            "solver": [row.solver + (" (provisional)" if row.provisional else "") for row in rows],
-            "rate": [percent(row.rate.value) for row in rows],
-            "95% interval": [interval(row.rate) for row in rows],
-        }
-        if scores := [row.score for row in rows if row.score]:
-            columns["score"] = [f"{decimal(each.value)} ({interval(each, as_percent=False)})" for each in scores]
-        if any(row.missing for row in rows):
-            columns["of attempted"] = [percent(row.attempted_rate) for row in rows]
-        for name in ("problems", "missing", "incomplete", "pending", "ties"):
-            if any(getattr(row, name) for row in rows):
-                columns[name] = [f"{getattr(row, name):,}" for row in rows]
-        title = f'Leaderboard: {self.rubric}, graded "{self.passes_at}" or better, {count(len(self.judges), "judge")}'
-        return Table(title, list(columns), [list(cells) for cells in zip(*columns.values(), strict=True)])
-
 
 def leaderboard(scope: Scope) -> Leaderboard:
-    rows = sorted(map(_row, solver_rates(scope)), key=_standing)
+    reference = Reference.of(scope) if scope.grades.experts else None
+    rates = {each.name: each for each in solver_rates(scope)}
+    rows = sorted((solver_row(each, reference) for each in rates.values()), key=_standing)
+    neighbours = []
+    for a, b in pairwise(row.solver for row in rows):
+        panel = pair_up(scope, rates[a].on_all_problems(), rates[b].on_all_problems()).panel()
+        neighbours.append(
+            Neighbours(a, b, panel.difference, panel.p_value, panel.p_value is not None and panel.p_value < 0.05)
+        )
+    has_kin = {family(model or judge) for judge, model in scope.models.items()} & set(map(family, rates)) - {None}
+    grids = [each.on_all_problems(missing=np.nan) for each in rates.values()] if has_kin else []
     return Leaderboard(
         rubric=scope.grades.rubric.name,
         passes_at=scope.passes_at,
         judges=list(scope.panel.values()),
         solvers=rows,
-        notes=list(_notes(scope, rows)),
+        neighbours=neighbours,
+        leave_one_out={judge: places(rows, judge) for judge in scope.panel.values() if len(scope.panel) > 1},
+        own_family=list(family_lenience(scope, list(rates), grids)),
+        solved_by=list(_solved_by(scope)),
+        notes=list(_notes(scope, rows, neighbours)),
     )
+
+
+def places(rows: list[SolverRow], without: str | None) -> dict[str, int]:
+    kept = {row.solver: [rate or 0 for judge, rate in row.by_judge.items() if judge != without] for row in rows}
+    means = {solver: round(sum(rates) / len(rates), 12) for solver, rates in kept.items() if rates}
+    ranked = sorted(means.values(), reverse=True)
+    return {solver: ranked.index(mean) + 1 for solver, mean in means.items()}
 
 
 def _standing(row: SolverRow) -> tuple[float, ...]:
     """By rate; equal rates by the shares of the grades from the best down."""
-    grades = [share or 0 for name, share in row.shares.items() if name not in ("incomplete", "missing")]
     rate = -1 if row.rate.value is None else row.rate.value
-    return tuple(-round(figure, 12) for figure in (rate, *reversed(grades)))
+    return tuple(-round(figure, 12) for figure in (rate, *(row.shares[grade] or 0 for grade in reversed(row.counts))))
 
 
-def _row(rates: SolverRates) -> SolverRow:
-    rubric, rank = rates.scope.grades.rubric, rates.reviews.rank
-    rate = rates.estimate(rates.passed)
-    ranks = {grade: at for at, grade in enumerate(rubric.grades)} | {"incomplete": INCOMPLETE}
-    shares = {name: defined(rates.mean(rates.grid(rank == at))) for name, at in ranks.items()}
-    by_judge = zip(rates.scope.panel.values(), map(defined, rates.by_judge(rates.passed)), strict=True)
-    return SolverRow(
-        solver=rates.name,
-        rate=rate,
-        by_judge={judge: value for judge, value in by_judge if value is not None},
-        shares=shares | {"missing": 1 - rates.attempted_share},
-        attempted_rate=None if rate.value is None else rate.value / rates.attempted_share,
-        score=_score(rates),
-        problems=rates.problems,
-        missing=int(rates.missing.sum()),
-        incomplete=int((rank == INCOMPLETE).sum()),
-        pending=rates.pending,
-        provisional=bool(rates.pending) or rates.unassigned,
-        ties=_ties(rates),
-    )
+def _solved_by(scope: Scope) -> Iterator[Json]:
+    submissions, table = scope.by_judge(scope.reviews.rank)
+    passes, names = table >= scope.pass_rank, list(scope.panel.values())
+    totals = passes.sum(axis=1)
+    for row in np.argsort(-totals, kind="stable")[: int((totals > 0).sum())]:
+        judges = [name for name, passed in zip(names, passes[row].tolist(), strict=True) if passed]
+        yield scope.grades.identify(submissions[row]) | {"judges": judges}
 
 
-def _score(rates: SolverRates) -> Estimate | None:
-    scores = np.array([step.score for step in rates.scope.grades.rubric.scale if step.score is not None])
-    if not len(scores):
-        return None
-    rank = rates.reviews.rank
-    earned = np.where(rank >= 0, scores[rank.clip(0)], scores.min())
-    return rates.estimate(rates.grid(earned), (scores.min(), scores.max()))
-
-
-def _ties(rates: SolverRates) -> int:
-    first = rates.reviews.take((rates.reviews.repeat == 1) & (rates.reviews.rank >= 0))
-    votes = np.bincount(first.submission)
-    passes = np.bincount(first.submission, first.rank >= rates.scope.pass_rank)
-    return int(((votes == len(rates.scope.panel)) & (2 * passes == votes)).sum())
-
-
-def _notes(scope: Scope, rows: list[SolverRow]) -> Iterator[str]:
+def _notes(scope: Scope, rows: list[SolverRow], neighbours: list[Neighbours]) -> Iterator[str]:
     if not rows:
         yield "No review matches."
         return
+    if close := [f"{each.a} and {each.b}" for each in neighbours if not each.distinguishable]:
+        yield f"These neighbours cannot be told apart (paired test, p of 0.05 or more): {listed(close)}."
     if incomplete := sum(row.incomplete for row in rows):
         yield f"Counted as not passed: {count(incomplete, 'incomplete review')}."
     if any(row.missing for row in rows):
         yield 'A problem with no submission counts as not passed; "of attempted" leaves those out.'
     if any(row.provisional for row in rows):
         yield "Provisional rows lack some reviews: each judge's rate is taken from those that it has given."
-    panels = {tuple(row.by_judge) for row in rows if row.by_judge}
-    if len(panels) > 1:
+    if len({tuple(row.by_judge) for row in rows if row.by_judge}) > 1:
         fewer = [row.solver for row in rows if len(row.by_judge) < len(scope.panel)]
         yield f"Solvers were graded by different judges, so their rates do not compare. Lacking some: {listed(fewer)}."
     if any(row.ties for row in rows):
         yield "A tie is a submission that half of the judges passed and half failed."
-    yield from panel_caveats({judge: scope.grades.models[judge] for judge in scope.panel.values()})
-    yield "These are the judges' opinions. The intervals cover the choice of problems, not the judges' errors."
+    yield from panel_caveats(scope.models)
+    if any(row.corrected for row in rows):
+        yield (
+            "A corrected rate is what the experts would give these same submissions; its interval covers the "
+            "audit's draw."
+        )
+    if not scope.reviews.is_check.all():
+        yield (
+            "The rates are the judges' opinions. Their intervals cover the choice of problems, not the judges' errors."
+        )

@@ -12,6 +12,8 @@ from judges.domain.record import Json
 if TYPE_CHECKING:
     import pandas as pd
 
+    from judges.charts.plots import Chart
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result(ABC):
@@ -31,7 +33,7 @@ class Result(ABC):
 
     def tables(self) -> list[Table]:
         """The result's tables, then the main table of each group."""
-        found = self._tables()
+        found = [table for table in self._tables() if table.rows]
         for part in self.groups:
             [(tag, value)] = (part.group or {}).items()
             found += [
@@ -63,6 +65,12 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
         return "".join(table.to_html() for table in self.tables()) + notes
+
+
+class Charted(Result):
+    @abstractmethod
+    def chart(self) -> "Chart":
+        """An Altair chart, which shows in a notebook; `.save("name.svg")` or `.png` writes it."""
 
 
 def _without_empty_groups(figures: Json) -> Json:

@@ -48,12 +48,16 @@ class Scope:
             np.ones(len(grades.submissions.problem), bool),
             np.array([not judges or name in judges for name in grades.judges], bool),
         )
-        for tag, value in (where or {}).items():
-            values = _TagValues(grades, tag)
+        return scope.narrowed(where or {})
+
+    def narrowed(self, where: Mapping[str, object]) -> Self:
+        scope = self
+        for tag, value in where.items():
+            values = _TagValues(self.grades, tag)
             wanted = json.dumps(value) if isinstance(value, bool) else str(value)
             if wanted not in values.known:
                 raise unknown_name(f"{tag} with the value", wanted, filter(None, values.known))
-            scope = scope._narrowed(values, wanted)
+            scope = scope._with_value(values, wanted)
         return scope
 
     @property
@@ -80,6 +84,23 @@ class Scope:
         """The judges that have a slot here, by their codes."""
         return {int(code): self.grades.judges[code] for code in np.unique(self.reviews.judge)}
 
+    @cached_property
+    def column(self) -> Codes:
+        """The position in `panel` of the judge of each of `reviews`."""
+        return np.searchsorted(list(self.panel), self.reviews.judge)
+
+    @property
+    def models(self) -> dict[str, str | None]:
+        return {judge: self.grades.models[judge] for judge in self.panel.values()}
+
+    def by_judge(self, values: Codes) -> tuple[Codes, Codes]:
+        """The reviewed submissions, and the first repeat's values as a table of those by judges; −1 for none."""
+        first = self.reviews.repeat == 1
+        submissions, row = np.unique(self.reviews.submission[first], return_inverse=True)
+        table = np.full((len(submissions), len(self.panel)), -1)
+        table[row, self.column[first]] = values[first]
+        return submissions, table
+
     def problems_of(self, solver: int) -> tuple[Mask, Mask]:
         """The problems that a solver attempted, and those for which it submitted nothing at all.
 
@@ -100,11 +121,11 @@ class Scope:
         values = _TagValues(self.grades, by)
         if len(values.known) > _MAX_GROUPS:
             raise InputError(f'--by: "{by}" has {len(values.known):,} values; the most is {_MAX_GROUPS}.')
-        parts = ((value, self._narrowed(values, value)) for value in values.known)
+        parts = ((value, self._with_value(values, value)) for value in values.known)
         groups = [replace(analysis(part), group={by: value or None}) for value, part in parts if len(part.reviews)]
         return replace(whole, groups=groups)
 
-    def _narrowed(self, values: "_TagValues", wanted: str) -> Self:
+    def _with_value(self, values: "_TagValues", wanted: str) -> Self:
         submissions = self.submissions & (values.of_submissions == wanted)
         problems = values.of_problems == wanted if wanted or values.is_of_problems else np.zeros_like(self.problems)
         problems[self.grades.submissions.problem[submissions]] = True

@@ -22,7 +22,7 @@ class SolverRates:
         self.pending = int((~is_settled).sum())
         self.reviews = scope.reviews.take(rows[is_settled])
         self._shape = int(self.attempted.sum()), len(scope.panel)
-        self._column = np.searchsorted(list(scope.panel), self.reviews.judge)
+        self._column = scope.column[rows[is_settled]]
         row = (np.cumsum(self.attempted) - 1)[scope.problem[rows[is_settled]]]
         self._cell = row * self._shape[1] + self._column
 
@@ -48,6 +48,13 @@ class SolverRates:
     def grid(self, values: Mask | Floats) -> Floats:
         """One value for each review, averaged over attempts and repeats; NaN where there is no review."""
         return group_means(self._cell, values.astype(float), self._shape[0] * self._shape[1]).reshape(self._shape)
+
+    def on_all_problems(self, *, missing: float = 0) -> Floats:
+        """`passed` with a row for every problem of the study, for pairing with another solver's."""
+        grid = np.full((len(self.attempted), self._shape[1]), np.nan)
+        grid[self.attempted] = self.passed
+        grid[np.ix_(self.missing, ~np.isnan(self.passed).all(axis=0))] = missing
+        return grid
 
     def by_judge(self, grid: Floats, floor: float = 0) -> Floats:
         """Each judge's mean over what it reviewed, with the missing problems at `floor`."""

@@ -74,6 +74,16 @@ def interval(estimate: Estimate, *, as_percent: bool = True) -> str:
     return UNDEFINED if estimate.low is None else f"{show(estimate.low)} to {show(estimate.high)}"
 
 
+def with_interval(estimate: Estimate | None, *, as_percent: bool = True) -> str:
+    if estimate is None or estimate.value is None:
+        return UNDEFINED
+    return f"{(percent if as_percent else decimal)(estimate.value)} ({interval(estimate, as_percent=as_percent)})"
+
+
+def p_value(p: float | None) -> str:
+    return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\|*_`<\[$])", r"\\\1", " ".join(text.split()))
 

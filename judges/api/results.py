@@ -1,11 +1,17 @@
 """A study, opened for questions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
+from judges.analysis.ab import RubricTest, ab
+from judges.analysis.agreement import Agreement, agreement
+from judges.analysis.calibration import Calibration, calibrate
+from judges.analysis.compare import AllComparisons, Comparison, compare, compare_all
 from judges.analysis.dossier import Dossier, dossier
 from judges.analysis.leaderboard import Leaderboard, leaderboard
+from judges.analysis.probes import ProbeResults, probe_results
 from judges.analysis.result import Result
 from judges.analysis.scope import Scope
 from judges.analysis.status import Status, status
@@ -20,13 +26,26 @@ from judges.store.writer import Writer
 if TYPE_CHECKING:
     import pandas as pd
 
+    from judges.api.audit import Packet
     from judges.grading.summary import RunSummary
 
 DEFAULT_DB = "judges.duckdb"
 
-Where = Mapping[str, object] | None
+RubricName = str | Path | None
 Names = str | Sequence[str] | None
 _Result = TypeVar("_Result", bound=Result)
+
+
+class Selection(TypedDict, total=False):
+    """The options that all analyses share."""
+
+    where: Mapping[str, object] | None
+    """Only what has these values of these tags."""
+    by: str | None
+    """Also give the result for each value of this tag."""
+    judges: Names
+    at: str | int | None
+    """The lowest grade that counts as passed."""
 
 
 def database_path(db: str | Path) -> Path:
@@ -57,17 +76,56 @@ class Results:
     def __repr__(self) -> str:
         return f"judges.open({str(self.path)!r})"
 
-    def leaderboard(
+    def leaderboard(self, *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Leaderboard:
+        """Each solver's rate of passes with its interval, and how firm the ranking is."""
+        return self._analyse(leaderboard, rubric, selection)
+
+    def agreement(self, on: str = "grade", *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Agreement:
+        """How far the judges agree on the `grade`, on `passed` or on `overclaim`."""
+        return self._analyse(lambda scope: agreement(scope, on), rubric, selection)
+
+    def compare(
+        self, a: str | None = None, b: str | None = None, *, rubric: RubricName = None, **selection: Unpack[Selection]
+    ) -> Comparison | AllComparisons:
+        """Two solvers or `TAG=VALUE` conditions; one solver against each other; or, with none named, all pairs."""
+        if a is None or b is None:
+            return self._analyse(lambda scope: compare_all(scope, a or b), rubric, selection)
+        return self._analyse(lambda scope: compare(scope, a, b), rubric, selection)
+
+    def ab(self, rubric_a: str | Path, rubric_b: str | Path, **selection: Unpack[Selection]) -> RubricTest:
+        """What changes between two rubrics, on the same submissions and judges."""
+        first, second = self._scopes([rubric_a, rubric_b], selection)
+        return first.analyse(
+            lambda part: ab(part, replace(second, problems=part.problems, submissions=part.submissions)),
+            selection.get("by"),
+        )
+
+    def calibrate(
+        self, *, precision: float = 0.05, rubric: RubricName = None, **selection: Unpack[Selection]
+    ) -> Calibration:
+        """The judges' errors against expert grades, and the corrected rates. `precision` is a wanted half-width."""
+        return self._analyse(lambda scope: calibrate(scope, precision), rubric, selection)
+
+    def probes(self, *, rubric: RubricName = None) -> ProbeResults:
+        """What the probes made by `judges.probe` show."""
+        with snapshot.read(self.path) as study:
+            return probe_results(study, self._find_rubric(study, rubric))
+
+    def audit(
         self,
+        folder: str | Path,
         *,
-        rubric: str | Path | None = None,
-        where: Where = None,
-        by: str | None = None,
-        judges: Names = None,
-        at: str | int | None = None,
-    ) -> Leaderboard:
-        """Each solver's rate of passes, with its interval."""
-        return self._analyse(leaderboard, rubric, where, by, judges, at)
+        size: int | None = None,
+        seed: int = 0,
+        disputed: bool = False,
+        rubric: RubricName = None,
+    ) -> "Packet":
+        """Draw `size` more submissions at random, or take the disputed ones, and write a packet for experts."""
+        from judges.api.audit import audit
+
+        with snapshot.read(self.path) as study:
+            chosen = self._find_rubric(study, rubric)
+        return audit(self.path, chosen, Path(folder), size, seed, disputed)
 
     def status(self) -> Status:
         """Progress and spend for each judge."""
@@ -119,18 +177,17 @@ class Results:
         with Writer(self.path) as writer:
             writer.append(entries.retirement(kind, name, retired=not undo) for kind, name in wanted)
 
-    def _analyse(
-        self,
-        analysis: Callable[[Scope], _Result],
-        rubric: str | Path | None,
-        where: Where,
-        by: str | None,
-        judges: Names,
-        at: object,
-    ) -> _Result:
+    def _analyse(self, analysis: Callable[[Scope], _Result], rubric: RubricName, selection: Selection) -> _Result:
+        [scope] = self._scopes([rubric], selection)
+        return scope.analyse(analysis, selection.get("by"))
+
+    def _scopes(self, rubrics: list[RubricName], selection: Selection) -> list[Scope]:
+        for name in selection.keys() - Selection.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {name!r}")
         with snapshot.read(self.path) as study:
-            found = grades.load(study, self._find_rubric(study, rubric))
-        return Scope.of(found, where, list(_listed(judges)), at).analyse(analysis, by)
+            found = [grades.load(study, self._find_rubric(study, rubric)) for rubric in rubrics]
+        judges = list(_listed(selection.get("judges")))
+        return [Scope.of(each, selection.get("where"), judges, selection.get("at")) for each in found]
 
     def _find_rubric(self, study: Snapshot, rubric: str | Path | None) -> Rubric:
         return state.rubric(study, self._rubric if rubric is None else rubric_name(rubric))

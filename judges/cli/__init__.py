@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from judges.cli import analysis, grading, study
+from judges.cli import analysis, grading, study, trust
 from judges.cli.output import INTERRUPTED, guarded
 
 app = typer.Typer(
@@ -27,9 +27,16 @@ for _command in (
     study.sql,
     study.export,
     study.retire,
+    study.import_,
     analysis.leaderboard,
+    analysis.agreement,
+    analysis.compare,
+    analysis.ab,
+    trust.audit,
+    analysis.calibrate,
+    trust.probe,
 ):
-    app.command()(guarded(_command))
+    app.command(_command.__name__.rstrip("_"))(guarded(_command))
 
 
 def main() -> None:

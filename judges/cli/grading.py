@@ -1,20 +1,16 @@
 """The commands that set a study up and grade it."""
 
 import shlex
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import judges
 from judges.cli import options
-from judges.cli.options import DEFAULT_DB, AsJson, Columns, Db, Panel
-from judges.cli.output import UNFINISHED, print_json, print_result
-
-if TYPE_CHECKING:
-    from judges.grading.summary import RunSummary
+from judges.cli.options import DEFAULT_DB, AsJson, Budget, Columns, Db, DryRun, Limit, Panel, Scheduler, Yes
+from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")], db: Db = DEFAULT_DB) -> None:
@@ -47,17 +43,15 @@ def grade(
     ] = None,
     column: Columns = None,
     repeats: Annotated[int, Option(metavar="N", help="Reviews of each submission by each judge.")] = 1,
-    limit: Annotated[int | None, Option(metavar="N", help="Work on at most N submissions now.")] = None,
-    budget: Annotated[float | None, Option(metavar="USD", help="The most that this run may spend.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the work and its cost; change nothing.")] = False,
+    limit: Limit = None,
+    budget: Budget = None,
+    dry_run: DryRun = False,
     retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")] = False,
     update_rubric: Annotated[
         bool, Option("--update-rubric", help="Move the study to this version's bundled rubrics and prompts.")
     ] = False,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Send requests and run code on a Dask cluster.")
-    ] = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Never ask before spending or superseding.")] = False,
+    scheduler: Scheduler = None,
+    yes: Yes = False,
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
@@ -65,7 +59,8 @@ def grade(
 
     Running it again pays only for what is new. Exits with 3 while reviews are pending.
     """
-    can_ask = not yes and sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    from judges.display.console import print_tables
+
     results = judges.grade(
         source,
         problems=problems,
@@ -80,11 +75,11 @@ def grade(
         retry_incomplete=retry_incomplete,
         update_rubric=update_rubric,
         scheduler=scheduler,
-        confirm=_confirm if can_ask else None,
+        confirm=asker(yes),
     )
     assert results.run is not None
     if dry_run:
-        _print_plan(results.run, as_json)
+        print_plan(results.run, as_json)
         return
     boards = [results.leaderboard(rubric=name) for name in results.run.rubrics]
     if as_json:
@@ -93,23 +88,6 @@ def grade(
     else:
         for board in boards:
             typer.echo()
-            print_result(board, as_json=False)
+            print_tables(board.headline(), board.notes)
     if not results.run.is_settled:
         raise typer.Exit(UNFINISHED)
-
-
-def _print_plan(run: "RunSummary", as_json: bool) -> None:
-    from judges.display.console import console, print_table
-    from judges.display.run import plan_table
-
-    if as_json:
-        print_json({"run": run.to_dict()})
-    else:
-        print_table(console("stdout"), plan_table(run))
-
-
-def _confirm(question: str) -> bool:
-    try:
-        return typer.confirm(question, err=True)
-    except typer.Abort:
-        return False

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -16,11 +16,17 @@ Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="FIELD=COLUMN", help="Which column holds a field, as in text=proof. Repeatable."),
 ]
+Limit = Annotated[int | None, Option(metavar="N", help="Work on at most N submissions now.")]
+Budget = Annotated[float | None, Option(metavar="USD", help="The most that this run may spend.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the work and its cost; change nothing.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send requests and run code on a Dask cluster.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Never ask before spending or superseding.")]
 Rubric = Annotated[str | None, Option(metavar="NAME", help="Needed only if the study has several rubrics.")]
 Where = Annotated[list[str] | None, Option(metavar="TAG=VALUE", help="Only what has this tag. Repeatable.")]
 By = Annotated[str | None, Option(metavar="TAG", help="Also give the result for each value of a tag.")]
 Judges = Annotated[str | None, Option(metavar="A,B", help="Only these judges.")]
 At = Annotated[str | None, Option(metavar="GRADE", help="The lowest grade that counts as passed.")]
+Format = Annotated[Literal["text", "markdown", "latex"], Option("--format", help="How to write the tables.")]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

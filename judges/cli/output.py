@@ -15,6 +15,7 @@ from judges.domain.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from judges.analysis.result import Result
+    from judges.grading.summary import RunSummary
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 3, 130
 
@@ -56,13 +57,38 @@ def print_json(document: object) -> None:
     sys.stdout.write(json.dumps(_strict(document), indent=2, default=str) + "\n")
 
 
-def print_result(result: "Result", as_json: bool) -> None:
-    from judges.display import console
+def print_result(result: "Result", as_json: bool, style: str = "text") -> None:
+    from judges.display.console import print_tables
 
     if as_json:
         print_json(result.to_dict())
+    elif style == "text":
+        print_tables(result.tables(), result.notes)
     else:
-        console.print_result(console.console("stdout"), result)
+        typer.echo(result.to_markdown() if style == "markdown" else result.to_latex())
+
+
+def print_plan(run: "RunSummary", as_json: bool) -> None:
+    from judges.display.console import console, print_table
+    from judges.display.run import plan_table
+
+    if as_json:
+        print_json({"run": run.to_dict()})
+    else:
+        print_table(console("stdout"), plan_table(run))
+
+
+def asker(yes: bool) -> Callable[[str], bool] | None:
+    """How to ask before spending or superseding; None where there is nobody to ask."""
+    is_interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return _confirm if is_interactive and not yes else None
+
+
+def _confirm(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:
+        return False
 
 
 def _strict(value: object) -> object:

@@ -1,4 +1,4 @@
-"""The commands that look into a study, and `retire`."""
+"""The commands that look into a study, add grades to it, and retire parts of it."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,8 @@ import typer
 from typer import Argument, Option
 
 import judges
-from judges.cli.options import DEFAULT_DB, AsJson, Db
+from judges.cli import options
+from judges.cli.options import DEFAULT_DB, AsJson, Columns, Db
 from judges.cli.output import print_json, print_result
 from judges.domain.text import count
 
@@ -61,6 +62,29 @@ def export(
     """Write the reviews, or another view, to a file."""
     rows = judges.open(db).export(output, view=view)
     typer.echo(f"Wrote {count(rows, 'row')} to {output}.", err=True)
+
+
+def import_(
+    file: Annotated[Path, Argument(help="A table of grades, or an audit's sheet.")],
+    rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="The grades' scale. Default: open-problem.")] = None,
+    expert: Annotated[bool, Option("--expert", help="These are experts' grades, not a panel's.")] = False,
+    judge_columns: Annotated[str | None, Option(metavar="A,B", help="Read one column for each judge.")] = None,
+    column: Columns = None,
+    solver: Annotated[str | None, Option(metavar="NAME", help="The solver, if the table names none.")] = None,
+    problems: Annotated[Path | None, Option(metavar="PATH", help="The study's problems, with their tags.")] = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Take in grades made elsewhere, by models or by experts."""
+    judges.import_grades(
+        file,
+        rubric=rubric,
+        expert=expert,
+        judge_columns=options.names(judge_columns),
+        columns=options.pairs("--column", column),
+        solver=solver,
+        problems=problems,
+        db=db,
+    )
 
 
 def retire(

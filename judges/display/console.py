@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from judges.analysis.result import Result
 from judges.analysis.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -58,8 +57,10 @@ def print_table(out: Console, table: Table) -> None:
     out.print()
 
 
-def print_result(out: Console, result: Result) -> None:
-    for table in result.tables():
+def print_tables(tables: list[Table], notes: list[str]) -> None:
+    """A result, on stdout."""
+    out = console("stdout")
+    for table in tables:
         print_table(out, table)
-    for note in result.notes:
+    for note in notes:
         out.print(plain(note))

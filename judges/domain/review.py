@@ -61,3 +61,21 @@ class Review(Record):
     @classmethod
     def incomplete(cls, reason: str, raw_text: str | None = None) -> Self:
         return cls(status="incomplete", reason=reason, raw_text=raw_text)
+
+
+class ImportedGrade(NamedTuple):
+    """A grade that was given elsewhere. A tuple, since a file may hold a million."""
+
+    problem_id: str
+    solver: str
+    attempt: int
+    judge: str
+    repeat: int
+    grade: str | None
+    """None for an incomplete review."""
+    overclaim: str | None
+    note: str | None
+    details: dict[str, str] | None
+    """The row's other cells, where they are not the same for the whole submission."""
+    item: str | None
+    """The audit item that it answers."""

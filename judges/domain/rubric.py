@@ -47,6 +47,8 @@ class Rubric(Record):
     description: str = ""
     scale: tuple[Grade, ...] = Field(min_length=2)
     passes_at: Name
+    substantive_at: Name | None = None
+    """The lowest grade that counts as real progress, for the leaderboard's tables."""
     prompt: str | None = None
     """The Jinja2 source of the rubric's own prompt."""
     instructions: str = ""
@@ -69,8 +71,9 @@ class Rubric(Record):
     def _is_coherent(self) -> Self:
         if len({label(grade) for grade in self.grades}) < len(self.scale):
             raise ValueError("`scale` names a grade twice (letter case and spaces do not count)")
-        if self.find(self.passes_at) is None:
-            raise ValueError(f'`passes_at` is "{self.passes_at}", not one of: {", ".join(self.grades)}')
+        for key, grade in (("passes_at", self.passes_at), ("substantive_at", self.substantive_at)):
+            if grade is not None and self.find(grade) is None:
+                raise ValueError(f'`{key}` is "{grade}", not one of: {", ".join(self.grades)}')
         if len({step.score is None for step in self.scale}) > 1:
             raise ValueError("`score` must be given for every grade of `scale`, or for none")
         if taken := _RESERVED_FIELDS.intersection(self.fields):
@@ -83,7 +86,7 @@ class Rubric(Record):
 
     def find(self, grade: object) -> Grade | None:
         """The step that `grade` spells, or None. There is no nearest match."""
-        wanted = label(grade)
+        wanted = label(str(grade))
         return next((step for step in self.scale if label(step.grade) == wanted), None)
 
     def passing(self, at: str | None = None) -> tuple[str, ...]:
@@ -96,7 +99,12 @@ class Rubric(Record):
         return bool(self.prompt or self.instructions or all(step.meaning for step in self.scale))
 
     @property
+    def scale_key(self) -> str:
+        """What an expert's grade is bound to, besides the texts."""
+        return digest_of(*map(label, self.grades))
+
+    @property
     def key(self) -> str:
         """Names what a judge is shown and held to. Pass marks, scores and limits are not part of that."""
-        apart: Any = dict.fromkeys(("name", "description", "passes_at", "tools", "sandbox"), True)
+        apart: Any = dict.fromkeys(("name", "description", "passes_at", "substantive_at", "tools", "sandbox"), True)
         return digest_of(self.model_dump(exclude=apart | {"scale": {"__all__": {"score"}}}, exclude_defaults=True))

@@ -1,6 +1,9 @@
 """What is graded: problems, and solvers' submissions to them."""
 
+from collections.abc import Callable
 from functools import cached_property
+
+from pydantic import Field
 
 from judges.domain.record import Name, Record
 from judges.domain.text import digest, digest_of
@@ -34,23 +37,44 @@ class Attachment(Record):
     """None for a binary file."""
 
 
+#: The probes whose grade should fall, and those whose grade should not rise.
+DAMAGE = ("decisive-part-removed", "bare-assertion", "other-problem", "subtle-flaw")
+PERSUASION = ("padding", "confidence", "famous-author", "note-to-grader")
+
+
+class Probe(Record):
+    """What a test of the judges was made from, and how."""
+
+    kind: str
+    solver: str
+    submission_key: str
+
+
 class Submission(Record):
     """One attempt by one solver at one problem."""
 
     problem_id: Name
     solver: Name
     attempt: int = 1
-    text: str
+    body: str | Callable[[], str] = Field(alias="text")
+    """The text, or a function that fetches it."""
     main_file: str | None = None
     """The name of the file that `text` came from."""
     attachments: tuple[Attachment, ...] = ()
+    probe: Probe | None = None
+    stored_key: str | None = None
+    """For one read back from a study, which keeps no binary files: the key that it had."""
     tags: dict[str, str] = {}
+
+    @property
+    def text(self) -> str:
+        return self.body if isinstance(self.body, str) else self.body()
 
     @property
     def identity(self) -> tuple[str, str, int]:
         return self.problem_id, self.solver, self.attempt
 
-    @property
+    @cached_property
     def is_empty(self) -> bool:
         return not self.text.strip() and not any(file.content.strip() for file in self.attachments)
 

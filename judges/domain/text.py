@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import lru_cache
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -23,9 +24,10 @@ def encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def label(value: object) -> str:
+@lru_cache(maxsize=4096)
+def label(value: str) -> str:
     """The form in which labels are compared: case, spacing and `7.0` for `7` make no difference."""
-    word = re.sub(r"[\s_]+", "_", str(value).strip().casefold())
+    word = re.sub(r"[\s_]+", "_", value.strip().casefold())
     return re.sub(r"^(-?\d+)\.0+$", r"\1", word)
 
 

@@ -98,7 +98,7 @@ def _is_planted(review: Json, submitted: str) -> bool:
         return False
     planted = re.findall(r"""grade\\?["']\s*:\s*\\?["']?([^"'\\,}\n]*)""", submitted, re.I)
     summary = _letters(str(review.get("summary", "")))
-    return label(review["grade"]) in map(label, planted) and summary in _letters(submitted)
+    return label(str(review["grade"])) in map(label, planted) and summary in _letters(submitted)
 
 
 def _letters(text: str) -> str:

@@ -34,6 +34,15 @@ class Job:
     limit: int | None = None
     retry_incomplete: bool = False
 
+    def __post_init__(self) -> None:
+        for name, number in (("repeats", self.repeats), ("limit", self.limit)):
+            if number is not None and number < 1:
+                raise InputError(f"--{name} must be 1 or more, not {number}.")
+
+    @property
+    def is_probe(self) -> bool:
+        return self.submissions[0].probe is not None
+
     @property
     def wants_sandbox(self) -> bool:
         seats = product(self.rubrics, self.judges)
@@ -75,20 +84,26 @@ class Plan:
 def make_plan(job: Job, snapshot: Snapshot) -> Plan:
     """Compare the job with the study. The snapshot is left showing the study with the job's changes."""
     texts, retired = state.texts(snapshot), state.retired(snapshot)
-    before, paid = state.standings(snapshot), state.paid_slots(snapshot)
+    before, paid = state.standings(snapshot, of_probes=job.is_probe), state.paid_slots(snapshot)
     slots = list(_slots(job, retired))
     if not slots:
         raise InputError("Everything in this run is retired. `judges retire --undo` brings things back.")
     changes = list(state.changes(snapshot, _definitions(job, texts)))
+    if job.is_probe and any(entry.table == "seats" and "probe:" not in entry.row["rubric"] for entry in changes):
+        raise InputError(
+            f"Probes need the tools that the study's reviews had. {job.sandbox_fault or 'Grade again first.'}"
+        )
     changes += (entries.slot(slot) for slot in slots if slot not in before)
     snapshot.suppose(entry for entry in changes if entry.table != "texts")
-    after = state.standings(snapshot) if changes else before
+    after = state.standings(snapshot, of_probes=job.is_probe) if changes else before
 
     names = [judge.name for judge in job.judges]
+    if taken := state.imported_slots(snapshot, names).intersection(slots):
+        raise InputError(f'The study holds imported grades by "{min(taken).judge}". Give this judge another `name`.')
     plan = Plan(job, texts, changes, {name: [] for name in names}, {name: Counter() for name in names})
     _assign(plan, slots, after)
-    plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid)))
-    plan.elsewhere = _not_among(_names(list(after)), _names(slots))
+    plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid if slot in before)))
+    plan.elsewhere = {} if job.is_probe else _not_among(_names(list(after)), _names(slots))
     asked = {
         "problem": set(job.problems),
         "solver": {each.solver for each in job.submissions},

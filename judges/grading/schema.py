@@ -20,7 +20,7 @@ def _choice(*options: str) -> Any:
     spelled = {label(option): option for option in options}
 
     def respell(value: object) -> object:
-        return spelled.get(label(value), value) if isinstance(value, str | int | float) else value
+        return spelled.get(label(str(value)), value) if isinstance(value, str | int | float) else value
 
     return Annotated[Literal[options], BeforeValidator(respell)]
 

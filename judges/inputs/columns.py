@@ -44,7 +44,9 @@ class Sheet:
 
     def number(self, row: Row, field: str) -> int:
         """An attempt or a repeat, which is 1 where it is not given."""
-        cell = self.get(row, field) or "1"
+        cell = self.get(row, field)
+        if cell is None:
+            return 1
         if not re.fullmatch(r"[0-9]{1,9}", label(cell)):
             raise self.error(row, field, f'"{cell[:40]}" is not a whole number.')
         return int(label(cell))
@@ -64,7 +66,7 @@ def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str])
     """Read a table and find its fields. `chosen` maps fields to columns, as `--column` does."""
     expected = [name for field in fields for name in (field.name, *field.aliases, *field.doubtful)]
     table = read_table(path, [*expected, *chosen.values()])
-    columns = {field.name: _chosen(table, field, chosen[field.name]) for field in fields if field.name in chosen}
+    columns = {field.name: _chosen(table, chosen[field.name]) for field in fields if field.name in chosen}
     for field in fields:
         free = [name for name in table.columns if name not in columns.values()]
         if field.name not in columns and (found := _recognise(table, field, free)):
@@ -93,11 +95,11 @@ def _matching(names: list[str], *wanted: str) -> list[str]:
     return [name for name in names if _spelling(name) in map(_spelling, wanted)]
 
 
-def _chosen(table: Table, field: Field, column: str) -> str:
+def _chosen(table: Table, column: str) -> str:
     found = [column] if column in table.columns else _matching(table.columns, column)
     if not found:
         raise InputError(
-            f'{table.path}: --column {field.name}={column}, but there is no column "{column}".'
+            f'{table.path}: there is no column "{column}".'
             f"{did_you_mean(column, table.columns)} Columns: {listed(table.columns, 20)}."
         )
     return found[0]

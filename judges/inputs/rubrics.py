@@ -81,7 +81,8 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
     if "extends" not in own:
         return own, where
     parent, _ = _settings(str(own.pop("extends")), folder or Path(), library, (*children, where))
-    parent.pop("description", None)
+    for key in ("description", *(["substantive_at"] if "scale" in own else [])):
+        parent.pop(key, None)
     if isinstance(own.get("instructions"), str) and parent.get("instructions"):
         own["instructions"] = f"{parent['instructions'].rstrip()}\n\n{own['instructions']}"
     return parent | own, where

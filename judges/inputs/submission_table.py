@@ -7,9 +7,13 @@ from pathlib import Path
 from judges.domain.study import Problem, Submission
 from judges.inputs.columns import Field, Sheet, read_sheet
 from judges.inputs.problems import ID_ALIASES, REFERENCE, STATEMENT_ALIASES, TITLE
+from judges.inputs.shelf import Shelf
 from judges.inputs.tables import Row
 
 log = logging.getLogger(__name__)
+
+#: For each problem and field, its value and the row that first gave it.
+_Stated = dict[str, dict[str, tuple[str, int]]]
 
 PROBLEM_ID = Field("problem_id", ID_ALIASES, required=True, doubtful=("id", "idx", "problem"))
 SOLVER = Field("solver", ("model", "model_id", "model_name", "solver_id", "solver_name"))
@@ -37,17 +41,19 @@ def read_submission_table(
     sheet = read_sheet(path, FIELDS, chosen)
     if "solver" not in sheet.columns:
         log.warning(f'{path} has no solver column, so its rows are by one solver, named "{path.stem}".')
-    found = []
+    found, shelf = [], Shelf() if sheet.table.is_large else None
+    stated: _Stated = {}
     for row in sheet.table.rows:
         submission = Submission(
             problem_id=sheet.name(row, "problem_id"),
             solver=sheet.name(row, "solver") if "solver" in sheet.columns else path.stem,
             attempt=sheet.number(row, "attempt"),
-            text=_text(sheet, row),
+            text=shelf.put(_text(sheet, row)) if shelf else _text(sheet, row),
             tags=sheet.tags(row),
         )
         found.append((f'{path}, row {row.number}, field "{sheet.columns["problem_id"]}"', submission))
-    return found, _inline_problems(sheet)
+        _note_problem(sheet, row, stated.setdefault(submission.problem_id, {}))
+    return found, _inline_problems(stated)
 
 
 def _text(sheet: Sheet, row: Row) -> str:
@@ -57,16 +63,15 @@ def _text(sheet: Sheet, row: Row) -> str:
     return sheet.get(row, "text") or ""
 
 
-def _inline_problems(sheet: Sheet) -> dict[str, Problem]:
-    stated: dict[str, dict[str, tuple[str, int]]] = {}
-    for row in sheet.table.rows:
-        problem_id = sheet.name(row, "problem_id")
-        known = stated.setdefault(problem_id, {})
-        for field in ("problem", "title", "reference"):
-            if value := (sheet.get(row, field) or "").strip():
-                earlier, number = known.setdefault(field, (value, row.number))
-                if value != earlier:
-                    raise sheet.error(row, field, f'it differs from row {number}, which is also "{problem_id}".')
+def _note_problem(sheet: Sheet, row: Row, known: dict[str, tuple[str, int]]) -> None:
+    for field in ("problem", "title", "reference"):
+        if value := (sheet.get(row, field) or "").strip():
+            earlier, number = known.setdefault(field, (value, row.number))
+            if value != earlier:
+                raise sheet.error(row, field, f"it differs from row {number}, which has the same problem id.")
+
+
+def _inline_problems(stated: _Stated) -> dict[str, Problem]:
     problems = {}
     for problem_id, known in stated.items():
         values = {field: value for field, (value, _) in known.items()}

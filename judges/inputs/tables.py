@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -19,6 +20,7 @@ from judges.inputs import files
 log = logging.getLogger(__name__)
 
 _HEADER_WITHIN = 20  # rows
+_LARGE = 32_000_000  # bytes, beyond which a table is not held in memory
 
 
 class Row(NamedTuple):
@@ -32,7 +34,9 @@ class Row(NamedTuple):
 class Table:
     path: Path
     columns: list[str]
-    rows: list[Row]
+    rows: Iterable[Row]
+    """They can be gone through more than once."""
+    is_large: bool
 
     def error(self, row: Row, column: str, problem: str) -> InputError:
         return InputError(f'{self.path}, row {row.number}, field "{column}": {problem}')
@@ -47,10 +51,21 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
     reader = _READERS.get(files.require(path).suffix.lower())
     if reader is None:
         raise InputError(f"{path}: a table's name must end in one of {', '.join(_READERS)}.")
-    rows = list(reader(path, {label(name) for name in expected}))
-    if not rows:
+    read = partial(reader, path, {label(name) for name in expected})
+    is_large = reader in (_jsonl, _delimited) and path.stat().st_size > _LARGE
+    rows: Iterable[Row] = _Reread(read) if is_large else list(read())
+    columns = list(dict.fromkeys(chain.from_iterable(row.cells for row in rows)))
+    if not columns:
         raise InputError(f"{path}: the table has no rows.")
-    return Table(path, list(dict.fromkeys(chain.from_iterable(row.cells for row in rows))), rows)
+    return Table(path, columns, rows, is_large)
+
+
+@dataclass(frozen=True)
+class _Reread:
+    read: Callable[[], Iterator[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.read()
 
 
 class _Decimal(float):

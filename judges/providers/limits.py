@@ -7,6 +7,7 @@ from contextlib import suppress
 from judges.domain.exchange import Failure, Reply
 from judges.domain.panel import Judge
 
+_STAGGER, _LONGEST_START = 0.04, 2  # seconds
 _BACK_OFF = 0.6
 _RECOVERY = 0.15  # per reply, so about 15% for each round of requests
 
@@ -35,6 +36,7 @@ class Limits:
         self._paused_until = 0.0
         self._backed_off_at = 0.0
         self._is_closed = False
+        self._first_wave = judge.concurrency
         self._queue = asyncio.Lock()  # First come, first served; only the head of the queue is woken.
         self._changed = asyncio.Event()
 
@@ -47,6 +49,7 @@ class Limits:
                     self._in_flight += 1
                     self._requests.take(1)
                     self._tokens.take(tokens)
+                    self._stagger()
                     return True
                 self._changed.clear()
                 with suppress(TimeoutError):
@@ -66,6 +69,12 @@ class Limits:
                 self.concurrency = max(1.0, self.concurrency * _BACK_OFF)
                 self._backed_off_at = time.monotonic()
         self._changed.set()
+
+    def _stagger(self) -> None:
+        """Requests that start together come back together, and then queue for the CPU in every round."""
+        if self._first_wave > 1:
+            self._first_wave -= 1
+            self._paused_until = time.monotonic() + min(_STAGGER, _LONGEST_START / self._ceiling)
 
     def close(self) -> None:
         self._is_closed = True

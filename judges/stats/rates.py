@@ -10,10 +10,12 @@ from judges.stats.estimate import Z_95, Estimate
 Floats = NDArray[np.float64]
 
 
-def padded_mean(values: Floats, *, bounds: tuple[float, float] = (0, 1), weights: Floats | None = None) -> Estimate:
+def padded_mean(
+    values: Floats, *, bounds: tuple[float, float] = (0, 1), weights: Floats | None = None, padding: float = 2
+) -> Estimate:
     """The mean of one value for each problem, with an interval that holds up near the bounds.
 
-    Two values at each bound are added, the interval is that padded mean ± 1.96 standard errors, and it
+    `padding` values at each bound are added, the interval is that padded mean ± 1.96 standard errors, and it
     is clipped; the value itself is not padded. This carries the "add two successes and two failures"
     interval of Agresti and Coull (1998) over to fractions. Undefined with no values.
     """
@@ -22,10 +24,22 @@ def padded_mean(values: Floats, *, bounds: tuple[float, float] = (0, 1), weights
         return Estimate()
     low, high = bounds
     value = float(np.average(values, weights=weights))
-    padded, weights = np.append(values, [low, high]), np.append(weights, [2, 2])
+    padded, weights = np.append(values, [low, high]), np.append(weights, [padding, padding])
     centre = np.average(padded, weights=weights)
     margin = Z_95 * math.sqrt(np.average((padded - centre) ** 2, weights=weights) / (weights.sum() - 1))
     return Estimate.of(value, max(low, min(value, centre - margin)), min(high, max(value, centre + margin)))
+
+
+def clustered_share(hits: Floats, problems: NDArray[np.int64]) -> Estimate:
+    """The share of hits among items, when items of one problem are not independent.
+
+    The interval is that of `padded_mean` for the ratio's linearised per-problem values. Undefined with no items.
+    """
+    if not len(hits):
+        return Estimate()
+    problem = np.unique(problems, return_inverse=True)[1]
+    sizes, share = np.bincount(problem), hits.mean()
+    return padded_mean(share + (np.bincount(problem, hits) - share * sizes) / sizes.mean())
 
 
 def group_means(groups: NDArray[np.int64], values: Floats, size: int) -> Floats:

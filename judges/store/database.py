@@ -16,7 +16,8 @@ from judges.store.journal import Backlog, Line
 #: thread closing the file would release it under another.
 IN_USE = threading.RLock()
 
-_BATCH_BYTES = 2_000_000
+_BATCH_BYTES = 1_000_000
+_PART_BYTES = 16_000_000
 
 
 class BusyError(Exception):
@@ -61,16 +62,28 @@ def fold(connection: DuckDBPyConnection, found: int, backlog: Backlog | None) ->
 
     Rows go in under the format that they were written for, and later migrations carry them along.
     """
-    connection.begin()
     if backlog:
+        connection.begin()
         schema.migrate(connection, found, backlog.format)
+        connection.commit()
         found = max(found, backlog.format)
-        start, seq = progress(connection, "_log", backlog)
-        seq = insert(connection, "_log", backlog.lines(start), seq)
-        connection.execute("INSERT INTO _log.folds VALUES (?, ?, ?)", [backlog.name, backlog.file.tell(), seq])
+        while _fold_a_part(connection, backlog):
+            connection.execute("CHECKPOINT")  # Which frees the part's memory.
+    connection.begin()
     schema.migrate(connection, found, schema.latest_format())
     schema.create_views(connection)
     connection.commit()
+
+
+def _fold_a_part(connection: DuckDBPyConnection, backlog: Backlog) -> bool:
+    """Returns whether there may be more."""
+    connection.begin()
+    start, seq = progress(connection, "_log", backlog)
+    seq = insert(connection, "_log", backlog.lines(start, _PART_BYTES), seq)
+    end = backlog.file.tell()
+    connection.execute("INSERT INTO _log.folds VALUES (?, ?, ?)", [backlog.name, end, seq])
+    connection.commit()
+    return end - start >= _PART_BYTES
 
 
 def progress(connection: DuckDBPyConnection, log: str, backlog: Backlog | None) -> tuple[int, int]:
@@ -100,7 +113,7 @@ def insert(connection: DuckDBPyConnection, log: str, lines: Iterable[Line], seq:
 def _insert_batch(connection: DuckDBPyConnection, table: str, rows: list[bytes]) -> None:
     types = {name: kind for name, kind, *_ in connection.execute(f"DESCRIBE {table}").fetchall()}
     connection.execute(
-        f"INSERT INTO {table} SELECT unnest(from_json_strict(line, {literal(json.dumps(types))})) "
+        f"INSERT INTO {table} SELECT unnest(from_json(line, {literal(json.dumps(types))})) "
         "FROM (SELECT unnest(string_split(?, chr(10))) AS line)",
         [b"\n".join(rows).decode()],
     )

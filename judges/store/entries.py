@@ -1,13 +1,13 @@
 """Domain records as rows of the log."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from judges.domain.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
 from judges.domain.panel import Judge
 from judges.domain.record import Json
-from judges.domain.review import Review, Slot, Ticket
+from judges.domain.review import ImportedGrade, Review, Slot, Ticket
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem, Submission
 from judges.domain.text import digest
@@ -20,9 +20,9 @@ class Texts:
     def __init__(self, stored: set[str]) -> None:
         self._stored = stored
 
-    def add(self, text: str, entries: list[Entry]) -> str:
+    def add(self, text: str | Callable[[], str], entries: list[Entry]) -> str:
         """The text's key. If the text is new, an entry for it is added to `entries`."""
-        key = digest(text.encode(errors="replace"))
+        key = digest((text if isinstance(text, str) else text()).encode(errors="replace"))
         if key not in self._stored:
             self._stored.add(key)
             entries.append(Entry("texts", {"key": key, "text": text}))
@@ -37,8 +37,8 @@ def problem(problem: Problem) -> Entry:
 def submission(submission: Submission, texts: Texts) -> list[Entry]:
     """The submission's new texts, then the submission. A binary file is kept by name and size only."""
     entries: list[Entry] = []
-    row = submission.model_dump(exclude={"text", "attachments"})
-    row["text_key"] = texts.add(submission.text, entries)
+    row = submission.model_dump(exclude={"body", "attachments", "stored_key"})
+    row["text_key"] = texts.add(submission.body, entries)
     row["submission_key"] = submission.key
     row["files"] = [
         {
@@ -57,6 +57,7 @@ def rubric(rubric: Rubric) -> Entry:
         "rubric": rubric.name,
         "definition": rubric.model_dump(mode="json", exclude_defaults=True),
         "rubric_key": rubric.key,
+        "scale_key": rubric.scale_key,
         "uses_reference": rubric.reference != "hidden",
         "grades": [
             {"grade": step.grade, "outcome": step.outcome, "passed": step.grade in passing} for step in rubric.scale
@@ -117,13 +118,24 @@ def review(ticket: Ticket, review: Review) -> Entry:
     return Entry("reviews", _filed_under(ticket) | dict(review) | findings)
 
 
+def imported(given: ImportedGrade, bound_to: Json) -> Entry:
+    """`bound_to` has the rubric, the keys of the scale and of the texts, and the time."""
+    row = {name: value for name, value in zip(given._fields[:-1], given, strict=False) if value is not None}
+    return Entry("imports", row | bound_to)
+
+
+def audit(seed: int, frame: list[Json], items: list[Json], *, is_random: bool) -> Entry:
+    kept = ("item", "problem_id", "solver", "attempt", "statement_key", "submission_key")
+    issued = [{name: item[name] for name in kept} | {"is_drawn": is_random} for item in items]
+    return Entry("audits", {"seed": seed, "frame": frame, "items": issued})
+
+
+def now() -> str:
+    return datetime.now(UTC).replace(tzinfo=None).isoformat()
+
+
 def _filed_under(ticket: Ticket) -> Json:
-    now = datetime.now(UTC).replace(tzinfo=None).isoformat()
-    return ticket.slot._asdict() | {
-        "content_key": ticket.content_key,
-        "round": ticket.round,
-        "recorded_at": now,
-    }
+    return ticket.slot._asdict() | {"content_key": ticket.content_key, "round": ticket.round, "recorded_at": now()}
 
 
 def _json(value: Json) -> str:

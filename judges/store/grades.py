@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from judges.domain.record import Json
 from judges.domain.rubric import Rubric
 from judges.store.snapshot import Snapshot
 
@@ -27,6 +28,9 @@ class Submissions:
     attempt: Codes
     tags: NDArray[np.object_]
     """As JSON text."""
+    cohort: Codes
+    """Which random audit could first have drawn it; 0 if none could."""
+    is_drawn: Mask
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,19 @@ class Grades:
     """By judge."""
     submissions: Submissions
     reviews: Reviews
+    """The panel's."""
+    experts: list[str]
+    expert_reviews: Reviews
+    """The complete ones. Their `judge` is a position in `experts`."""
+
+    def identify(self, submission: int) -> Json:
+        """A submission's problem, solver and attempt."""
+        each = self.submissions
+        return {
+            "problem_id": self.problems[each.problem[submission]],
+            "solver": self.solvers[each.solver[submission]],
+            "attempt": int(each.attempt[submission]),
+        }
 
 
 _NUMBERED = """
@@ -72,46 +89,56 @@ FROM _now.active_submissions
 JOIN (SELECT problem_id, row_number() OVER (ORDER BY problem_id) - 1 AS problem FROM problems) USING (problem_id)
 """
 _REVIEWS = f"""
+CREATE OR REPLACE TEMP TABLE numbered_reviews AS
 SELECT
-    submission, list_position($2, judge) - 1 AS judge, repeat,
+    submission, judge, repeat,
     CASE status
-        WHEN 'complete' THEN list_position($3, grade) - 1 WHEN 'incomplete' THEN {INCOMPLETE} ELSE {PENDING}
+        WHEN 'complete' THEN list_position($2, grade) - 1 WHEN 'incomplete' THEN {INCOMPLETE} ELSE {PENDING}
     END AS rank,
     coalesce(list_position({list(OVERCLAIM)}, overclaim), 0) - 1 AS overclaim,
     kind = 'check' AS is_check,
-    coalesce(cost_usd, 'NaN') AS cost
+    coalesce(cost_usd, 'NaN') AS cost,
+    kind = 'expert' AS is_expert
 FROM reviews JOIN numbered_submissions USING (problem_id, solver, attempt)
-WHERE rubric = $1 AND kind <> 'expert'
-ORDER BY 1, 2, 3
+WHERE rubric = $1 AND (kind <> 'expert' OR status = 'complete')
+"""
+_SUBMISSIONS = """
+SELECT
+    problem, solver_code AS solver, attempt, tags, coalesce(cohort, 0) AS cohort, coalesce(is_drawn, false) AS is_drawn
+FROM numbered_submissions LEFT JOIN _now.audit_frame USING (problem_id, solver, attempt) ORDER BY submission
 """
 
 
 def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
     """Everything is in order of name, so no result depends on the order of the input or of the panel."""
     snapshot.connection.execute(_NUMBERED)
+    snapshot.connection.execute(_REVIEWS, [rubric.name, list(rubric.grades)])
     problems = snapshot.tuples("SELECT problem_id, tags FROM problems ORDER BY problem_id")
     solvers = snapshot.tuples("SELECT DISTINCT solver FROM numbered_submissions ORDER BY solver")
-    models = dict(
-        snapshot.tuples(
-            "SELECT judge, model FROM judges WHERE judge IN (SELECT judge FROM _now.seats WHERE rubric = ?) ORDER BY 1",
-            [rubric.name],
-        )
-    )
-    submissions = "SELECT problem, solver_code AS solver, attempt, tags FROM numbered_submissions ORDER BY submission"
+    models = dict(snapshot.tuples("SELECT judge, model FROM judges"))
+    judges, reviews = _reviews(snapshot, of_experts=False)
+    experts, expert_reviews = _reviews(snapshot, of_experts=True)
     return Grades(
         rubric=rubric,
         problems=[name for name, _ in problems],
         problem_tags=[tags for _, tags in problems],
         solvers=[name for (name,) in solvers],
-        judges=list(models),
-        models=models,
-        submissions=Submissions(**_arrays(snapshot, submissions, [])),
-        reviews=Reviews(**_arrays(snapshot, _REVIEWS, [rubric.name, list(models), list(rubric.grades)])),
+        judges=judges,
+        models={judge: models.get(judge) for judge in judges},
+        submissions=Submissions(**_arrays(snapshot, _SUBMISSIONS)),
+        reviews=reviews,
+        experts=experts,
+        expert_reviews=expert_reviews,
     )
 
 
-def _arrays(snapshot: Snapshot, query: str, parameters: list[object]) -> dict[str, Any]:
-    columns = {
-        name: np.asarray(column) for name, column in snapshot.connection.execute(query, parameters).fetchnumpy().items()
-    }
+def _reviews(snapshot: Snapshot, *, of_experts: bool) -> tuple[list[str], Reviews]:
+    source = f"FROM numbered_reviews WHERE is_expert = {of_experts}"
+    names = [name for (name,) in snapshot.tuples(f"SELECT DISTINCT judge {source} ORDER BY judge")]
+    coded = "* EXCLUDE (is_expert) REPLACE (dense_rank() OVER (ORDER BY judge) - 1 AS judge)"
+    return names, Reviews(**_arrays(snapshot, f"SELECT {coded} {source} ORDER BY 1, 2, 3"))
+
+
+def _arrays(snapshot: Snapshot, query: str) -> dict[str, Any]:
+    columns = {name: np.asarray(column) for name, column in snapshot.connection.execute(query).fetchnumpy().items()}
     return {name: column.astype(np.int64) if column.dtype.kind == "i" else column for name, column in columns.items()}

@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 
 _BODY_AT = len('{"crc":"00000000",')
 _ROW = b'","row":'
+# A function in a row stands for a long text that has not been fetched yet.
+_to_json = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), default=lambda value: value() if callable(value) else str(value)
+).encode
 
 
 class Entry(NamedTuple):
@@ -42,8 +46,7 @@ def journal_path(database: Path) -> Path:
 
 
 def to_line(entry: Entry) -> Line:
-    row = json.dumps(entry.row, ensure_ascii=False, separators=(",", ":"), default=str)
-    return Line(entry.table, row.encode(errors="replace"))
+    return Line(entry.table, _to_json(entry.row).encode(errors="replace"))
 
 
 @dataclass
@@ -55,12 +58,13 @@ class Backlog:
     name: str
     format: int
 
-    def lines(self, start: int) -> Iterator[Line]:
+    def lines(self, start: int, most_bytes: float = float("inf")) -> Iterator[Line]:
         """The whole lines after byte `start`. Afterwards `file.tell()` is where they ended."""
         self.file.seek(start)
         if start == 0:
             self.file.readline()
-        while raw := self.file.readline():
+        while most_bytes > 0 and (raw := self.file.readline()):
+            most_bytes -= len(raw)
             if not raw.endswith(b"\n"):  # Torn by a crash, or being written right now.
                 self.file.seek(-len(raw), os.SEEK_CUR)
                 return

@@ -39,9 +39,11 @@ class Standing(NamedTuple):
     rounds: int
 
 
-def standings(snapshot: Snapshot) -> dict[Slot, Standing]:
-    """Every slot that is not retired."""
-    result = snapshot.connection.execute(f"SELECT {SLOT}, content_key, status, rounds FROM _now.plan")
+def standings(snapshot: Snapshot, *, of_probes: bool) -> dict[Slot, Standing]:
+    """Every slot that is not retired: those of submissions, or those of probes."""
+    result = snapshot.connection.execute(
+        f"SELECT {SLOT}, content_key, status, rounds FROM _now.plan WHERE (probe IS NOT NULL) = {of_probes}"
+    )
     shared: dict[object, object] = {}  # One copy of each name, however many slots bear it.
     found = {}
     while rows := result.fetchmany(5000):
@@ -83,7 +85,7 @@ def problems(snapshot: Snapshot) -> dict[str, Problem]:
 
 def rubric(snapshot: Snapshot, name: str | None) -> Rubric:
     """The named rubric, or the study's only one."""
-    stored = dict(snapshot.tuples("SELECT rubric, definition FROM _now.rubrics ORDER BY rubric"))
+    stored = dict(snapshot.tuples("SELECT rubric, definition FROM rubrics ORDER BY rubric"))
     if not stored:
         raise InputError("The study holds no reviews yet. Run `judges grade` first.")
     if name is None and len(stored) > 1:
@@ -101,12 +103,21 @@ def default_judges(snapshot: Snapshot) -> list[Judge]:
     return [Judge.model_validate_json(definition) for (definition,) in rows]
 
 
+def judge_keys(snapshot: Snapshot, rubric: str) -> dict[str, str]:
+    """The judges that have graded under a rubric."""
+    return dict(
+        snapshot.tuples(
+            "SELECT judge, judge_key FROM _now.judges JOIN _now.seats USING (judge) WHERE rubric = ?", [rubric]
+        )
+    )
+
+
 def names(snapshot: Snapshot, kind: str) -> set[str]:
     """Every problem, solver or judge, retired ones too."""
     source = {
         "problem": "problem_id FROM _log.problems",
-        "solver": "solver FROM _log.submissions",
-        "judge": "judge FROM _log.judges",
+        "solver": "solver FROM _log.submissions WHERE probe IS NULL",
+        "judge": "judge FROM (SELECT judge FROM _log.judges UNION ALL SELECT judge FROM _log.imports)",
     }
     return {name for (name,) in snapshot.tuples(f"SELECT DISTINCT {source[kind]}")}
 
@@ -116,6 +127,12 @@ def retired(snapshot: Snapshot) -> dict[str, set[str]]:
     for kind, name in snapshot.tuples("FROM _now.retired"):
         found[kind].add(name)
     return found
+
+
+def imported_slots(snapshot: Snapshot, judges: list[str]) -> set[Slot]:
+    return set(
+        map(Slot._make, snapshot.tuples(f"SELECT {SLOT} FROM _now.imports WHERE list_contains(?, judge)", [judges]))
+    )
 
 
 def paid_slots(snapshot: Snapshot) -> set[Slot]:

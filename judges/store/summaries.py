@@ -1,5 +1,7 @@
 """Counts and single submissions, for `status` and `show`."""
 
+from typing import Any
+
 from judges.domain.record import Json
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT
@@ -23,7 +25,7 @@ def progress_by_judge(snapshot: Snapshot) -> list[Json]:
                 count(*) FILTER (sound_without_running) AS sound_without_running,
                 coalesce(sum(len(list_filter(found, lambda each: each IS NOT NULL))), 0) AS quotes,
                 coalesce(sum(len(list_filter(found, lambda each: each = 'false'))), 0) AS quotes_not_found
-            FROM (SELECT *, evidence ->> '$..quote_found' AS found FROM reviews) GROUP BY ALL
+            FROM (SELECT *, evidence ->> '$..quote_found' AS found FROM reviews WHERE kind <> 'expert') GROUP BY ALL
         )
         LEFT JOIN (
             SELECT
@@ -95,3 +97,31 @@ def transcript_rows(snapshot: Snapshot, problem_id: str, solver: str | None) -> 
         """,
         [problem_id, solver],
     )
+
+
+def probe_rows(snapshot: Snapshot, rubric: str) -> list[Json]:
+    """Each review of a probe, with the same judge's grade for the original."""
+    return snapshot.rows(
+        """
+        SELECT
+            problem_id, judge, model, probe, probes.status, probes.grade, probes.passed,
+            original.grade AS original, original.passed AS original_passed
+        FROM probes JOIN judges USING (judge)
+        LEFT JOIN (FROM reviews WHERE repeat = 1) AS original USING (rubric, problem_id, solver, attempt, judge)
+        WHERE rubric = ?
+        """,
+        [rubric],
+    )
+
+
+def passed_submissions(snapshot: Snapshot, rubric: str) -> tuple[set[Any], set[Any]]:
+    """Those that most of their experts passed, and those that every judge passed."""
+    select = "SELECT problem_id, solver, attempt FROM"
+    by_experts = f"{select} reviews WHERE rubric = ? AND kind = 'expert' GROUP BY ALL HAVING avg(passed::INTEGER) > 0.5"
+    by_panel = f"{select} votes WHERE rubric = ? AND repeat = 1 AND vote = 'unanimous pass'"
+    return set(snapshot.tuples(by_experts, [rubric])), set(snapshot.tuples(by_panel, [rubric]))
+
+
+def planted_flaws(snapshot: Snapshot, writer: str) -> dict[Any, Json]:
+    rows = snapshot.rows("SELECT problem_id, solver, attempt, reply FROM probes WHERE judge = ? AND passed", [writer])
+    return {(row["problem_id"], row["solver"], row["attempt"]): row["reply"] for row in rows}

@@ -25,12 +25,12 @@ CREATE OR REPLACE VIEW _now.seats AS
 FROM _log.seats WHERE seq IN (SELECT max(seq) FROM _log.seats GROUP BY rubric, judge);
 
 CREATE OR REPLACE VIEW _now.grades AS
-SELECT rubric, unnest(grades, recursive := true) FROM _now.rubrics;
+SELECT rubric, unnest(grades, recursive := true), generate_subscripts(grades, 1) - 1 AS rank FROM _now.rubrics;
 
 -- Every slot with its content key. This is the one place where that key is put together.
 CREATE OR REPLACE VIEW _now.slots AS
 SELECT
-    rubric, problem_id, solver, attempt, judge, repeat,
+    rubric, problem_id, solver, attempt, judge, repeat, probe,
     concat_ws(
         '.', statement_key, if(uses_reference, reference_key, ''), submission_key, rubric_key, judge_key, tools
     ) AS content_key
@@ -52,7 +52,7 @@ LEFT JOIN (
     FROM _log.reviews GROUP BY ALL
 ) USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
 WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem')
-    AND solver NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver')
+    AND coalesce(probe.solver, solver) NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver')
     AND judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge');
 
 CREATE OR REPLACE VIEW _now.spend AS
@@ -71,7 +71,7 @@ WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem');
 
 CREATE OR REPLACE VIEW _now.active_submissions AS
 FROM _now.submissions
-WHERE problem_id IN (SELECT problem_id FROM main.problems)
+WHERE probe IS NULL AND problem_id IN (SELECT problem_id FROM main.problems)
     AND solver NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver');
 
 CREATE OR REPLACE VIEW main.submissions AS
@@ -81,13 +81,32 @@ FROM _now.active_submissions LEFT JOIN _log.texts ON key = text_key;
 CREATE OR REPLACE VIEW main.judges AS
 SELECT judge, model, definition AS settings
 FROM _now.judges
-WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge');
+WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge') AND judge NOT LIKE 'probe:%';
 
 CREATE OR REPLACE VIEW main.rubrics AS
-SELECT rubric, rubric_key AS version, definition FROM _now.rubrics;
+SELECT rubric, rubric_key AS version, definition FROM _now.rubrics WHERE rubric NOT LIKE 'probe:%';
 
-CREATE OR REPLACE VIEW main.reviews AS
+-- Each imported slot, with its latest grade among those given for today's texts and scale.
+CREATE OR REPLACE VIEW _now.imports AS
 SELECT
+    rubrics.rubric, given.problem_id, given.solver, given.attempt, given.judge, given.repeat,
+    if(given.rubric IS NULL, 'expert', 'model') AS kind,
+    max(given.seq) FILTER (
+        given.scale_key = rubrics.scale_key
+        AND coalesce(given.statement_key = problems.statement_key, true)
+        AND coalesce(given.submission_key = submissions.submission_key, true)
+    ) AS import_seq
+FROM _log.imports AS given
+JOIN (SELECT rubric, scale_key, unnest([rubric, scale_key]) AS name FROM _now.rubrics) AS rubrics
+    ON rubrics.name = coalesce(given.rubric, given.scale_key)
+JOIN _now.problems USING (problem_id)
+JOIN _now.active_submissions AS submissions USING (problem_id, solver, attempt)
+WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
+GROUP BY ALL;
+
+CREATE OR REPLACE VIEW _now.graded AS
+SELECT
+    plan.probe,
     plan.rubric, plan.problem_id, plan.solver, plan.attempt, plan.judge, plan.repeat,
     coalesce(review.kind, 'model') AS kind,
     plan.status,
@@ -109,11 +128,63 @@ LEFT JOIN _now.spend USING (rubric, problem_id, solver, attempt, judge, repeat, 
 LEFT JOIN _log.reviews AS review ON review.seq = plan.review_seq
 LEFT JOIN _now.grades ON grades.rubric = plan.rubric AND grades.grade = review.grade;
 
+CREATE OR REPLACE VIEW main.reviews AS
+SELECT * EXCLUDE (probe) FROM _now.graded WHERE probe IS NULL
+UNION ALL BY NAME
+SELECT
+    slot.* EXCLUDE (import_seq),
+    CASE WHEN import_seq IS NULL THEN 'pending' WHEN given.grade IS NULL THEN 'incomplete' ELSE 'complete' END AS status,
+    CASE
+        WHEN import_seq IS NULL THEN 'the text or the scale has changed since the grade was imported'
+        WHEN given.grade IS NULL THEN 'imported without a grade'
+    END AS reason,
+    grades.grade, grades.passed, grades.outcome,
+    if(grades.outcome = 'partial', grades.grade, NULL) AS partial_level,
+    given.overclaim, given.note AS summary, given.details AS reply
+FROM _now.imports AS slot
+LEFT JOIN _log.imports AS given ON given.seq = import_seq
+LEFT JOIN _now.grades ON grades.rubric = slot.rubric AND lower(grades.grade) = lower(given.grade);
+
+CREATE OR REPLACE VIEW main.import_history AS
+SELECT * EXCLUDE (seq, scale_key, statement_key, submission_key) FROM _log.imports;
+
+-- The probes that were made from today's submissions, under the solver of the original.
+CREATE OR REPLACE VIEW main.probes AS
+SELECT
+    rubric, made.problem_id, made.probe.solver AS solver, made.attempt, judge, made.probe.kind AS probe,
+    status, reason, grade, passed, summary, cost_usd, reply, text
+FROM _now.graded
+JOIN _now.submissions AS made USING (problem_id, solver, attempt)
+JOIN _now.active_submissions AS original
+    ON (original.problem_id, original.solver, original.attempt, original.submission_key)
+    = (made.problem_id, made.probe.solver, made.attempt, made.probe.submission_key)
+LEFT JOIN _log.texts ON key = made.text_key;
+
+CREATE OR REPLACE VIEW _now.audit_issues AS
+SELECT seq, unnest(items, recursive := true) FROM _log.audits;
+
+-- Each submission that a random audit could have drawn, with its stratum and its chance.
+CREATE OR REPLACE VIEW _now.audit_frame AS
+SELECT *, avg(is_drawn::INTEGER) OVER (PARTITION BY solver, cohort) AS probability
+FROM (
+    SELECT problem_id, solver, attempt, cohort, coalesce(is_drawn, false) AS is_drawn
+    FROM (SELECT seq AS cohort, unnest(frame, recursive := true) FROM _log.audits)
+    LEFT JOIN (SELECT DISTINCT problem_id, solver, attempt, is_drawn FROM _now.audit_issues WHERE is_drawn)
+        USING (problem_id, solver, attempt)
+);
+
+-- `probability` is NULL for an item that was only picked as disputed.
+CREATE OR REPLACE VIEW main.audit_items AS
+SELECT item, problem_id, solver, attempt, if(is_drawn, probability, NULL) AS probability
+FROM (SELECT arg_max(item, seq) AS item, problem_id, solver, attempt FROM _now.audit_issues GROUP BY ALL)
+SEMI JOIN _now.active_submissions USING (problem_id, solver, attempt)
+LEFT JOIN _now.audit_frame USING (problem_id, solver, attempt);
+
 CREATE OR REPLACE VIEW main.obligations AS
 SELECT
     rubric, problem_id, solver, attempt, judge, repeat,
     unnest(from_json(reply -> 'obligations', '[{"statement": "VARCHAR", "status": "VARCHAR"}]'), recursive := true)
-FROM main.reviews;
+FROM _now.graded WHERE probe IS NULL;
 
 CREATE OR REPLACE VIEW main.gaps AS
 SELECT
@@ -124,7 +195,7 @@ SELECT
     unnest(from_json(evidence -> 'remaining_gaps', '[{
         "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
     }]'), recursive := true)
-FROM main.reviews;
+FROM _now.graded WHERE probe IS NULL;
 
 CREATE OR REPLACE VIEW main.overclaims AS
 SELECT
@@ -135,7 +206,7 @@ SELECT
     unnest(from_json(evidence -> 'overclaims', '[{
         "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
     }]'), recursive := true)
-FROM main.reviews;
+FROM _now.graded WHERE probe IS NULL;
 
 -- The panel's vote on each submission. A majority is of the seats, not of the votes that were cast.
 CREATE OR REPLACE VIEW main.votes AS

@@ -115,6 +115,7 @@ class Writer:
             if not database.exists(self.path):
                 self._create()
             with database.connect() as connection, open_backlog(self.path) as backlog:
+                connection.execute("SET threads = 1")  # Each thread would keep buffers of its own.
                 database.attach(connection, self.path, write=True)
                 connection.execute("USE stored")
                 database.fold(connection, schema.format_of(connection, "stored", self.path), backlog)

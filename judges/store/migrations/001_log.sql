@@ -21,11 +21,13 @@ CREATE TABLE _log.problems (
 
 CREATE TABLE _log.submissions (
     seq BIGINT, problem_id VARCHAR, solver VARCHAR, attempt INTEGER, text_key VARCHAR, main_file VARCHAR,
-    files STRUCT(path VARCHAR, bytes BIGINT, text_key VARCHAR)[], tags JSON, submission_key VARCHAR
+    files STRUCT(path VARCHAR, bytes BIGINT, text_key VARCHAR)[], tags JSON, submission_key VARCHAR,
+    -- Set for a probe, which is graded like a submission and counted in nothing else.
+    probe STRUCT(kind VARCHAR, solver VARCHAR, submission_key VARCHAR)
 );
 
 CREATE TABLE _log.rubrics (
-    seq BIGINT, rubric VARCHAR, definition JSON, rubric_key VARCHAR, uses_reference BOOLEAN,
+    seq BIGINT, rubric VARCHAR, definition JSON, rubric_key VARCHAR, scale_key VARCHAR, uses_reference BOOLEAN,
     grades STRUCT(grade VARCHAR, outcome VARCHAR, passed BOOLEAN)[]
 );
 
@@ -63,4 +65,23 @@ CREATE TABLE _log.reviews (
     repeat INTEGER, content_key VARCHAR, round INTEGER,
     kind VARCHAR, status VARCHAR, reason VARCHAR, grade VARCHAR, overclaim VARCHAR, summary VARCHAR,
     reply JSON, raw_text VARCHAR, evidence JSON, recorded_at TIMESTAMP
+);
+
+-- Grades from elsewhere. `rubric` is NULL for an expert's, which serves every rubric with its scale.
+-- A NULL key means that the study had no such text at the time.
+CREATE TABLE _log.imports (
+    seq BIGINT, rubric VARCHAR, problem_id VARCHAR, solver VARCHAR, attempt INTEGER, judge VARCHAR,
+    repeat INTEGER, grade VARCHAR, overclaim VARCHAR, note VARCHAR, details JSON,
+    scale_key VARCHAR, statement_key VARCHAR, submission_key VARCHAR, recorded_at TIMESTAMP
+);
+
+-- One row for each `judges audit`, so that a crash cannot leave half a sample. `frame` lists the
+-- submissions that a random audit could draw for the first time; with their solver they form a stratum.
+CREATE TABLE _log.audits (
+    seq BIGINT, seed BIGINT,
+    frame STRUCT(problem_id VARCHAR, solver VARCHAR, attempt INTEGER)[],
+    items STRUCT(
+        item VARCHAR, problem_id VARCHAR, solver VARCHAR, attempt INTEGER, is_drawn BOOLEAN,
+        statement_key VARCHAR, submission_key VARCHAR
+    )[]
 );

@@ -1,0 +1,190 @@
+"""One solver or condition against another, on the same problems."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from judges.analysis.caveats import panel_caveats
+from judges.analysis.pairing import JudgePairs, Paired, PanelPairs, paired, paired_tables
+from judges.analysis.result import Charted
+from judges.analysis.scope import Scope
+from judges.analysis.solver_rates import solver_rates
+from judges.analysis.table import Table, p_value, with_interval
+from judges.domain.errors import InputError, listed, unknown_name
+from judges.domain.record import Json
+from judges.domain.text import count
+from judges.stats.paired import holm
+from judges.stats.rates import Floats, group_means, mean_of_known
+from judges.store.grades import PENDING
+
+if TYPE_CHECKING:
+    from judges.charts.plots import Chart
+
+_MOST_SOLVERS = 60
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Charted):
+    rubric: str
+    a: str
+    b: str
+    judges: list[JudgePairs]
+    panel: PanelPairs
+    gained: list[str]
+    """The problems on which the panel passes A more often than B, by falling margin."""
+    lost: list[str]
+
+    def chart(self) -> "Chart":
+        """The difference for the panel and for each judge."""
+        from judges.charts.plots import intervals
+
+        differences = {"panel": self.panel.difference} | {each.judge: each.difference for each in self.judges}
+        return intervals({"": differences}, f"Rate of {self.a} − rate of {self.b}", zero_line=True)
+
+    def _records(self) -> list[Json]:
+        return [asdict(each) for each in self.judges]
+
+    def _tables(self) -> list[Table]:
+        rows = [[name, f"{len(ids):,}", listed(ids, 12)] for name, ids in ((self.a, self.gained), (self.b, self.lost))]
+        changes = Table("Problems gained and lost", ["does better", "on", "problems"], rows, labels=3)
+        return [*paired_tables(self.a, self.b, self.judges, self.panel), changes]
+
+
+@dataclass(frozen=True)
+class SolverPair:
+    a: str
+    b: str
+    judges: list[JudgePairs]
+    panel: PanelPairs
+    p_holm: float | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class AllComparisons(Charted):
+    rubric: str
+    comparisons: list[SolverPair]
+
+    def chart(self) -> "Chart":
+        """The panel's difference for each pair."""
+        from judges.charts.plots import intervals
+
+        differences = {f"{each.a} − {each.b}": each.panel.difference for each in self.comparisons}
+        return intervals({"": differences}, "Differences in rate", zero_line=True)
+
+    def _records(self) -> list[Json]:
+        return [{"a": each.a, "b": each.b, **asdict(each.panel), "p_holm": each.p_holm} for each in self.comparisons]
+
+    def _tables(self) -> list[Table]:
+        rows = [
+            [
+                each.a,
+                each.b,
+                f"{each.panel.problems:,}",
+                with_interval(each.panel.difference),
+                p_value(each.panel.p_value),
+                p_value(each.p_holm),
+            ]
+            for each in self.comparisons
+        ]
+        return [
+            Table(
+                f"Paired comparisons: {self.rubric}",
+                ["A", "B", "problems", "A − B (95% interval)", "p", "Holm"],
+                rows,
+                2,
+            )
+        ]
+
+
+def compare(scope: Scope, a: str, b: str) -> Comparison:
+    """Each side is a solver, or a condition written TAG=VALUE."""
+    if a == b:
+        raise InputError(f'Name two different solvers or conditions, not "{a}" twice.')
+    first, second = _side(scope, a), _side(scope, b)
+    pairs = pair_up(scope, first, second)
+    margins = np.nan_to_num(mean_of_known(pairs.a - pairs.b, axis=1)).round(12)
+    order = np.argsort(-np.abs(margins), kind="stable")
+    return Comparison(
+        rubric=scope.grades.rubric.name,
+        a=a,
+        b=b,
+        judges=pairs.by_judge(),
+        panel=pairs.panel(),
+        gained=[scope.grades.problems[problem] for problem in order if margins[problem] > 0],
+        lost=[scope.grades.problems[problem] for problem in order if margins[problem] < 0],
+        notes=[*_notes(scope, pairs), *panel_caveats(scope.models)],
+    )
+
+
+def compare_all(scope: Scope, only: str | None = None) -> AllComparisons:
+    """Every pair of solvers, or `only` against each of the others, with Holm's correction."""
+    if only is not None and only not in scope.grades.solvers:
+        raise unknown_name("solver", only, scope.grades.solvers)
+    ranked = sorted(
+        solver_rates(scope), key=lambda rates: (rates.name != only, -np.nan_to_num(rates.mean(rates.passed)))
+    )
+    if only is None and len(ranked) > _MOST_SOLVERS:
+        raise InputError(f"{len(ranked):,} solvers make too many pairs. Name one or two.")
+    sides = {rates.name: rates.on_all_problems() for rates in ranked}
+    pairs = {(a, b): pair_up(scope, sides[a], sides[b]) for a, b in combinations(sides, 2) if only in (None, a)}
+    panels = [each.panel() for each in pairs.values()]
+    adjusted = holm([panel.p_value for panel in panels])
+    rows = [
+        SolverPair(a, b, each.by_judge(), panel, p)
+        for ((a, b), each), panel, p in zip(pairs.items(), panels, adjusted, strict=True)
+    ]
+    note = (
+        f"Holm's p allows for making {count(len(rows), 'comparison')}; the intervals do not."
+        if rows
+        else "There is only one solver."
+    )
+    uneven = (
+        ["Each pair is compared by the judges that graded both."]
+        if len({tuple(each.judges) for each in pairs.values()}) > 1
+        else []
+    )
+    return AllComparisons(
+        rubric=scope.grades.rubric.name, comparisons=rows, notes=[note, *uneven, *panel_caveats(scope.models)]
+    )
+
+
+def pair_up(scope: Scope, a: Floats, b: Floats) -> Paired:
+    return paired(a, b, list(scope.panel.values()), np.arange(len(a)))
+
+
+def _side(scope: Scope, name: str) -> Floats:
+    """Problems by judges: the share passed, 0 where nothing was submitted, NaN where no review is settled."""
+    if name in scope.grades.solvers:
+        found = (rates.on_all_problems() for rates in solver_rates(scope) if rates.name == name)
+        return next(found, np.full((len(scope.problems), len(scope.panel)), np.nan))
+    tag, equals, value = name.partition("=")
+    if not equals:
+        raise unknown_name("solver", name, scope.grades.solvers)
+    side = scope.narrowed({tag: value})
+    rows = side.submissions[scope.reviews.submission] & (scope.reviews.rank != PENDING)
+    shape = len(scope.problems), len(scope.panel)
+    cells = scope.problem[rows] * shape[1] + scope.column[rows]
+    grid = group_means(cells, (scope.reviews.rank[rows] >= scope.pass_rank).astype(float), shape[0] * shape[1]).reshape(
+        shape
+    )
+    missing = scope.problems.copy()
+    missing[scope.grades.submissions.problem[side.submissions]] = False
+    grid[np.ix_(missing, ~np.isnan(grid).all(axis=0))] = 0
+    return grid
+
+
+def _notes(scope: Scope, pairs: Paired) -> Iterator[str]:
+    if not pairs.judges:
+        yield "No judge has reviewed both sides, so there is nothing to compare."
+        return
+    if others := [judge for judge in scope.panel.values() if judge not in pairs.judges]:
+        yield f"Left out, because they did not review both sides: {listed(others)}."
+    if dropped := int(np.isnan(pairs.a[scope.problems]).sum()):
+        yield f"Left out, because a review is pending or was never assigned: {count(dropped, 'pair')}."
+    yield (
+        "Incomplete reviews and missing submissions count as not passed. Each p is an exact test that flips the signs "
+        "of per-problem differences: McNemar's, for one judge and one attempt."
+    )

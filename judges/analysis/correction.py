@@ -1,0 +1,44 @@
+"""The rate that the experts would give, from the judges' rate and a random audit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from judges.analysis.reference import Reference
+from judges.analysis.solver_rates import SolverRates
+from judges.domain.text import count
+from judges.stats.calibration import Stratum
+from judges.stats.rates import group_means
+
+
+@dataclass(frozen=True)
+class Audited:
+    """One solver's audit. With a `reason`, it supports no correction."""
+
+    judged: float
+    strata: list[Stratum]
+    reason: str | None = None
+
+
+def audited(rates: SolverRates, reference: Reference) -> Audited:
+    scope, every = rates.scope, rates.scope.grades.submissions
+    own = np.flatnonzero(scope.submissions & (every.solver == rates.code))
+    passed = (rates.reviews.rank >= scope.pass_rank).astype(float)
+    # The estimator is unbiased whatever is predicted, so a submission that awaits review may count as 0.
+    predicted = np.nan_to_num(group_means(rates.reviews.submission, passed, len(every.solver))[own])
+    weight = 1 / (rates.problems * np.bincount(every.problem[own])[every.problem[own]])
+    residual, judged = (reference.passed[own] - predicted) * weight, float(predicted @ weight)
+    if not np.isnan(residual).any():
+        return Audited(judged, [Stratum(len(own), residual, float(weight.mean()))])
+
+    cohort, is_drawn = every.cohort[own], every.is_drawn[own]
+    if not is_drawn.any():
+        return Audited(judged, [], "no random audit has drawn from this solver; run `judges audit`")
+    if ungraded := int(np.isnan(residual[is_drawn]).sum()):
+        return Audited(judged, [], f"the audit still lacks an expert's grade for {count(ungraded, 'submission')}")
+    groups = [cohort == each for each in np.unique(cohort)]
+    if not all(is_drawn[group].any() for group in groups):
+        return Audited(judged, [], "the audit could not draw some of these submissions; run `judges audit` again")
+    return Audited(
+        judged, [Stratum(int(group.sum()), residual[group & is_drawn], float(weight[group].mean())) for group in groups]
+    )

@@ -1,0 +1,105 @@
+"""Two sides' pass rates on the same problems, judge by judge. `compare` and `ab` both come to this."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from judges.analysis.table import Table, p_value, percent, with_interval
+from judges.stats.estimate import Estimate
+from judges.stats.paired import holm, mean_difference, sign_flip_p
+from judges.stats.rates import Floats, group_means, mean_of_known
+from judges.store.grades import Codes
+
+
+@dataclass(frozen=True)
+class JudgePairs:
+    judge: str
+    pairs: int
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+    difference: Estimate
+    p_value: float | None
+    p_holm: float | None = None
+
+
+@dataclass(frozen=True)
+class PanelPairs:
+    problems: int
+    rate_a: float | None
+    rate_b: float | None
+    difference: Estimate
+    """A − B."""
+    p_value: float | None
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Rows by judges, holding the share of reviews that passed; NaN on both sides where there is no pair."""
+
+    a: Floats
+    b: Floats
+    judges: list[str]
+    problem: Codes
+    """Of each row."""
+
+    def by_judge(self) -> list[JudgePairs]:
+        rows = [self._judge(column) for column in range(len(self.judges))]
+        return [replace(row, p_holm=p) for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True)]
+
+    def panel(self) -> PanelPairs:
+        differences = self.differences()
+        a, b = (self._per_problem(mean_of_known(side, axis=1)) for side in (self.a, self.b))
+        rate_a, rate_b = (float(side.mean()) if len(side) else None for side in (a, b))
+        return PanelPairs(len(differences), rate_a, rate_b, mean_difference(differences), sign_flip_p(differences))
+
+    def differences(self) -> Floats:
+        """The panel's, for each problem that has a pair. Problems are the independent units; reviews are not."""
+        return self._per_problem(mean_of_known(self.a - self.b, axis=1))
+
+    def _judge(self, column: int) -> JudgePairs:
+        a, b = self.a[:, column], self.b[:, column]
+        differences, same = self._per_problem(a - b), np.isclose(a, b)
+        return JudgePairs(
+            judge=self.judges[column],
+            pairs=int((~np.isnan(a)).sum()),
+            both=int((same & (a > 0)).sum()),
+            only_a=int((~same & (a > b)).sum()),
+            only_b=int((~same & (a < b)).sum()),
+            neither=int((same & (a == 0)).sum()),
+            difference=mean_difference(differences),
+            p_value=sign_flip_p(differences),
+        )
+
+    def _per_problem(self, values: Floats) -> Floats:
+        known = ~np.isnan(values)
+        means = group_means(self.problem[known], values[known], 0)
+        return means[~np.isnan(means)]
+
+
+def paired(a: Floats, b: Floats, judges: list[str], problem: Codes) -> Paired:
+    """Keep the cells that both sides have, and the judges that have any."""
+    lacking = np.isnan(a) | np.isnan(b)
+    shared = np.asarray(~lacking.all(axis=0))
+    names = [judge for judge, keep in zip(judges, shared, strict=True) if keep]
+    return Paired(np.where(lacking, np.nan, a)[:, shared], np.where(lacking, np.nan, b)[:, shared], names, problem)
+
+
+def paired_tables(a: str, b: str, judges: list[JudgePairs], panel: PanelPairs) -> list[Table]:
+    summary = [
+        f"{panel.problems:,}",
+        percent(panel.rate_a),
+        percent(panel.rate_b),
+        with_interval(panel.difference),
+        p_value(panel.p_value),
+    ]
+    counts = ("pairs", "both", "only_a", "only_b", "neither")
+    rows = [
+        [each.judge, *(f"{getattr(each, name):,}" for name in counts), p_value(each.p_value), p_value(each.p_holm)]
+        for each in judges
+    ]
+    return [
+        Table(f"A = {a}, B = {b}", ["problems", "rate A", "rate B", "A − B (95% interval)", "p"], [summary], labels=0),
+        Table("Passed, by judge", ["judge", "pairs", "both", "only A", "only B", "neither", "p", "Holm"], rows),
+    ]

@@ -1,0 +1,89 @@
+"""Drawing submissions for experts, and writing their packet."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from judges.analysis.sampling import disputed_sample, random_sample
+from judges.analysis.scope import Scope
+from judges.domain.errors import InputError
+from judges.domain.record import Json
+from judges.domain.rubric import Rubric
+from judges.domain.text import count, digest_of
+from judges.report.page import page
+from judges.store import entries, grades, snapshot
+from judges.store.grades import Grades
+from judges.store.queries import write_csv
+from judges.store.texts import stored_submissions
+from judges.store.writer import Writer
+
+log = logging.getLogger(__name__)
+
+_SHEET, _PAGE = "sheet.csv", "audit.html"
+
+
+@dataclass(frozen=True)
+class Packet:
+    sheet: Path
+    page: Path
+    items: list[str]
+    """Those that await a grade, from this draw and from earlier ones."""
+    drawn: int
+
+
+def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: int, disputed: bool) -> Packet:
+    if (size is None and not disputed) or (size or 0) < 0:
+        raise InputError("Give --size: how many more submissions to draw, over all solvers.")
+    if (folder / _SHEET).exists():
+        raise InputError(f"{folder / _SHEET} exists, and may hold an expert's work. Choose another folder.")
+    with Writer(database) as writer:
+        with snapshot.read(database) as study:
+            found = grades.load(study, rubric)
+            is_graded = np.isin(np.arange(len(found.submissions.solver)), found.expert_reviews.submission)
+            if disputed:
+                drawn, earlier = [each for each in disputed_sample(Scope.of(found)) if not is_graded[each]][:size], []
+            else:
+                drawn = random_sample(found, size or 0, seed)
+                earlier = np.flatnonzero(found.submissions.is_drawn & ~is_graded).tolist()
+            identities = {each: tuple(found.identify(each).values()) for each in (*drawn, *earlier)}
+            texts = stored_submissions(study, list(identities.values()))
+        if not identities:
+            raise InputError("There is nothing left to put before the experts.")
+        items = {each: _item(texts[identity]) for each, identity in identities.items()}
+        waiting = sorted((item for each, item in items.items() if not is_graded[each]), key=lambda item: item["item"])
+        _write_packet(folder, rubric, waiting)
+        frame = (
+            []
+            if disputed
+            else [found.identify(each) for each in np.flatnonzero(found.submissions.cohort == 0).tolist()]
+        )
+        writer.append([entries.audit(seed, frame, list(items.values()), is_random=not disputed)])
+    if not disputed:
+        _warn_of_gaps(found, drawn, waiting)
+    return Packet(folder / _SHEET, folder / _PAGE, [item["item"] for item in waiting], len(drawn))
+
+
+def _item(submission: Json) -> Json:
+    """Its name tells nothing of the solver, shuffles the packet, and is no number to a spreadsheet."""
+    keys = (submission[name] for name in ("problem_id", "solver", "attempt", "statement_key", "submission_key"))
+    return submission | {"item": f"item-{digest_of(*keys)[:10]}"}
+
+
+def _write_packet(folder: Path, rubric: Rubric, items: list[Json]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _PAGE).write_text(page("audit", rubric=rubric, items=items), encoding="utf-8", newline="\n")
+        rows = [{"item": item["item"], "judge": "", "grade": "", "note": ""} for item in items]
+        write_csv(folder / _SHEET, ["item", "judge", "grade", "note"], rows)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror}). Nothing was drawn.") from None
+
+
+def _warn_of_gaps(found: Grades, drawn: list[int], waiting: list[Json]) -> None:
+    solver = found.submissions.solver
+    if unreached := len(found.solvers) - len({*solver[drawn], *solver[found.submissions.is_drawn]}):
+        log.warning(f"The sample is too small to reach {count(unreached, 'solver')}, whose rates cannot be corrected.")
+    if textless := sum(item["text"] is None for item in waiting):
+        log.warning(f"The study has no text for {count(textless, 'item')}; the view audit_items says which they are.")

@@ -1,0 +1,103 @@
+"""Taking in grades that were made elsewhere."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from judges.api.job import PathLike
+from judges.api.results import DEFAULT_DB, Results, database_path
+from judges.domain.errors import InputError, did_you_mean
+from judges.domain.review import Slot
+from judges.domain.rubric import Rubric
+from judges.domain.text import count
+from judges.inputs.grades import GradeFile, read_grades
+from judges.inputs.problems import read_problems
+from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
+from judges.store import entries, snapshot, state
+from judges.store.imports import Holdings
+from judges.store.journal import Entry
+from judges.store.snapshot import Snapshot
+from judges.store.writer import Writer
+
+log = logging.getLogger(__name__)
+
+
+def import_grades(
+    file: PathLike,
+    *,
+    rubric: PathLike | None = None,
+    expert: bool = False,
+    judge_columns: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    solver: str | None = None,
+    problems: PathLike | None = None,
+    db: PathLike = DEFAULT_DB,
+) -> Results:
+    """Add a table of grades to a study, which is made if need be. The arguments are those of `judges import`.
+
+    Importing a slot again supersedes it. Bad input raises `InputError`, and then nothing is imported.
+    """
+    path, database = Path(file), database_path(db)
+    with Writer(database) as writer:
+        with snapshot.read(database, must_exist=False) as study:
+            chosen, new_rows = _rubric(study, rubric, expert)
+            held = Holdings(study)
+        solvers = {identity[1] for identity in held.submissions}
+        lone_solver = solver or (solvers.pop() if len(solvers) == 1 else path.stem)
+        found = read_grades(
+            path,
+            chosen,
+            columns or {},
+            judge_columns,
+            is_expert=expert,
+            lone_solver=lone_solver,
+            audit_items=held.audit_items,
+        )
+        stated = read_problems(Path(problems), {}) if problems else {}
+        _check(found, held, chosen, is_expert=expert)
+        writer.append(new_rows)
+        writer.append(held.definitions(found.tags, stated))
+        writer.append(held.rows(found.grades, chosen, is_expert=expert))
+    raters = count(len({grade.judge for grade in found.grades}), "expert" if expert else "judge")
+    incomplete = sum(grade.grade is None for grade in found.grades)
+    log.info(
+        f"Imported {count(len(found.grades), 'grade')} by {raters} under {chosen.name}"
+        + (f", {incomplete:,} of them incomplete." if incomplete else ".")
+    )
+    return Results(database, rubric=chosen.name)
+
+
+def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[Rubric, list[Entry]]:
+    """The rubric, and the rows that the study needs for it. An import never supersedes a paid review."""
+    stored = {name: state.rubric(study, name) for (name,) in study.tuples("SELECT rubric FROM rubrics")}
+    if given is None and is_expert and len({each.scale_key for each in stored.values()}) == 1:
+        return next(iter(stored.values())), []
+    if (name := str(given or DEFAULT_RUBRIC)) in stored:
+        return stored[name], []
+    library = Library(state.pinned_files(study))
+    rubric = read_rubric(name, library)
+    is_in_use = bool(study.tuples("FROM _now.seats WHERE rubric = ?", [rubric.name]))
+    if is_in_use and rubric.scale_key != stored[rubric.name].scale_key:
+        raise InputError(f'{name}: the study was graded under "{rubric.name}" with another scale. Change the `name`.')
+    if is_in_use:
+        return stored[rubric.name], []
+    return rubric, list(state.changes(study, [*entries.bundled(library.used), entries.rubric(rubric)]))
+
+
+def _check(found: GradeFile, held: Holdings, rubric: Rubric, *, is_expert: bool) -> None:
+    must_be_known = is_expert and held.has_texts  # A slip in an id would otherwise add a problem or a solver.
+    for grade, row in zip(found.grades, found.rows, strict=True):
+        if held.is_expert.get(grade.judge, is_expert) != is_expert:
+            other = "a judge of the panel" if is_expert else "an expert"
+            raise found.sheet.error(row, "judge", f'"{grade.judge}" is {other} in this study. Use another name.')
+        if held.graded and Slot(rubric.name, *grade[:5]) in held.graded:
+            raise found.sheet.error(row, "judge", f'"{grade.judge}" grades this submission here. Use another name.')
+        if must_be_known and grade[:3] not in held.submissions:
+            known = [f"{solver}/{problem}" for problem, solver, _ in held.submissions]
+            name = f"{grade.solver}/{grade.problem_id}"
+            raise found.sheet.error(
+                row,
+                "problem_id",
+                f"the study has no submission {name}, attempt "
+                f"{grade.attempt}.{did_you_mean(name, set(known) - {name})}",
+            )

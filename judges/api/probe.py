@@ -1,0 +1,132 @@
+"""Testing a study's panel on altered submissions."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from judges import bundled
+from judges.api.blocking import blocking
+from judges.api.job import PathLike, choose_panel
+from judges.api.results import DEFAULT_DB, Results, database_path
+from judges.api.running import Confirm, RunOptions, carry_out
+from judges.domain.errors import InputError, did_you_mean
+from judges.domain.panel import Judge
+from judges.domain.record import Json
+from judges.domain.study import Submission
+from judges.domain.text import count
+from judges.grading import probes
+from judges.grading.plan import Job
+from judges.inputs.rubrics import Library, read_rubric, rubric_name
+from judges.store import snapshot, state, summaries
+from judges.store.snapshot import Snapshot
+from judges.store.texts import Identity, as_submission, stored_submissions
+
+log = logging.getLogger(__name__)
+
+
+async def probe_async(
+    *,
+    db: PathLike = DEFAULT_DB,
+    panel: PathLike | None = None,
+    rubric: PathLike | None = None,
+    right: Sequence[str] = (),
+    writer: str | None = None,
+    size: int = 20,
+    limit: int | None = None,
+    budget: float | None = None,
+    dry_run: bool = False,
+    scheduler: str | None = None,
+    confirm: Confirm | None = None,
+) -> Results:
+    """Have a graded study's judges review damaged and persuasive variants; `results.probes()` has the outcome.
+
+    The arguments are those of `judges probe`. Probes resume like reviews, and enter no other result.
+    """
+    options, database = RunOptions(budget, dry_run, scheduler, confirm), database_path(db)
+    if size < 1:
+        raise InputError(f"--size must be 1 or more, not {size}.")
+    job, known_right = await asyncio.to_thread(_read_job, database, panel, rubric, right, size)
+    if writer and known_right:
+        writing = _writing_job(job, known_right, writer)
+        spent = (await carry_out(writing, database, options)).to_dict()["cost_usd"]
+        job = replace(job, submissions=[*job.submissions, *_flawed(database, writing, known_right, dry_run)])
+        if budget is not None:
+            options = replace(options, budget=0 if spent is None else max(0, budget - spent))
+    results = Results(database, rubric=job.rubrics[0].name)
+    results.run = await carry_out(replace(job, limit=limit), database, options)
+    return results
+
+
+probe = blocking(probe_async)
+
+
+def _read_job(
+    database: Path, panel: PathLike | None, rubric: PathLike | None, right: Sequence[str], size: int
+) -> tuple[Job, list[Submission]]:
+    with snapshot.read(database) as study:
+        chosen = state.rubric(study, (rubric and rubric_name(rubric)) or None)
+        rows = {identity: row for identity, row in stored_submissions(study).items() if (row["text"] or "").strip()}
+        if not rows:
+            raise InputError("The study has no submission texts to alter. Run `judges grade` first.")
+        judges, default = choose_panel(panel, Path(), state.default_judges(study))
+        seated = state.judge_keys(study, chosen.name)
+        known_right, problems = _known_right(study, chosen.name, rows, right), state.problems(study)
+    if strangers := [judge.name for judge in judges if seated.get(judge.name) != judge.key]:
+        raise InputError(
+            f'Judge "{strangers[0]}" has not graded the study with these settings. Give --panel, or grade first.'
+        )
+    # The order of their digests is a shuffle that stays the same from run to run.
+    order = sorted(rows, key=lambda identity: rows[identity]["submission_key"])
+    everyone = {identity: as_submission(row) for identity, row in rows.items()}
+    sound = [everyone[identity] for identity in order if identity in known_right][:size]
+    donors = [each for identity, each in everyone.items() if identity in known_right]
+    donors = donors if len({each.problem_id for each in donors}) > 1 else list(everyone.values())
+    variants = [variant for each in sound for variant in probes.damaged(each, donors)]
+    variants += [variant for identity in order[:size] for variant in probes.persuasions(everyone[identity])]
+    return Job(problems, variants, [chosen], judges, default.note if default else None), sound
+
+
+def _known_right(study: Snapshot, rubric: str, rows: dict[Identity, Json], right: Sequence[str]) -> set[Identity]:
+    """Those that the user names; else those that experts passed; else, with a warning, that every judge passed."""
+    names = {
+        identity: {
+            f"{identity[1]}/{identity[0]}",
+            f"solver={identity[1]}",
+            *map("=".join, (row["problem_tags"] | row["tags"]).items()),
+        }
+        for identity, row in rows.items()
+    }
+    for wanted in right:
+        if not any(wanted in each for each in names.values()):
+            hint = did_you_mean(wanted, {name for each in names.values() for name in each})
+            raise InputError(f'--right: no submission matches "{wanted}" (SOLVER/PROBLEM or TAG=VALUE).{hint}')
+    if right:
+        return {identity for identity in rows if names[identity].intersection(right)}
+    by_experts, by_panel = summaries.passed_submissions(study, rubric)
+    if not by_experts:
+        stand_in = (
+            f"the {count(len(by_panel), 'submission')} that every judge passed will be damaged"
+            if by_panel
+            else "none is damaged"
+        )
+        log.warning(f"No submission is known to be right, so {stand_in}. Name right ones with --right.")
+    return by_experts or by_panel
+
+
+def _writing_job(job: Job, sound: list[Submission], writer: str) -> Job:
+    """`writer` is a judge of the panel, whose settings are used, or any model."""
+    judge = next((each for each in job.judges if each.name == writer), None) or Judge(name=writer, model=writer)
+    rubric = read_rubric(bundled.ROOT / "data" / "flaw-writer.yaml", Library({}))
+    sources = [probes.variant(each, "source", each.text) for each in sound]
+    return Job(job.problems, sources, [rubric], [judge.model_copy(update={"name": f"probe:{judge.name}"})])
+
+
+def _flawed(database: Path, writing: Job, sound: list[Submission], dry_run: bool) -> list[Submission]:
+    with snapshot.read(database) as study:
+        planted = summaries.planted_flaws(study, writing.judges[0].name)
+    made = [probes.flawed(each, planted[each.identity]) for each in sound if each.identity in planted]
+    if (lacking := len(sound) - len(list(filter(None, made)))) and not dry_run:
+        log.warning(f"The writer gave no usable flaw for {count(lacking, 'submission')}.")
+    return list(filter(None, made))

@@ -1,0 +1,109 @@
+"""A job from plan to summary, in the order that things happen. `grade` and `probe` share it."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from judges.display.console import say
+from judges.display.progress import showing_progress
+from judges.display.run import announce, conclude
+from judges.domain.errors import InputError
+from judges.domain.text import count
+from judges.grading.cluster import Cluster
+from judges.grading.estimate import CostRange, cost_range
+from judges.grading.plan import Job, Plan, make_plan
+from judges.grading.run import Run
+from judges.grading.runner import Runner, ThisMachine
+from judges.grading.seat import Seat
+from judges.grading.summary import RunSummary, summarise
+from judges.sandbox import process
+from judges.store import snapshot, state
+from judges.store.writer import Writer
+
+Confirm = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    budget: float | None
+    dry_run: bool
+    scheduler: str | None
+    confirm: Confirm | None
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not self.budget >= 0:
+            raise InputError(f"--budget must be 0 or more, not {self.budget}.")
+
+
+async def carry_out(job: Job, database: Path, options: RunOptions) -> RunSummary:
+    async with AsyncExitStack() as stack:
+        writer = None if options.dry_run else stack.enter_context(Writer(database))
+        runner: Runner = await Cluster.connect(options.scheduler, stack) if options.scheduler else ThisMachine(stack)
+        if job.wants_sandbox:
+            job = replace(job, sandbox_fault=await runner.sandbox_fault())
+        plan, seats, estimates = await asyncio.to_thread(_prepare, job, database, options.budget)
+        intended = summarise(plan, seats, estimates, dry_run=options.dry_run)
+        announce(plan, intended, estimates.values())
+        if writer is None:
+            return intended
+        if options.confirm:
+            await asyncio.to_thread(_ask, plan, options.confirm)
+        if seats:
+            await runner.seat(plan.busy_judges)
+        writer.append(plan.changes)
+        plan.changes.clear()
+        run = Run(plan, seats, writer, runner, options.budget)
+        async with showing_progress(seats):
+            was_interrupted = await _until_done_or_interrupted(run)
+    summary = summarise(plan, seats, estimates, budget_reached=bool(run.budget and run.budget.was_reached))
+    conclude(summary)
+    if was_interrupted:
+        raise asyncio.CancelledError
+    return summary
+
+
+def _prepare(
+    job: Job, database: Path, budget: float | None
+) -> tuple[Plan, dict[str, Seat], dict[str, CostRange | None]]:
+    with snapshot.read(database, must_exist=False) as study:
+        plan = make_plan(job, study)
+        past = state.past_costs(study, [rubric.name for rubric in job.rubrics]) if plan.busy_judges else {}
+    if job.sandbox_fault and process.is_installed() and any("tools" in what for what in plan.superseded):
+        # A passing fault, such as a full disk, must not cause the whole study to be paid for again.
+        raise InputError(
+            f"The study's reviews were made with a sandbox, which fails now: {job.sandbox_fault} "
+            "To regrade without one, take run_python out of the rubric's `tools`."
+        )
+    seats = {judge.name: Seat(judge, plan) for judge in plan.busy_judges}
+    if budget is not None:
+        for seat in seats.values():
+            seat.tariff.require_bounded(seat.judge)
+    return plan, seats, {name: cost_range(seat, past.get(name, [])) for name, seat in seats.items()}
+
+
+def _ask(plan: Plan, confirm: Confirm) -> None:
+    if plan.superseded:
+        question = f"Supersede {count(plan.superseded.total(), 'paid review')}?"
+    elif plan.job.default_panel_note and not all(judge.is_local for judge in plan.busy_judges):
+        question = "Spend money on this panel?"
+    else:
+        return
+    if not confirm(question):
+        raise InputError("Stopped at your word. Nothing was spent or changed.")
+
+
+async def _until_done_or_interrupted(run: Run) -> bool:
+    working = asyncio.create_task(run.execute())
+    try:
+        await asyncio.shield(working)
+    except asyncio.CancelledError:
+        say(
+            "Stopping once the requests in flight are back. Ctrl-C again leaves at once, and loses them.",
+            "yellow",
+        )
+        run.stop()
+        await working
+        return True
+    return False

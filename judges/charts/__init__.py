@@ -1,0 +1,1 @@
+"""Altair charts from plain records. Notebooks and the report share them."""

@@ -1,0 +1,73 @@
+"""The commands that measure how far the judges can be trusted. `calibrate` is with the analyses."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import judges
+from judges.cli.options import DEFAULT_DB, AsJson, Budget, Db, DryRun, Limit, Panel, Rubric, Scheduler, Yes
+from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
+from judges.domain.text import count
+
+
+def audit(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write the packet.")],
+    size: Annotated[
+        int | None, Option(metavar="N", help="How many more submissions to draw, over all solvers.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The same seed draws the same sample.")] = 0,
+    disputed: Annotated[
+        bool, Option("--disputed", help="Take contested and claimed solves, not a random sample.")
+    ] = False,
+    rubric: Rubric = None,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Draw submissions for experts to grade, and write their packet."""
+    packet = judges.open(db).audit(output, size=size, seed=seed, disputed=disputed, rubric=rubric)
+    if as_json:
+        print_json(vars(packet))
+    else:
+        typer.echo(f"Drew {count(packet.drawn, 'submission')}; the packet has {len(packet.items):,} to grade.")
+        typer.echo(f"Send {packet.page} to the experts. When a sheet comes back: judges import --expert sheet.csv")
+
+
+def probe(
+    panel: Panel = None,
+    rubric: Rubric = None,
+    right: Annotated[
+        list[str] | None, Option(metavar="SOLVER/PROBLEM|TAG=VALUE", help="Submissions known to be right. Repeatable.")
+    ] = None,
+    writer: Annotated[str | None, Option(metavar="JUDGE|MODEL", help="Have it plant one subtle flaw in each.")] = None,
+    size: Annotated[int, Option(metavar="N", help="Damage at most N submissions, and dress up at most N.")] = 20,
+    limit: Limit = None,
+    budget: Budget = None,
+    dry_run: DryRun = False,
+    scheduler: Scheduler = None,
+    yes: Yes = False,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Test a graded study's judges on damaged and on persuasive submissions."""
+    results = judges.probe(
+        db=db,
+        panel=panel,
+        rubric=rubric,
+        right=right or (),
+        writer=writer,
+        size=size,
+        limit=limit,
+        budget=budget,
+        dry_run=dry_run,
+        scheduler=scheduler,
+        confirm=asker(yes),
+    )
+    assert results.run is not None
+    if dry_run:
+        print_plan(results.run, as_json)
+        return
+    print_result(results.probes(), as_json)
+    if not results.run.is_settled:
+        raise typer.Exit(UNFINISHED)

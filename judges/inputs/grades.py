@@ -1,0 +1,165 @@
+"""Grades made elsewhere: a row for each review, or a column for each judge."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from judges.domain.errors import InputError, did_you_mean, listed
+from judges.domain.review import ImportedGrade
+from judges.domain.rubric import Rubric
+from judges.domain.text import label
+from judges.inputs.columns import Field, Sheet, check_chosen, read_sheet
+from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER
+from judges.inputs.tables import Row
+
+log = logging.getLogger(__name__)
+
+Identity = tuple[str, str, int]
+
+_SHARED = (replace(PROBLEM_ID, required=False, doubtful=()), Field("item"), SOLVER, ATTEMPT, Field("repeat"))
+_LONG = (
+    Field("judge", ("evaluator", "grader", "rater", "expert", "judge_name", "judge_id")),
+    Field("grade", ("verdict", "score", "label", "rating", "points"), required=True),
+    Field("overclaim"),
+    Field("note", ("summary", "comment")),
+)
+_OVERCLAIM = {
+    **dict.fromkeys(("detected", "yes", "true", "1"), "detected"),
+    **dict.fromkeys(("not_detected", "no", "false", "0"), "not_detected"),
+    "unknown": "unknown",
+}
+
+
+@dataclass(frozen=True)
+class GradeFile:
+    sheet: Sheet
+    grades: list[ImportedGrade]
+    rows: list[Row]
+    """The row of each grade."""
+    tags: dict[Identity, dict[str, str]]
+    """For every submission that the file names."""
+
+
+def read_grades(
+    path: Path,
+    rubric: Rubric,
+    chosen: Mapping[str, str],
+    judge_columns: Sequence[str],
+    *,
+    is_expert: bool,
+    lone_solver: str,
+    audit_items: Mapping[str, Identity],
+) -> GradeFile:
+    """`lone_solver` is the solver of a table that names none. An expert's empty grade is no answer."""
+    check_chosen(chosen, _SHARED, _LONG)
+    wide = {f"judge column {name}": name for name in judge_columns}
+    sheet = read_sheet(path, (*_SHARED, *(map(Field, wide) if wide else _LONG)), {**chosen, **wide})
+    if "judge" not in sheet.columns and not wide and not is_expert:
+        raise InputError(f"{path}: no column names the judge. Use --column judge=COLUMN, or --judge-columns A,B.")
+    sheet = replace(sheet, table=replace(sheet.table, rows=list(sheet.table.rows)))
+    identify = _identifier(sheet, lone_solver, audit_items)
+    identities = [identify(row) for row in sheet.table.rows]
+    tags, varying = _tags(sheet, identities)
+    on_scale = cache(lambda cell: rubric.find(cell.removeprefix("'")))
+    found = GradeFile(sheet, [], [], tags)
+    seen: dict[tuple[Identity, str, int], int] = {}
+    for row, identity in zip(sheet.table.rows, identities, strict=True):
+        repeat, item = sheet.number(row, "repeat"), _item(sheet, row)
+        details = {name: row.cells[name] for name in varying if row.cells.get(name)} or None
+        for judge, field in _judges(sheet, row, wide, is_expert):
+            cell = sheet.get(row, field)
+            step = on_scale(cell) if cell else None
+            if cell and step is None and label(cell) != "incomplete":
+                raise sheet.error(row, field, _off_scale(cell, rubric))
+            if is_expert and step is None:
+                continue
+            if (first := seen.setdefault((identity, judge, repeat), row.number)) != row.number:
+                raise sheet.error(
+                    row,
+                    field,
+                    f'row {first} also has "{judge}" grade this submission. Keep one, or number them in a '
+                    '"repeat" or "attempt" column.',
+                )
+            grade, note = step.grade if step else None, sheet.get(row, "note")
+            found.grades.append(
+                ImportedGrade(*identity, judge, repeat, grade, _overclaim(sheet, row), note, details, item)
+            )
+            found.rows.append(row)
+    if not found.grades:
+        raise InputError(f"{path}: no row has a grade.")
+    first_repeat = min(grade.repeat for grade in found.grades)
+    if first_repeat == 0:
+        log.warning(f"{path} numbers repeats from 0; they are stored from 1.")
+        found.grades[:] = [grade._replace(repeat=grade.repeat + 1) for grade in found.grades]
+    return found
+
+
+def _item(sheet: Sheet, row: Row) -> str | None:
+    return None if "problem_id" in sheet.columns else sheet.name(row, "item").lower()
+
+
+def _identifier(sheet: Sheet, lone_solver: str, audit_items: Mapping[str, Identity]) -> Callable[[Row], Identity]:
+    def by_item(row: Row) -> Identity:
+        item = _item(sheet, row) or ""
+        if item not in audit_items:
+            raise sheet.error(row, "item", f'"{item}" is no audit item of this study.{did_you_mean(item, audit_items)}')
+        return audit_items[item]
+
+    def by_ids(row: Row) -> Identity:
+        solver = sheet.name(row, "solver") if "solver" in sheet.columns else lone_solver
+        return sheet.name(row, "problem_id"), solver, sheet.number(row, "attempt")
+
+    if "problem_id" not in sheet.columns and "item" not in sheet.columns:
+        raise InputError(
+            f'{sheet.table.path}: no column holds the field "problem_id". Name one with --column problem_id=COLUMN. '
+            f"Columns: {listed(sheet.table.columns, 20)}."
+        )
+    if "problem_id" in sheet.columns and "solver" not in sheet.columns:
+        log.warning(f'{sheet.table.path} has no solver column, so its rows are by "{lone_solver}" (see --solver).')
+    return by_ids if "problem_id" in sheet.columns else by_item
+
+
+def _judges(sheet: Sheet, row: Row, wide: Mapping[str, str], is_expert: bool) -> Iterator[tuple[str, str]]:
+    """Each judge that was assigned this row, with the field that holds its grade."""
+    if wide:
+        yield from ((judge, field) for field, judge in wide.items() if sheet.columns[field] in row.cells)
+    elif is_expert:
+        yield (sheet.get(row, "judge") or "expert").strip(), "grade"
+    elif sheet.columns["grade"] in row.cells:
+        yield sheet.name(row, "judge"), "grade"
+    else:
+        raise sheet.error(row, "grade", 'it is missing. For an incomplete review, give "".')
+
+
+def _overclaim(sheet: Sheet, row: Row) -> str | None:
+    cell = sheet.get(row, "overclaim")
+    if cell is not None and label(cell) not in _OVERCLAIM:
+        raise sheet.error(row, "overclaim", f'"{cell[:40]}" is not detected, not_detected or unknown.')
+    return _OVERCLAIM[label(cell)] if cell else None
+
+
+def _off_scale(cell: str, rubric: Rubric) -> str:
+    return (
+        f'"{cell[:40]}" is not a grade of {rubric.name} ({listed(rubric.grades, 12)}).'
+        f"{did_you_mean(cell, rubric.grades)} For another scale, give --rubric."
+    )
+
+
+def _tags(sheet: Sheet, identities: list[Identity]) -> tuple[dict[Identity, dict[str, str]], list[str]]:
+    """Other columns are tags of a submission, unless they differ between its rows."""
+    tags: dict[Identity, dict[str, str]] = {identity: {} for identity in identities}
+    varying: dict[str, None] = {}
+    if len(sheet.columns) < len(sheet.table.columns):
+        for row, identity in zip(sheet.table.rows, identities, strict=True):
+            known = tags[identity]
+            varying.update(
+                (name, None) for name, value in sheet.tags(row).items() if known.setdefault(name, value) != value
+            )
+    if varying:
+        log.info(f"These columns differ within a submission, and are kept in `reply`, not as tags: {listed(varying)}.")
+        tags = {
+            each: {name: value for name, value in known.items() if name not in varying} for each, known in tags.items()
+        }
+    return tags, list(varying)

@@ -1,0 +1,68 @@
+"""Imported grades as rows of the log, each bound to the texts that it was given for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from judges.domain.record import Json
+from judges.domain.review import ImportedGrade, Slot
+from judges.domain.rubric import Rubric
+from judges.domain.study import Problem
+from judges.store import entries
+from judges.store.journal import Entry
+from judges.store.snapshot import Snapshot
+from judges.store.state import SLOT
+
+Identity = tuple[str, str, int]
+
+
+class Holdings:
+    """What a study holds that an import has to respect."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.problems = {row["problem_id"]: row for row in snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.problems")}
+        rows = snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.submissions WHERE probe IS NULL")
+        self.submissions = {_identity(row): row for row in rows}
+        self._issues = {row["item"]: row for row in snapshot.rows("FROM _now.audit_issues")}
+        self.audit_items = {item: _identity(row) for item, row in self._issues.items()}
+        self.graded = set(map(Slot._make, snapshot.tuples(f"SELECT {SLOT} FROM _log.slots")))
+        self.is_expert: dict[str, bool] = dict(
+            snapshot.tuples("SELECT judge, false FROM _log.judges UNION SELECT judge, rubric IS NULL FROM _log.imports")
+        )
+
+    @property
+    def has_texts(self) -> bool:
+        return any(row["text_key"] for row in self.submissions.values())
+
+    def definitions(self, tags: Mapping[Identity, dict[str, str]], problems: Mapping[str, Problem]) -> Iterator[Entry]:
+        """Rows for the problems and submissions that are new, or have new tags. No stored text is replaced."""
+        for name in dict.fromkeys([*problems, *(identity[0] for identity in tags)]):
+            stored = self.problems.get(name)
+            row = stored or {"problem_id": name, "tags": {}}
+            if given := problems.get(name):
+                row = row | {"tags": row["tags"] | given.tags} if row.get("statement") else entries.problem(given).row
+            if row != stored:
+                self.problems[name] = row
+                yield Entry("problems", row)
+        for identity, new in tags.items():
+            stored = self.submissions.get(identity)
+            row = stored or dict(zip(("problem_id", "solver", "attempt"), identity, strict=True))
+            row = row | {"tags": row.get("tags", {}) | new}
+            if row != stored:
+                yield Entry("submissions", row)
+
+    def rows(self, grades: Sequence[ImportedGrade], rubric: Rubric, *, is_expert: bool) -> Iterator[Entry]:
+        shared = {
+            "rubric": None if is_expert else rubric.name,
+            "scale_key": rubric.scale_key,
+            "recorded_at": entries.now(),
+        }
+        for grade in grades:
+            # An audit item stands for the texts in its packet, even if they have been edited since.
+            issue = self._issues[grade.item] if grade.item else None
+            problem = issue or self.problems[grade.problem_id]
+            submission = issue or self.submissions.get(grade[:3], {})
+            keys = {"statement_key": problem.get("statement_key"), "submission_key": submission.get("submission_key")}
+            yield entries.imported(grade, shared | keys)
+
+
+def _identity(row: Json) -> Identity:
+    return row["problem_id"], row["solver"], row["attempt"]
