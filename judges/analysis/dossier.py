@@ -1,11 +1,9 @@
 """Everything that the judges said about the submissions to one problem."""
 
-from collections import defaultdict
 from dataclasses import asdict, dataclass
 
 from judges.domain.errors import InputError, unknown_name
 from judges.domain.record import Json
-from judges.domain.review import Slot
 from judges.store import state, summaries
 from judges.store.snapshot import Snapshot
 
@@ -48,12 +46,7 @@ def dossier(snapshot: Snapshot, problem_id: str, solver: str | None, judge: str 
     if not submissions:
         raise InputError(f'There is no submission to "{problem_id}"' + (f' by "{solver}".' if solver else "."))
     votes = summaries.rows_about(snapshot, "votes", wanted | {"rubric": rubric})
-    reviews = summaries.rows_about(snapshot, "reviews", wanted | {"rubric": rubric, "judge": judge})
-    turns = defaultdict(list)
-    for turn in summaries.transcript_rows(snapshot, problem_id, solver):
-        turns[tuple(turn.pop(name) for name in Slot._fields)].append(turn)
-    for review in reviews:
-        review["transcript"] = turns[tuple(review[name] for name in Slot._fields)]
+    reviews = summaries.reviews_with_transcripts(snapshot, wanted | {"rubric": rubric, "judge": judge})
 
     def of(submission: Json, rows: list[Json]) -> list[Json]:
         return [row for row in rows if all(row[key] == submission[key] for key in ("solver", "attempt"))]

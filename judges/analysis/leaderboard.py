@@ -17,7 +17,7 @@ from judges.analysis.scope import Scope
 from judges.analysis.solver_rates import solver_rates
 from judges.analysis.solver_row import SolverRow, solver_row
 from judges.analysis.table import Table
-from judges.domain.errors import listed
+from judges.domain.errors import InputError, listed
 from judges.domain.record import Json
 from judges.domain.text import count
 from judges.stats.estimate import Estimate
@@ -39,6 +39,8 @@ class Neighbours:
 class Leaderboard(Charted):
     rubric: str
     passes_at: str
+    ranked_by: str
+    interval: str
     judges: list[str]
     solvers: list[SolverRow]
     """Best first."""
@@ -53,6 +55,10 @@ class Leaderboard(Charted):
         """Each solver's rate with its interval, beside the corrected rate where there is one."""
         from judges.charts.plots import intervals
 
+        if self.ranked_by == "score":
+            return intervals(
+                {"": {row.solver: row.score for row in self.solvers if row.score}}, "Mean score", as_percent=False
+            )
         series = {"judged": {row.solver: row.rate for row in self.solvers}}
         if corrected := {row.solver: row.corrected for row in self.solvers if row.corrected}:
             series["corrected by experts"] = corrected
@@ -77,10 +83,14 @@ class Leaderboard(Charted):
         return [asdict(row) for row in self.solvers]
 
 
-def leaderboard(scope: Scope) -> Leaderboard:
+def leaderboard(scope: Scope, interval: str = "padded") -> Leaderboard:
+    if interval not in ("padded", "wald"):
+        raise InputError(f'--interval takes padded or wald, not "{interval}".')
     reference = Reference.of(scope) if scope.grades.experts else None
     rates = {each.name: each for each in solver_rates(scope)}
-    rows = sorted((solver_row(each, reference) for each in rates.values()), key=_standing)
+    rows = sorted((solver_row(each, reference, wald=interval == "wald") for each in rates.values()), key=_standing)
+    if scope.grades.rubric.headline == "score":
+        rows.sort(key=lambda row: -((row.score and row.score.value) or 0))
     neighbours = []
     for a, b in pairwise(row.solver for row in rows):
         panel = pair_up(scope, rates[a].on_all_problems(), rates[b].on_all_problems()).panel()
@@ -92,6 +102,8 @@ def leaderboard(scope: Scope) -> Leaderboard:
     return Leaderboard(
         rubric=scope.grades.rubric.name,
         passes_at=scope.passes_at,
+        ranked_by=scope.grades.rubric.headline,
+        interval=interval,
         judges=list(scope.panel.values()),
         solvers=rows,
         neighbours=neighbours,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from judges.analysis.solver_row import Share, SolverRow
 from judges.analysis.table import UNDEFINED, Table, interval, p_value, percent, with_interval
-from judges.domain.text import count
+from judges.domain.text import count, dollars
 
 if TYPE_CHECKING:
     from judges.analysis.leaderboard import Leaderboard
@@ -18,9 +18,12 @@ _MOST_LISTED = 25
 
 def headline(board: "Leaderboard") -> list[Table]:
     rows = board.solvers
-    columns: Columns = {"rate": lambda row: percent(row.rate.value), "95% interval": lambda row: interval(row.rate)}
+    spread = "95% interval" + (" (Wald)" if board.interval == "wald" else "")
+    columns: Columns = {"rate": lambda row: percent(row.rate.value), spread: lambda row: interval(row.rate)}
     if rows[0].score:
-        columns["score"] = lambda row: with_interval(row.score, as_percent=False)
+        score: Columns = {"mean score": lambda row: with_interval(row.score, as_percent=False)}
+        columns = score | columns if board.ranked_by == "score" else columns | score
+    columns |= _each(sorted({name for row in rows for name in row.solver_usage}), _usage_cell)
     if any(row.corrected for row in rows):
         columns["corrected"] = lambda row: with_interval(row.corrected)
     if any(row.missing for row in rows):
@@ -130,6 +133,11 @@ def _judge_cell(row: SolverRow, judge: str) -> str:
         if judge in row.by_judge
         else UNDEFINED
     )
+
+
+def _usage_cell(row: SolverRow, name: str) -> str:
+    mean = row.solver_usage.get(name)
+    return UNDEFINED if mean is None else dollars(mean) if name == "cost" else f"{mean:,.0f}"
 
 
 def _share(share: Share | None) -> str:

@@ -1,6 +1,10 @@
 """One solver's line of the leaderboard."""
 
+import json
+import re
+from collections import defaultdict
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -9,7 +13,7 @@ from judges.analysis.reference import Reference
 from judges.analysis.solver_rates import SolverRates
 from judges.stats.calibration import corrected_rate
 from judges.stats.estimate import Estimate, defined
-from judges.stats.rates import clustered_share
+from judges.stats.rates import clustered_share, wald_interval
 from judges.store.grades import INCOMPLETE, OVERCLAIM, Codes, Mask
 
 
@@ -45,6 +49,8 @@ class SolverRow:
     """The share of settled reviews that determined it."""
     attempted_rate: float | None
     score: Estimate | None
+    solver_usage: dict[str, float]
+    """The solver's own mean `cost`, `input_tokens` and `output_tokens`, where the input has such columns."""
     problems: int
     missing: int
     incomplete: int
@@ -54,7 +60,7 @@ class SolverRow:
     """Submissions that exactly half of the judges passed and the other half failed."""
 
 
-def solver_row(rates: SolverRates, reference: Reference | None) -> SolverRow:
+def solver_row(rates: SolverRates, reference: Reference | None, *, wald: bool) -> SolverRow:
     rubric, rank, claims = rates.scope.grades.rubric, rates.reviews.rank, rates.reviews.overclaim
     rate, audit = rates.estimate(rates.passed), audited(rates, reference) if reference else None
     ranks = {grade: at for at, grade in enumerate(rubric.grades)}
@@ -72,7 +78,7 @@ def solver_row(rates: SolverRates, reference: Reference | None) -> SolverRow:
     is_determined = (claims == 0) | (claims == 1)
     return SolverRow(
         solver=rates.name,
-        rate=rate,
+        rate=wald_interval(rate.value, rates.problems) if wald else rate,
         corrected=corrected_rate(audit.judged, audit.strata) if audit and audit.strata else None,
         by_judge={judge: value for judge, value in by_judge.items() if value is not None},
         passed_by_judge={
@@ -92,6 +98,7 @@ def solver_row(rates: SolverRates, reference: Reference | None) -> SolverRow:
         overclaim_coverage=float(is_determined.mean()) if (claims >= 0).any() else None,
         attempted_rate=None if rate.value is None else rate.value / rates.attempted_share,
         score=_score(rates),
+        solver_usage=_usage(rates),
         problems=rates.problems,
         missing=int(rates.missing.sum()),
         incomplete=int((rank == INCOMPLETE).sum()),
@@ -117,6 +124,16 @@ def _score(rates: SolverRates) -> Estimate | None:
     rank = rates.reviews.rank
     earned = np.where(rank >= 0, scores[rank.clip(0)], scores.min())
     return rates.estimate(rates.grid(earned), (scores.min(), scores.max()))
+
+
+def _usage(rates: SolverRates) -> dict[str, float]:
+    every = rates.scope.grades.submissions
+    found = defaultdict(list)
+    for text in every.tags[rates.scope.submissions & (every.solver == rates.code)]:
+        for name, value in json.loads(text).items() if "cost" in text or "_tokens" in text else ():
+            if name in ("cost", "input_tokens", "output_tokens") and re.fullmatch(r"\d+\.?\d*(e[-+]?\d+)?", value):
+                found[name].append(float(value))
+    return {name: fmean(values) for name, values in found.items()}
 
 
 def _ties(rates: SolverRates) -> int:

@@ -1,6 +1,7 @@
 """Whether this machine is ready to grade."""
 
 import importlib.util
+import shutil
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -77,7 +78,7 @@ async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_
     return Diagnosis(
         ok=all(finding.ok for finding in findings),
         judges=findings,
-        machine=[_sandbox(), *(_extra(name, modules) for name, modules in _EXTRAS.items())],
+        machine=[_sandbox(), _lean(), *(_extra(name, modules) for name, modules in _EXTRAS.items())],
         notes=[default.note] if default else [],
     )
 
@@ -113,6 +114,11 @@ async def _try(judge: Judge) -> Finding:
 def _sandbox() -> Finding:
     fault = python.fault()
     return Finding("sandbox", not fault, f"run_python is withheld: {fault}" if fault else "judges can run code")
+
+
+def _lean() -> Finding:
+    found = shutil.which("lean")
+    return Finding("Lean 4", bool(found), found or "only the rubric lean-proof needs it")
 
 
 def _extra(name: str, modules: tuple[str, ...]) -> Finding:

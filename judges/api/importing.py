@@ -69,7 +69,7 @@ def import_grades(
 
 def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[Rubric, list[Entry]]:
     """The rubric, and the rows that the study needs for it. An import never supersedes a paid review."""
-    stored = {name: state.rubric(study, name) for (name,) in study.tuples("SELECT rubric FROM rubrics")}
+    stored = {name: state.rubric(study, name) for name in state.rubric_names(study)}
     if given is None and is_expert and len({each.scale_key for each in stored.values()}) == 1:
         return next(iter(stored.values())), []
     if (name := str(given or DEFAULT_RUBRIC)) in stored:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from judges.checks.verifier import require_checkable
 from judges.domain.errors import InputError
 from judges.domain.panel import Judge, Panel
 from judges.grading.plan import Job
@@ -41,12 +42,17 @@ def read_job(
         raise InputError(f'{uses} of the rubrics are named "{name}". Give each a `name` of its own.')
     attempted = {submission.problem_id for submission in found.submissions}
     for rubric in chosen:
-        check_prompts(rubric, [problem for problem in found.problems.values() if problem.id in attempted])
+        posed = [problem for problem in found.problems.values() if problem.id in attempted]
+        check_prompts(rubric, posed)
+        for problem in posed:
+            require_checkable(rubric, problem)
     if library.is_outdated:
         log.info("The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one.")
 
-    judges, default = choose_panel(panel, folder, seated)
-    return Job(found.problems, found.submissions, chosen, judges, default.note if default else None, library.used)
+    judges, default = choose_panel(panel, folder, seated) if any(rubric.can_prompt for rubric in chosen) else ([], None)
+    return Job(
+        found.problems, found.submissions, chosen, judges, default.note if default else None, library.used, folder
+    )
 
 
 def choose_panel(path: PathLike | None, folder: Path, seated: list[Judge]) -> tuple[list[Judge], DefaultPanel | None]:

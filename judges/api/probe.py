@@ -68,6 +68,8 @@ def _read_job(
     with snapshot.read(database) as study:
         chosen = state.rubric(study, (rubric and rubric_name(rubric)) or None)
         rows = {identity: row for identity, row in stored_submissions(study).items() if (row["text"] or "").strip()}
+        if chosen.check:
+            raise InputError(f'Probes test judges of arguments; under "{chosen.name}" a check decides first.')
         if not rows:
             raise InputError("The study has no submission texts to alter. Run `judges grade` first.")
         judges, default = choose_panel(panel, Path(), state.default_judges(study))

@@ -76,9 +76,11 @@ class Results:
     def __repr__(self) -> str:
         return f"judges.open({str(self.path)!r})"
 
-    def leaderboard(self, *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Leaderboard:
+    def leaderboard(
+        self, *, interval: str = "padded", rubric: RubricName = None, **selection: Unpack[Selection]
+    ) -> Leaderboard:
         """Each solver's rate of passes with its interval, and how firm the ranking is."""
-        return self._analyse(leaderboard, rubric, selection)
+        return self._analyse(lambda scope: leaderboard(scope, interval), rubric, selection)
 
     def agreement(self, on: str = "grade", *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Agreement:
         """How far the judges agree on the `grade`, on `passed` or on `overclaim`."""
@@ -126,6 +128,21 @@ class Results:
         with snapshot.read(self.path) as study:
             chosen = self._find_rubric(study, rubric)
         return audit(self.path, chosen, Path(folder), size, seed, disputed)
+
+    def report(self, path: str | Path, *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Path:
+        """Write one HTML file that opens offline. Without `rubric`, it is about the study's first."""
+        from judges.api.report import write_report
+
+        with snapshot.read(self.path) as study:
+            names = state.rubric_names(study)
+            first = self._find_rubric(study, rubric or self._rubric or next(iter(names), None)).name
+        scopes = self._scopes([first], selection) + [
+            scope
+            for name in names
+            if name != first
+            for scope in self._scopes([name], {"where": selection.get("where")})
+        ]
+        return write_report(self.path, Path(path), scopes, selection.get("by"))
 
     def status(self) -> Status:
         """Progress and spend for each judge."""

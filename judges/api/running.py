@@ -8,11 +8,12 @@ from pathlib import Path
 
 from judges.display.console import say
 from judges.display.progress import showing_progress
-from judges.display.run import announce, conclude
+from judges.display.run import announce_changes, announce_work, conclude
 from judges.domain.errors import InputError
 from judges.domain.text import count
+from judges.grading.checking import run_checks
 from judges.grading.cluster import Cluster
-from judges.grading.estimate import CostRange, cost_range
+from judges.grading.estimate import cost_range
 from judges.grading.plan import Job, Plan, make_plan
 from judges.grading.run import Run
 from judges.grading.runner import Runner, ThisMachine
@@ -43,17 +44,25 @@ async def carry_out(job: Job, database: Path, options: RunOptions) -> RunSummary
         runner: Runner = await Cluster.connect(options.scheduler, stack) if options.scheduler else ThisMachine(stack)
         if job.wants_sandbox:
             job = replace(job, sandbox_fault=await runner.sandbox_fault())
-        plan, seats, estimates = await asyncio.to_thread(_prepare, job, database, options.budget)
+        plan, past = await asyncio.to_thread(_plan, job, database)
+        announce_changes(plan)
+        if writer and plan.superseded:
+            await _ask(options, f"Supersede {count(plan.superseded.total(), 'paid review')}?")
+        if writer and plan.checks:
+            plan.commit(writer)
+            await run_checks(plan, writer)
+
+        seats = await asyncio.to_thread(_seats, plan, options.budget)
+        estimates = {name: cost_range(seat, past.get(name, [])) for name, seat in seats.items()}
         intended = summarise(plan, seats, estimates, dry_run=options.dry_run)
-        announce(plan, intended, estimates.values())
+        announce_work(plan, intended, estimates.values())
         if writer is None:
             return intended
-        if options.confirm:
-            await asyncio.to_thread(_ask, plan, options.confirm)
+        if job.default_panel_note and not all(judge.is_local for judge in plan.busy_judges):
+            await _ask(options, "Spend money on this panel?")
         if seats:
             await runner.seat(plan.busy_judges)
-        writer.append(plan.changes)
-        plan.changes.clear()
+        plan.commit(writer)
         run = Run(plan, seats, writer, runner, options.budget)
         async with showing_progress(seats):
             was_interrupted = await _until_done_or_interrupted(run)
@@ -64,9 +73,8 @@ async def carry_out(job: Job, database: Path, options: RunOptions) -> RunSummary
     return summary
 
 
-def _prepare(
-    job: Job, database: Path, budget: float | None
-) -> tuple[Plan, dict[str, Seat], dict[str, CostRange | None]]:
+def _plan(job: Job, database: Path) -> tuple[Plan, dict[str, list[float]]]:
+    """The plan, and what each judge's reviews have cost so far."""
     with snapshot.read(database, must_exist=False) as study:
         plan = make_plan(job, study)
         past = state.past_costs(study, [rubric.name for rubric in job.rubrics]) if plan.busy_judges else {}
@@ -76,22 +84,20 @@ def _prepare(
             f"The study's reviews were made with a sandbox, which fails now: {job.sandbox_fault} "
             "To regrade without one, take run_python out of the rubric's `tools`."
         )
+    return plan, past
+
+
+def _seats(plan: Plan, budget: float | None) -> dict[str, Seat]:
     seats = {judge.name: Seat(judge, plan) for judge in plan.busy_judges}
     if budget is not None:
         for seat in seats.values():
             seat.tariff.require_bounded(seat.judge)
-    return plan, seats, {name: cost_range(seat, past.get(name, [])) for name, seat in seats.items()}
+    return seats
 
 
-def _ask(plan: Plan, confirm: Confirm) -> None:
-    if plan.superseded:
-        question = f"Supersede {count(plan.superseded.total(), 'paid review')}?"
-    elif plan.job.default_panel_note and not all(judge.is_local for judge in plan.busy_judges):
-        question = "Spend money on this panel?"
-    else:
-        return
-    if not confirm(question):
-        raise InputError("Stopped at your word. Nothing was spent or changed.")
+async def _ask(options: RunOptions, question: str) -> None:
+    if options.confirm and not await asyncio.to_thread(options.confirm, question):
+        raise InputError("Stopped at your word. Nothing was spent.")
 
 
 async def _until_done_or_interrupted(run: Run) -> bool:

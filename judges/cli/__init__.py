@@ -35,6 +35,7 @@ for _command in (
     trust.audit,
     analysis.calibrate,
     trust.probe,
+    analysis.report,
 ):
     app.command(_command.__name__.rstrip("_"))(guarded(_command))
 

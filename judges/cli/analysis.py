@@ -1,8 +1,9 @@
 """The commands that turn reviews into figures."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 import judges as api
 from judges.cli import options
@@ -11,6 +12,7 @@ from judges.cli.output import print_result
 
 
 def leaderboard(
+    interval: Annotated[str, Option(metavar="padded|wald", help="Wald's is for comparing with MathArena.")] = "padded",
     rubric: Rubric = None,
     where: Where = None,
     by: By = None,
@@ -21,7 +23,9 @@ def leaderboard(
     style: Format = "text",
 ) -> None:
     """Each solver's rate of passes with its interval, and how firm the ranking is."""
-    print_result(api.open(db).leaderboard(rubric=rubric, **_scope(where, by, judges, at)), as_json, style)
+    print_result(
+        api.open(db).leaderboard(interval=interval, rubric=rubric, **_scope(where, by, judges, at)), as_json, style
+    )
 
 
 def agreement(
@@ -85,6 +89,22 @@ def calibrate(
     print_result(
         api.open(db).calibrate(precision=precision, rubric=rubric, **_scope(where, by, judges, at)), as_json, style
     )
+
+
+def report(
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")] = Path(
+        "report.html"
+    ),
+    rubric: Annotated[str | None, Option(metavar="NAME", help="Default: the study's first.")] = None,
+    where: Where = None,
+    by: By = None,
+    judges: Judges = None,
+    at: At = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Write the study as one HTML file that opens offline."""
+    path = api.open(db).report(output, rubric=rubric, **_scope(where, by, judges, at))
+    echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).", err=True)
 
 
 def _scope(where: list[str] | None, by: str | None, judges: str | None, at: str | None) -> dict[str, Any]:

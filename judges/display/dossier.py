@@ -8,20 +8,11 @@ from rich.padding import Padding
 from judges.analysis.dossier import Dossier, ReviewedSubmission
 from judges.display.console import is_terminal, plain
 from judges.domain.record import Json
+from judges.domain.rubric import STANDARD_KEYS
 from judges.domain.text import count
 from judges.grading.parsing import arguments_of
 
 _EXCERPT = 600  # characters
-_STANDARD = {
-    "obligations",
-    "checks",
-    "contributions",
-    "remaining_gaps",
-    "overclaims",
-    "overclaim",
-    "summary",
-    "grade",
-}
 
 Line = tuple[int, str, str]  # depth, text, style
 
@@ -67,7 +58,11 @@ def _review(review: Json, full: bool) -> Iterator[Line]:
         yield 2, f"Note: {review['notes']}", "yellow"
     if review["raw_text"]:
         yield 2, f"It wrote: {_excerpt(review['raw_text'], full)}", "dim"
-    yield from _findings(review["reply"] or {}, review["evidence"] or {})
+    reply = review["reply"] or {}
+    if review["evidence"]:
+        yield from _findings(reply, review["evidence"])
+    for name in [name for name in reply if name not in STANDARD_KEYS or not review["evidence"]]:
+        yield 2, f"{name}: {reply[name]}", ""
     if any(turn["calls"] for turn in review["transcript"]) or full:
         for turn in review["transcript"]:
             yield from _turn(turn, full)
@@ -86,8 +81,6 @@ def _findings(reply: Json, evidence: Json) -> Iterator[Line]:
     for each, place in zip(reply.get("overclaims", ()), evidence.get("overclaims", ()), strict=True):
         yield 2, f"Overclaim ({each['kind']}): {each['explanation']}", "red"
         yield from _quote(each["quote"], place)
-    for name in [name for name in reply if name not in _STANDARD]:
-        yield 2, f"{name}: {reply[name]}", ""
 
 
 def _quote(quote: str | None, place: Json) -> Iterator[Line]:

@@ -36,23 +36,33 @@ def plan_table(summary: RunSummary) -> Table:
     return Table("Reviews", ["judge", "model", "to do", "reused", "estimated cost"], rows, labels=2)
 
 
-def announce(plan: Plan, summary: RunSummary, estimates: Iterable[CostRange | None]) -> None:
+def announce_work(plan: Plan, summary: RunSummary, estimates: Iterable[CostRange | None]) -> None:
     job = plan.job
-    if job.default_panel_note:
-        say(job.default_panel_note)
     if job.sandbox_fault:
         say(
             f"Warning: no working sandbox, so run_python is withheld and no code will run: {job.sandbox_fault}",
             "yellow",
         )
-    if plan.busy_judges:
-        for caveat in panel_caveats({judge.name: judge.model for judge in job.judges}):
-            say(caveat, "yellow")
-        if not summary.dry_run:
-            print_table(console("stderr"), plan_table(summary))
-        _explain_estimate(summary, all(each and each.from_history for each in estimates))
-    else:
-        say(f"Nothing to send: {count(sum(judge.reused for judge in summary.judges), 'review')} reused.")
+    if plan.checks:
+        say(
+            f"The check would run first, on {count(len(plan.checks), 'submission')}. The judges get only "
+            "what it leaves."
+        )
+    elif not plan.busy_judges:
+        reused = sum(judge.reused for judge in summary.judges)
+        say(f"Nothing to send: {count(reused, 'review')} reused." if reused else "Nothing to send.")
+    if not plan.busy_judges:
+        return
+    if job.default_panel_note:
+        say(job.default_panel_note)
+    for caveat in panel_caveats({judge.name: judge.model for judge in job.judges}):
+        say(caveat, "yellow")
+    if not summary.dry_run:
+        print_table(console("stderr"), plan_table(summary))
+    _explain_estimate(summary, all(each and each.from_history for each in estimates))
+
+
+def announce_changes(plan: Plan) -> None:
     for what, reviews in plan.superseded.most_common():
         say(f"This supersedes {count(reviews, 'paid review')}: the {what} changed.", "yellow")
     if plan.superseded:
@@ -77,6 +87,8 @@ def conclude(summary: RunSummary) -> None:
     for judge in summary.judges:
         if judge.fault and not judge.has_stopped:
             say(f'Judge "{judge.judge}": {judge.fault}', "yellow")
+    if summary.check_fault:
+        say(f"The check cannot run: {summary.check_fault}", "yellow")
     if summary.pending:
         cause = "The budget is used up. " if summary.budget_reached else ""
         say(

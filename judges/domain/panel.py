@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from judges.domain.check import CHECK
 from judges.domain.record import Json, Name, Record
 from judges.domain.text import digest_of
 
@@ -62,6 +63,13 @@ class Judge(Record):
         if given["model"].startswith(LOCAL):
             defaults |= {"output": "json_schema", "concurrency": 1}
         return defaults | given
+
+    @field_validator("name")
+    @classmethod
+    def _is_not_reserved(cls, name: str) -> str:
+        if name == CHECK or name.startswith("probe:"):
+            raise ValueError(f'"{name}" is reserved; choose another')
+        return name
 
     @field_validator("api_base")
     @classmethod

@@ -46,7 +46,8 @@ class Review(Record):
     """A settled review. One that is still pending has no record: nothing stands in for it."""
 
     kind: Literal["model", "check"] = "model"
-    status: Literal["complete", "incomplete"]
+    status: Literal["complete", "incomplete", "undecided"]
+    """Only a check is ever undecided; the judges' reviews then stand in its place."""
     grade: str | None = None
     reason: str | None = None
     reply: Json | None = None

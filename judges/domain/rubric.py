@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from judges.domain.check import Check
 from judges.domain.execution import Limits
 from judges.domain.record import Name, Record
 from judges.domain.text import digest_of, label
@@ -12,7 +13,8 @@ from judges.domain.text import digest_of, label
 Outcome = Literal["unsolved", "partial", "solved"]
 Section = Literal["obligations", "checks", "contributions", "remaining_gaps", "overclaims"]
 
-_RESERVED_FIELDS = {"overclaim", "summary", "grade", *get_args(Section)}
+#: The keys that a review has besides a rubric's own fields.
+STANDARD_KEYS = {"overclaim", "summary", "grade", *get_args(Section)}
 
 
 class Grade(Record):
@@ -32,6 +34,8 @@ class ExtraField(Record):
     type: Literal["text", "integer", "number", "boolean", "list", "choice"] = "text"
     description: str = ""
     choices: tuple[Name, ...] = ()
+    caps_at: Name | None = None
+    """For a boolean: the highest grade that a review may give when it is true."""
 
     @model_validator(mode="after")
     def _choices_fit_the_type(self) -> Self:
@@ -55,6 +59,8 @@ class Rubric(Record):
     sections: tuple[Section, ...] = ()
     fields: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], ExtraField] = {}
     tools: tuple[Literal["run_python", "read_file", "search_files"], ...] = ()
+    check: Check | None = None
+    headline: Literal["rate", "score"] = "rate"
     sandbox: Limits = Limits()
     reference: Literal["hidden", "optional", "required"] = "hidden"
     templates: dict[str, str] = {}
@@ -71,12 +77,15 @@ class Rubric(Record):
     def _is_coherent(self) -> Self:
         if len({label(grade) for grade in self.grades}) < len(self.scale):
             raise ValueError("`scale` names a grade twice (letter case and spaces do not count)")
-        for key, grade in (("passes_at", self.passes_at), ("substantive_at", self.substantive_at)):
+        caps = [("caps_at", field.caps_at) for field in self.fields.values()]
+        for key, grade in (("passes_at", self.passes_at), ("substantive_at", self.substantive_at), *caps):
             if grade is not None and self.find(grade) is None:
                 raise ValueError(f'`{key}` is "{grade}", not one of: {", ".join(self.grades)}')
         if len({step.score is None for step in self.scale}) > 1:
             raise ValueError("`score` must be given for every grade of `scale`, or for none")
-        if taken := _RESERVED_FIELDS.intersection(self.fields):
+        if self.headline == "score" and self.scale[0].score is None:
+            raise ValueError("`headline: score` needs a `score` for each grade")
+        if taken := STANDARD_KEYS.intersection(self.fields):
             raise ValueError(f'`fields` cannot be named "{min(taken)}": every review has its own')
         return self
 
@@ -106,5 +115,7 @@ class Rubric(Record):
     @property
     def key(self) -> str:
         """Names what a judge is shown and held to. Pass marks, scores and limits are not part of that."""
-        apart: Any = dict.fromkeys(("name", "description", "passes_at", "substantive_at", "tools", "sandbox"), True)
+        apart: Any = dict.fromkeys(
+            ("name", "description", "passes_at", "substantive_at", "headline", "tools", "sandbox"), True
+        )
         return digest_of(self.model_dump(exclude=apart | {"scale": {"__all__": {"score"}}}, exclude_defaults=True))

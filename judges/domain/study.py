@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pydantic import Field
 
-from judges.domain.record import Name, Record
+from judges.domain.record import Json, Name, Record
 from judges.domain.text import digest, digest_of
 
 
@@ -16,6 +16,8 @@ class Problem(Record):
     statement: str
     title: str | None = None
     reference: str | None = None
+    data: Json = {}
+    """What a check needs, such as expected values or a validator."""
     tags: dict[str, str] = {}
 
     @property
@@ -25,7 +27,7 @@ class Problem(Record):
     @property
     def reference_key(self) -> str:
         """Apart from the statement's, so that a new reference regrades only where judges see it."""
-        return digest_of(self.reference)
+        return digest_of(self.reference, self.data)
 
 
 class Attachment(Record):

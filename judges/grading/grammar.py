@@ -17,7 +17,21 @@ def bounded_and_consistent(schema: Json, rubric: Rubric, max_tokens: int | None)
     items = min(8, max(1, room // 500))
     bounded = _bounded(schema, items, characters=min(1000, max(40, room // 6)))
     branches = [final for branch in _by_outcome(bounded, rubric) for final in _by_overclaim(branch)]
+    for name, field in rubric.fields.items():
+        if field.caps_at:
+            branches = [
+                final for branch in branches for final in _by_cap(branch, name, rubric.passing(field.caps_at)[1:])
+            ]
     return {"anyOf": branches}
+
+
+def _by_cap(schema: Json, name: str, barred: tuple[str, ...]) -> list[Json]:
+    free, capped = deepcopy(schema), deepcopy(schema)
+    free["properties"][name], capped["properties"][name] = {"const": False}, {"const": True}
+    allowed = capped["properties"]["grade"]["enum"] = [
+        each for each in schema["properties"]["grade"]["enum"] if each not in barred
+    ]
+    return [free, capped] if allowed else [free]
 
 
 def _bounded(node: Json, items: int, characters: int) -> Json:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
+from judges.domain.check import CHECK
 from judges.domain.errors import InputError
 from judges.domain.panel import Judge
 from judges.domain.review import Review, Slot, Ticket, Transcript
@@ -15,6 +17,7 @@ from judges.grading.brief import tools_offered
 from judges.store import entries, state
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
+from judges.store.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Job:
     default_panel_note: str | None = None
     """How the judges were chosen, if the user named none."""
     bundled_files: dict[str, str] = field(default_factory=dict)
+    folder: Path = Path()
     sandbox_fault: str | None = None
     """Why code cannot be run, if this job would run any."""
     repeats: int = 1
@@ -67,6 +71,9 @@ class Plan:
     """By judge, all in the same order of submissions."""
     counts: dict[str, Counter[str]]
     """By judge, the slots that are no task: `complete`, `incomplete`, `empty`, and `deferred` by the limit."""
+    checks: list[Task] = field(default_factory=list)
+    """To run first. Until then, `tasks` assumes that they will all be undecided."""
+    check_fault: str | None = None
     superseded: Counter[str] = field(default_factory=Counter)
     """Paid reviews that will no longer count, by what changed."""
     elsewhere: dict[str, set[str]] = field(default_factory=dict)
@@ -75,6 +82,10 @@ class Plan:
     """Those of this run that are left out."""
     transcripts: dict[Ticket, Transcript] = field(default_factory=dict)
     """Already paid for, in reviews that were interrupted."""
+
+    def commit(self, writer: Writer) -> None:
+        writer.append(self.changes)
+        self.changes = []
 
     @property
     def busy_judges(self) -> list[Judge]:
@@ -100,7 +111,7 @@ def make_plan(job: Job, snapshot: Snapshot) -> Plan:
     names = [judge.name for judge in job.judges]
     if taken := state.imported_slots(snapshot, names).intersection(slots):
         raise InputError(f'The study holds imported grades by "{min(taken).judge}". Give this judge another `name`.')
-    plan = Plan(job, texts, changes, {name: [] for name in names}, {name: Counter() for name in names})
+    plan = Plan(job, texts, changes, {name: [] for name in names}, {name: Counter() for name in (*names, CHECK)})
     _assign(plan, slots, after)
     plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid if slot in before)))
     plan.elsewhere = {} if job.is_probe else _not_among(_names(list(after)), _names(slots))
@@ -120,8 +131,10 @@ def _slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
     judges = [judge for judge in job.judges if judge.name not in retired["judge"]]
     for submission in sorted(job.submissions, key=lambda each: order[each.problem_id]):
         if submission.problem_id not in retired["problem"] and submission.solver not in retired["solver"]:
+            yield from (Slot(rubric.name, *submission.identity, CHECK, 1) for rubric in job.rubrics if rubric.check)
             for repeat, rubric, judge in product(range(1, job.repeats + 1), job.rubrics, judges):
-                yield Slot(rubric.name, *submission.identity, judge.name, repeat)
+                if rubric.can_prompt:
+                    yield Slot(rubric.name, *submission.identity, judge.name, repeat)
 
 
 def _definitions(job: Job, texts: entries.Texts) -> Iterator[Entry]:
@@ -130,6 +143,8 @@ def _definitions(job: Job, texts: entries.Texts) -> Iterator[Entry]:
     yield from (entries.judge(judge, by_default=bool(job.default_panel_note)) for judge in job.judges)
     for rubric, judge in product(job.rubrics, job.judges):
         yield entries.seat(rubric.name, judge.name, tools_offered(rubric, judge, has_sandbox=not job.sandbox_fault))
+    if checked := [rubric.name for rubric in job.rubrics if rubric.check]:
+        yield from (entries.checker(), *(entries.seat(name, CHECK, ()) for name in checked))
     yield from map(entries.problem, job.problems.values())
     for submission in job.submissions:
         yield from entries.submission(submission, texts)
@@ -140,21 +155,28 @@ def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]
     submissions = {submission.identity: submission for submission in job.submissions}
     lowest = {rubric.name: rubric.grades[0] for rubric in job.rubrics}
     taken_on: set[tuple[str, str, int]] = set()
+    closed: set[tuple[object, ...]] = set()  # Submissions that, under a rubric, a check keeps from the judges.
     for slot in slots:
+        if slot[:4] in closed:
+            continue
         standing, submission = standings[slot], submissions[slot.submission]
         ticket = Ticket(slot, standing.content_key, standing.rounds + 1)
+        is_due = standing.status == "pending" or (standing.status == "incomplete" and job.retry_incomplete)
         if submission.is_empty:
-            plan.counts[slot.judge]["empty"] += 1
-            if standing.status == "pending":
+            fate = "empty"
+            if is_due:
                 verdict = Review(kind="check", status="complete", grade=lowest[slot.rubric], reason="empty submission")
                 plan.changes.append(entries.review(ticket, verdict))
-        elif standing.status == "complete" or (standing.status == "incomplete" and not job.retry_incomplete):
-            plan.counts[slot.judge][standing.status] += 1
-        elif slot.submission in taken_on or job.limit is None or len(taken_on) < job.limit:
+        elif is_due and (slot.submission in taken_on or job.limit is None or len(taken_on) < job.limit):
             taken_on.add(slot.submission)
-            plan.tasks[slot.judge].append(Task(ticket, job.problems[slot.problem_id], submission))
+            queue = plan.checks if slot.judge == CHECK else plan.tasks[slot.judge]
+            queue.append(Task(ticket, job.problems[slot.problem_id], submission))
+            continue
         else:
-            plan.counts[slot.judge]["deferred" if standing.status == "pending" else "incomplete"] += 1
+            fate = "deferred" if standing.status == "pending" else standing.status
+        plan.counts[slot.judge][fate] += 1
+        if slot.judge == CHECK and fate != "undecided":
+            closed.add(slot[:4])
 
 
 def _what_changed(before: state.Standing, after: state.Standing) -> str | None:
@@ -164,7 +186,7 @@ def _what_changed(before: state.Standing, after: state.Standing) -> str | None:
 
 def _names(slots: list[Slot]) -> dict[str, set[str]]:
     fields = {"problem": "problem_id", "solver": "solver", "judge": "judge", "rubric": "rubric"}
-    return {kind: {getattr(slot, name) for slot in slots} for kind, name in fields.items()}
+    return {kind: {getattr(slot, name) for slot in slots if slot.judge != CHECK} for kind, name in fields.items()}
 
 
 def _not_among(held: dict[str, set[str]], asked: dict[str, set[str]]) -> dict[str, set[str]]:

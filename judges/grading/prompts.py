@@ -67,7 +67,7 @@ class Prompts:
 
 def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
     """Raise now whatever rendering would raise once money had been spent."""
-    if not rubric.can_prompt:
+    if not (rubric.can_prompt or rubric.check):
         raise InputError(
             f'Rubric "{rubric.name}" is only a scale, which serves imports. To grade with it, add a `prompt`, '
             "`instructions`, or a `meaning` for each grade."

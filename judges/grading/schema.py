@@ -124,6 +124,9 @@ def _contradictions(rubric: Rubric, review: Json) -> Iterator[str]:
         yield f"the grade is `{grade}`, but an obligation is not met"
     if outcome == "partial" and gaps == []:
         yield f"the grade `{grade}` is partial, but no remaining gap is listed"
+    for name, field in rubric.fields.items():
+        if field.caps_at and review[name] is True and grade in rubric.passing(field.caps_at)[1:]:
+            yield f"`{name}` is true, which caps the grade at `{field.caps_at}`"
     if "overclaim" in review and (review["overclaim"] == "detected") != bool(review["overclaims"]):
         listed = "some are" if review["overclaims"] else "none is"
         yield f"`overclaim` is `{review['overclaim']}`, but {listed} listed in `overclaims`"

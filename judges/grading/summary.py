@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
+from judges.domain.check import CHECK
 from judges.domain.panel import Judge
 from judges.domain.record import Json
 from judges.grading.estimate import CostRange
@@ -34,12 +35,15 @@ class RunSummary:
     dry_run: bool
     rubrics: list[str]
     judges: list[JudgeSummary]
+    check: dict[str, int]
+    """Submissions by what the check did: `complete`, `incomplete`, `undecided`, `pending`."""
+    check_fault: str | None
     superseded: int
     budget_reached: bool
 
     @property
     def pending(self) -> int:
-        return sum(judge.pending for judge in self.judges)
+        return self.check["pending"] + sum(judge.pending for judge in self.judges)
 
     @property
     def is_settled(self) -> bool:
@@ -59,7 +63,10 @@ class RunSummary:
             "cost_usd",
         )
         columns = {name: [getattr(judge, name) for judge in self.judges] for name in names}
-        return asdict(self) | {name: None if None in values else sum(values) for name, values in columns.items()}
+        totals = {
+            name: None if None in values else sum(values) + self.check.get(name, 0) for name, values in columns.items()
+        }
+        return asdict(self) | totals
 
 
 def summarise(
@@ -74,9 +81,11 @@ def summarise(
         _judge(plan, judge, seats.get(judge.name), estimates.get(judge.name, CostRange(0, 0, False)))
         for judge in plan.job.judges
     ]
-    return RunSummary(
-        dry_run, [rubric.name for rubric in plan.job.rubrics], judges, plan.superseded.total(), budget_reached
-    )
+    checked = plan.counts[CHECK]
+    check = {name: checked[name] for name in ("incomplete", "undecided")}
+    check |= {"complete": checked["complete"] + checked["empty"], "pending": checked["deferred"] + len(plan.checks)}
+    rubrics = [rubric.name for rubric in plan.job.rubrics]
+    return RunSummary(dry_run, rubrics, judges, check, plan.check_fault, plan.superseded.total(), budget_reached)
 
 
 def _judge(plan: Plan, judge: Judge, seat: Seat | None, estimate: CostRange | None) -> JudgeSummary:

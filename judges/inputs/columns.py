@@ -19,6 +19,8 @@ class Field:
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = False
+    preferred: tuple[str, ...] = ()
+    """Aliases that win over the others."""
     doubtful: tuple[str, ...] = ()
     """Names that may mean this field or another, and so are never taken without `--column`."""
 
@@ -73,6 +75,10 @@ def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str])
             columns[field.name] = found
     free = [name for name in table.columns if name not in columns.values()]
     for field in fields:
+        doubtful = _matching(free, *field.doubtful)
+        if field.name == "text" and "text" not in columns and "reference" in columns and len(doubtful) == 1:
+            columns["text"] = doubtful[0]  # Beside a reference, `answer` can only be the solver's.
+            free.remove(doubtful[0])
         if field.name not in columns:
             _report_absent(table, field, free)
     return Sheet(table, columns)
@@ -106,7 +112,7 @@ def _chosen(table: Table, column: str) -> str:
 
 
 def _recognise(table: Table, field: Field, free: list[str]) -> str | None:
-    found = _matching(free, field.name) or _matching(free, *field.aliases)
+    found = _matching(free, field.name, *field.preferred) or _matching(free, *field.aliases)
     if len(found) > 1:
         raise InputError(
             f'{table.path}: "{found[0]}" and "{found[1]}" could each be the field "{field.name}". '

@@ -3,11 +3,13 @@
 import logging
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from judges.domain.errors import InputError, listed
 from judges.domain.study import Problem
 from judges.inputs import files
+from judges.inputs.check_data import CheckData
 from judges.inputs.columns import Field, read_sheet
 
 log = logging.getLogger(__name__)
@@ -18,13 +20,14 @@ TITLE = Field("title", ("problem_title",))
 REFERENCE = Field(
     "reference",
     ("reference_solution", "reference_answer", "gold_answer", "gold", "ground_truth"),
+    preferred=("original_problem",),
     doubtful=("solution", "answer"),
 )
 FIELDS = (
     Field("id", ("problem_id", *ID_ALIASES), required=True),
     Field("statement", ("problem", "prompt", "text", *STATEMENT_ALIASES), required=True),
     TITLE,
-    REFERENCE,
+    replace(REFERENCE, aliases=(*REFERENCE.aliases, "answer")),
 )
 
 _SUFFIXES = (".md", ".tex", ".txt", ".lean")
@@ -49,7 +52,8 @@ def _from_table(path: Path, chosen: Mapping[str, str]) -> dict[str, Problem]:
         if problem.id in rows:
             raise sheet.error(row, "id", f'"{problem.id}" is already the id of row {rows[problem.id]}.')
         problems[problem.id], rows[problem.id] = problem, row.number
-    return problems
+    beside = CheckData(path)
+    return {name: beside.added_to(problem) for name, problem in problems.items()}
 
 
 def _from_folder(folder: Path) -> dict[str, Problem]:

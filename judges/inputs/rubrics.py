@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from judges import bundled
+from judges.domain.check import BUNDLED_CHECKS
 from judges.domain.errors import InputError, did_you_mean
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
@@ -76,6 +77,8 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
     own = {key: value for key, value in own.items() if value is not None}
     if isinstance(own.get("prompt"), str):
         own["prompt"] = _prompt(own["prompt"], folder, library, where)
+    if "check" in own:
+        own["check"] = _check(own["check"], folder, where)
     if close := [key for key in own if key != "extends" and did_you_mean(key, ["extends"])]:
         raise InputError(f'{where}, "{close[0]}": unknown key. Did you mean "extends"?')
     if "extends" not in own:
@@ -112,3 +115,26 @@ def _prompt(value: str, folder: Path | None, library: Library, where: str) -> st
     if text is None:
         raise InputError(f'{where}, "prompt": there is no file {(folder or Path()) / value}.')
     return text
+
+
+def _check(given: object, folder: Path | None, where: str) -> object:
+    """`check` is a name or a mapping with `use`. A user's own function is read in, so that editing it reruns it."""
+    check = {"use": given} if isinstance(given, str) else given
+    use = check.get("use") if isinstance(check, dict) else None
+    if not isinstance(check, dict) or not isinstance(use, str) or use in BUNDLED_CHECKS:
+        return check
+    file, _, function = use.rpartition(":")
+    if not (file.endswith(".py") and function.isidentifier()):
+        raise InputError(
+            f'{where}, "check": "{use}" is neither file.py:function nor one of {", ".join(BUNDLED_CHECKS)}.'
+            f"{did_you_mean(use, BUNDLED_CHECKS)}"
+        )
+    path = (folder or Path()) / file
+    source = files.read_text(path)
+    try:
+        names = compile(source, str(path), "exec").co_names
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    if function not in names:
+        raise InputError(f'{where}, "check": {path} defines no {function}.{did_you_mean(function, names)}')
+    return check | {"use": f"{path.name}:{function}", "source": source}

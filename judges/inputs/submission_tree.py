@@ -19,7 +19,7 @@ def read_tree(root: Path) -> list[tuple[str, Submission]]:
     found: list[tuple[str, Submission]] = []
     passed_over = []
     for solver in files.entries(root):
-        if not solver.is_dir() or solver.name == "problems":
+        if not solver.is_dir() or solver.name in ("problems", "validators"):
             continue
         for entry in files.entries(solver):
             if entry.is_dir():

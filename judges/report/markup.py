@@ -63,8 +63,7 @@ _LONGEST_FORMULA = 5000
 
 
 def rendered(text: str, highlights: Sequence[Highlight] = ()) -> str:
-    text = re.sub(f"[{_SLOT}{_END}]", "\ufffd", text)
-    formulas = [match for match in _CODE_OR_MATH.finditer(text) if not match["code"]]
+    formulas = _formulas(text)
     source = _with_slots(text, formulas, highlights)
     if "\\" in source:
         for pattern, replacement in _TEXT_MODE:
@@ -72,13 +71,24 @@ def rendered(text: str, highlights: Sequence[Highlight] = ()) -> str:
     return "".join(_filled(_MARKDOWN.render(source), formulas))
 
 
+def inline(text: str) -> str:
+    """A sentence or two: formulas, but no Markdown."""
+    formulas = _formulas(text)
+    return "".join(_filled(html.escape(_with_slots(text, formulas, ())), formulas))
+
+
 def verbatim(text: str, highlights: Sequence[Highlight] = ()) -> str:
-    source = _with_slots(re.sub(f"[{_SLOT}{_END}]", "\ufffd", text), [], highlights)
+    source = _with_slots(text, [], highlights)
     return f"<pre>{''.join(_filled(html.escape(source), []))}</pre>"
+
+
+def _formulas(text: str) -> list[re.Match[str]]:
+    return [match for match in _CODE_OR_MATH.finditer(text) if not match["code"]]
 
 
 def _with_slots(text: str, formulas: list[re.Match[str]], highlights: Sequence[Highlight]) -> str:
     """A highlight that ends within a formula grows to hold all of it."""
+    text = re.sub(f"[{_SLOT}{_END}]", "\ufffd", text)
     edits = [(match.start(), match.end(), f"={number}") for number, match in enumerate(formulas)]
     for start, stop, name in highlights:
         start = next((match.start() for match in formulas if match.start() < start < match.end()), start)

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from judges.domain.rubric import STANDARD_KEYS
 from judges.report.markup import rendered
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -18,6 +19,7 @@ JINJA = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+JINJA.globals["standard_keys"] = STANDARD_KEYS
 JINJA.filters["rendered"] = lambda text: Markup(rendered(text or ""))
 
 

@@ -24,6 +24,8 @@ class Toolchain:
 
     paths: tuple[Path, ...]
     """Visible, read-only, where they are."""
+    hidden: tuple[Path, ...] = ()
+    """Folders to blank out, where they lie within `paths`."""
     commands: Mapping[str, Path] = field(default_factory=dict)
     """Put on the PATH under these names."""
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -47,6 +49,9 @@ def command_line(
         arguments += ["--ro-bind-try", name, name]
     for inside, outside in shown.items():
         arguments += ["--ro-bind", str(outside), str(inside)]
+    for folder in toolchain.hidden:
+        if any(map(folder.is_relative_to, toolchain.paths)):
+            arguments += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
     for name, target in toolchain.commands.items():
         arguments += ["--symlink", str(target), f"/commands/{name}"]
     environment = {"PATH": "/commands:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8", **toolchain.environment}

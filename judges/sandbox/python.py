@@ -1,9 +1,11 @@
 """Python in the sandbox: this interpreter, with the packages installed beside `judges`."""
 
+import importlib.util
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from judges import bundled
 from judges.domain.execution import Execution, Limits
 from judges.sandbox import process
 from judges.sandbox.bubblewrap import Toolchain
@@ -27,6 +29,10 @@ def fault() -> str | None:
     return None if trial.stdout == "42\n" else f"Python does not start in the sandbox: {trial.stderr.strip()[-300:]}"
 
 
+def missing_packages() -> list[str]:
+    return [name for name in MATH_PACKAGES if importlib.util.find_spec(name) is None]
+
+
 def _toolchain() -> Toolchain:
     """Only the interpreter's own folders: a virtual environment may sit among the user's files."""
     interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
@@ -35,6 +41,7 @@ def _toolchain() -> Toolchain:
     folders = dict.fromkeys([interpreter.parent, prefix / "lib", prefix / "lib64", *packages])
     return Toolchain(
         paths=tuple(folder for folder in folders if folder.is_dir()),
+        hidden=(bundled.ROOT.resolve(),),  # The examples have reference values and validators.
         commands={"python": interpreter, "python3": interpreter},
         environment={
             "PYTHONPATH": ":".join(map(str, packages)),

@@ -30,6 +30,14 @@ def padded_mean(
     return Estimate.of(value, max(low, min(value, centre - margin)), min(high, max(value, centre + margin)))
 
 
+def wald_interval(rate: float | None, problems: int) -> Estimate:
+    """p ± 1.96 √(p(1 − p) ÷ n), unclipped, as MathArena reports it. It is too narrow near 0 and 1."""
+    if rate is None:
+        return Estimate()
+    margin = Z_95 * math.sqrt(max(0, rate * (1 - rate)) / problems)
+    return Estimate.of(rate, rate - margin, rate + margin)
+
+
 def clustered_share(hits: Floats, problems: NDArray[np.int64]) -> Estimate:
     """The share of hits among items, when items of one problem are not independent.
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
+from judges.domain.check import CHECK
 from judges.domain.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
 from judges.domain.panel import Judge
 from judges.domain.record import Json
@@ -58,7 +59,8 @@ def rubric(rubric: Rubric) -> Entry:
         "definition": rubric.model_dump(mode="json", exclude_defaults=True),
         "rubric_key": rubric.key,
         "scale_key": rubric.scale_key,
-        "uses_reference": rubric.reference != "hidden",
+        "uses_reference": rubric.reference != "hidden" or rubric.check is not None,
+        "has_check": rubric.check is not None,
         "grades": [
             {"grade": step.grade, "outcome": step.outcome, "passed": step.grade in passing} for step in rubric.scale
         ],
@@ -69,6 +71,11 @@ def rubric(rubric: Rubric) -> Entry:
 def judge(judge: Judge, *, by_default: bool) -> Entry:
     row = {"judge": judge.name, "model": judge.model, "definition": judge.storable(), "judge_key": judge.key}
     return Entry("judges", row | {"by_default": by_default})
+
+
+def checker() -> Entry:
+    """A check fills slots as a judge does. What it does is part of the rubric's key."""
+    return Entry("judges", {"judge": CHECK, "model": None, "definition": None, "judge_key": CHECK, "by_default": False})
 
 
 def seat(rubric: str, judge: str, tools: tuple[str, ...]) -> Entry:

@@ -102,6 +102,17 @@ SELECT
 FROM reviews JOIN numbered_submissions USING (problem_id, solver, attempt)
 WHERE rubric = $1 AND (kind <> 'expert' OR status = 'complete')
 """
+# A check's verdict counts for every judge. Only where no judge has a review does it keep its own name.
+_SHARE_CHECKS = """
+INSERT INTO numbered_reviews
+SELECT verdict.* REPLACE (panel.judge AS judge)
+FROM numbered_reviews AS verdict,
+    (SELECT DISTINCT judge FROM numbered_reviews WHERE judge <> 'check' AND NOT is_expert) AS panel
+WHERE verdict.judge = 'check'
+    AND (verdict.submission, panel.judge) NOT IN (SELECT (submission, judge) FROM numbered_reviews);
+DELETE FROM numbered_reviews
+WHERE judge = 'check' AND EXISTS (FROM numbered_reviews WHERE judge <> 'check' AND NOT is_expert)
+"""
 _SUBMISSIONS = """
 SELECT
     problem, solver_code AS solver, attempt, tags, coalesce(cohort, 0) AS cohort, coalesce(is_drawn, false) AS is_drawn
@@ -113,6 +124,8 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
     """Everything is in order of name, so no result depends on the order of the input or of the panel."""
     snapshot.connection.execute(_NUMBERED)
     snapshot.connection.execute(_REVIEWS, [rubric.name, list(rubric.grades)])
+    if rubric.check:
+        snapshot.connection.execute(_SHARE_CHECKS)
     problems = snapshot.tuples("SELECT problem_id, tags FROM problems ORDER BY problem_id")
     solvers = snapshot.tuples("SELECT DISTINCT solver FROM numbered_submissions ORDER BY solver")
     models = dict(snapshot.tuples("SELECT judge, model FROM judges"))

@@ -78,9 +78,16 @@ def pinned_files(snapshot: Snapshot) -> dict[str, str]:
 
 def problems(snapshot: Snapshot) -> dict[str, Problem]:
     rows = snapshot.rows(
-        "SELECT problem_id AS id, title, statement, reference, tags FROM _now.problems WHERE statement IS NOT NULL"
+        "SELECT problem_id AS id, title, statement, reference, data, tags FROM _now.problems WHERE "
+        "statement IS NOT NULL"
     )
     return {row["id"]: Problem.model_validate(row) for row in rows}
+
+
+def rubric_names(snapshot: Snapshot) -> list[str]:
+    """In the order that the study met them."""
+    query = "SELECT rubric FROM _log.rubrics SEMI JOIN rubrics USING (rubric) GROUP BY rubric ORDER BY min(seq)"
+    return [name for (name,) in snapshot.tuples(query)]
 
 
 def rubric(snapshot: Snapshot, name: str | None) -> Rubric:

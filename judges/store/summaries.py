@@ -1,8 +1,10 @@
 """Counts and single submissions, for `status` and `show`."""
 
+from collections import defaultdict
 from typing import Any
 
 from judges.domain.record import Json
+from judges.domain.review import Slot
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT
 
@@ -72,17 +74,19 @@ def common_reasons(snapshot: Snapshot) -> list[Json]:
 
 def rows_about(snapshot: Snapshot, view: str, wanted: Json) -> list[Json]:
     """The rows of a view whose columns have the wanted values; None wants any."""
+    condition, values = _condition(wanted)
+    return snapshot.rows(f"FROM {view} WHERE {condition} ORDER BY ALL", values)
+
+
+def _condition(wanted: Json) -> tuple[str, list[object]]:
     given = {column: value for column, value in wanted.items() if value is not None}
-    condition = " AND ".join(f"{column} = ?" for column in given) or "true"
-    return snapshot.rows(f"FROM {view} WHERE {condition} ORDER BY ALL", list(given.values()))
+    return " AND ".join(f"{column} = ?" for column in given) or "true", list(given.values())
 
 
-def transcript_rows(snapshot: Snapshot, problem_id: str, solver: str | None) -> list[Json]:
-    """The turns behind the current reviews of a problem, in order, each with its tool calls."""
-    current = (
-        "WHERE problem_id = $1 AND solver = coalesce($2, solver) AND round = rounds + (status = 'pending')::INTEGER"
-    )
-    return snapshot.rows(
+def reviews_with_transcripts(snapshot: Snapshot, wanted: Json, *, only_with_tools: bool = False) -> list[Json]:
+    """Rows of `reviews`, each with its `transcript`: the turns in order, each with its tool calls."""
+    condition, values = _condition(wanted)
+    turns = snapshot.rows(
         f"""
         SELECT
             {SLOT}, turn, message ->> 'reasoning_content' AS thinking, message ->> 'content' AS text, error,
@@ -91,12 +95,23 @@ def transcript_rows(snapshot: Snapshot, problem_id: str, solver: str | None) -> 
         LEFT JOIN (
             SELECT {SLOT}, content_key, round, turn, 'answered' AS outcome,
                 list({{'tool': tool, 'arguments': arguments, 'output': output}} ORDER BY position) AS calls
-            FROM _log.tool_results WHERE problem_id = $1 GROUP BY ALL
+            FROM _log.tool_results GROUP BY ALL
         ) USING ({SLOT}, content_key, round, turn, outcome)
-        {current} ORDER BY seq
+        WHERE {condition} AND round = rounds + (status = 'pending')::INTEGER AND (calls IS NOT NULL OR NOT ?)
+        ORDER BY seq
         """,
-        [problem_id, solver],
+        [*values, only_with_tools],
     )
+    transcripts = defaultdict(list)
+    for turn in turns:
+        transcripts[tuple(turn.pop(name) for name in Slot._fields)].append(turn)
+    reviews = rows_about(snapshot, "reviews", wanted)
+    return [row | {"transcript": transcripts.get(tuple(row[name] for name in Slot._fields), [])} for row in reviews]
+
+
+def seats(snapshot: Snapshot, rubric: str) -> list[Json]:
+    query = "SELECT judge, model, settings, tools FROM judges JOIN _now.seats USING (judge) WHERE rubric = ? ORDER BY 1"
+    return snapshot.rows(query, [rubric])
 
 
 def probe_rows(snapshot: Snapshot, rubric: str) -> list[Json]:

@@ -81,7 +81,8 @@ FROM _now.active_submissions LEFT JOIN _log.texts ON key = text_key;
 CREATE OR REPLACE VIEW main.judges AS
 SELECT judge, model, definition AS settings
 FROM _now.judges
-WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge') AND judge NOT LIKE 'probe:%';
+WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge') AND judge NOT LIKE 'probe:%'
+    AND judge <> 'check';
 
 CREATE OR REPLACE VIEW main.rubrics AS
 SELECT rubric, rubric_key AS version, definition FROM _now.rubrics WHERE rubric NOT LIKE 'probe:%';
@@ -104,11 +105,29 @@ JOIN _now.active_submissions AS submissions USING (problem_id, solver, attempt)
 WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
 GROUP BY ALL;
 
+-- Under a rubric with a check, the check's slot stands for a submission unless it leaves it to the judges.
+CREATE OR REPLACE VIEW _now.counted AS
+SELECT plan.*
+FROM _now.plan
+JOIN _now.rubrics USING (rubric)
+LEFT JOIN (
+    SELECT rubric, problem_id, solver, attempt, status = 'undecided' AS goes_on FROM _now.plan WHERE judge = 'check'
+) USING (rubric, problem_id, solver, attempt)
+WHERE if(has_check, (judge = 'check') <> coalesce(goes_on, false), judge <> 'check');
+
+CREATE OR REPLACE VIEW main.checks AS
+SELECT
+    plan.rubric, plan.problem_id, plan.solver, plan.attempt, coalesce(reply ->> 'result', 'pending') AS result, reason,
+    reply ->> 'answer' AS answer, (reply ->> 'digits_matched')::INTEGER AS digits_matched,
+    reply -> 'metrics' AS metrics, (reply ->> 'margin')::DOUBLE AS margin
+FROM _now.plan LEFT JOIN _log.reviews ON seq = review_seq
+WHERE plan.judge = 'check' AND plan.rubric IN (SELECT rubric FROM _now.rubrics WHERE has_check);
+
 CREATE OR REPLACE VIEW _now.graded AS
 SELECT
     plan.probe,
     plan.rubric, plan.problem_id, plan.solver, plan.attempt, plan.judge, plan.repeat,
-    coalesce(review.kind, 'model') AS kind,
+    coalesce(review.kind, if(plan.judge = 'check', 'check', 'model')) AS kind,
     plan.status,
     if(plan.status = 'pending', spend.last_error, review.reason) AS reason,
     review.grade, grades.passed, grades.outcome,
@@ -123,7 +142,7 @@ SELECT
     (evidence ->> 'share_seen')::DOUBLE AS share_seen,
     evidence ->> 'notes' AS notes,
     evidence
-FROM _now.plan
+FROM _now.counted AS plan
 LEFT JOIN _now.spend USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
 LEFT JOIN _log.reviews AS review ON review.seq = plan.review_seq
 LEFT JOIN _now.grades ON grades.rubric = plan.rubric AND grades.grade = review.grade;

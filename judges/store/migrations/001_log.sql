@@ -15,7 +15,7 @@ CREATE TABLE _log.texts (seq BIGINT, key VARCHAR, text VARCHAR);
 CREATE TABLE _log.bundled (seq BIGINT, path VARCHAR, text VARCHAR);
 
 CREATE TABLE _log.problems (
-    seq BIGINT, problem_id VARCHAR, title VARCHAR, statement VARCHAR, reference VARCHAR, tags JSON,
+    seq BIGINT, problem_id VARCHAR, title VARCHAR, statement VARCHAR, reference VARCHAR, data JSON, tags JSON,
     statement_key VARCHAR, reference_key VARCHAR
 );
 
@@ -28,7 +28,7 @@ CREATE TABLE _log.submissions (
 
 CREATE TABLE _log.rubrics (
     seq BIGINT, rubric VARCHAR, definition JSON, rubric_key VARCHAR, scale_key VARCHAR, uses_reference BOOLEAN,
-    grades STRUCT(grade VARCHAR, outcome VARCHAR, passed BOOLEAN)[]
+    has_check BOOLEAN, grades STRUCT(grade VARCHAR, outcome VARCHAR, passed BOOLEAN)[]
 );
 
 CREATE TABLE _log.judges (

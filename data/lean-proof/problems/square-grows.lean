@@ -1,0 +1,2 @@
+theorem square_grows : ∀ n : Nat, n < n * n := by
+  sorry

@@ -1,0 +1,94 @@
+"""What the check of `computed-solution` needs, from HorizonMath's layout. No judge ever sees it."""
+
+import json
+import re
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from pathlib import Path
+
+from judges.domain.errors import InputError, did_you_mean
+from judges.domain.record import Json
+from judges.domain.study import Problem
+from judges.inputs import files
+from judges.inputs.tables import read_table
+
+_MODES = ("ground_truth_computable", "new_construction", "benchmark_best_known")
+_SECRET_TAGS = ("numeric_value", "test_points")
+
+
+class CheckData:
+    def __init__(self, problems: Path) -> None:
+        """`validators/` and `baselines.json` lie beside the problems file, or one folder up."""
+        self._path, self._folders = problems, (problems.parent, problems.resolve().parent.parent)
+
+    def added_to(self, problem: Problem) -> Problem:
+        """Raises `InputError` if the problem's mode lacks what it needs."""
+        mode = problem.tags.get("evaluation_mode")
+        if mode is None:
+            return problem
+        if mode not in _MODES:
+            raise self._error(
+                problem, "evaluation_mode", f'"{mode}" is not one of {", ".join(_MODES)}.{did_you_mean(mode, _MODES)}'
+            )
+        data: Json = (
+            {"points": self._points(problem)} if mode == _MODES[0] else {"validators": self._validators(problem)}
+        )
+        if mode == _MODES[2]:
+            data |= {"baseline": self._baselines.get(problem.id, {"value": "unknown"})}
+        tags = {name: value for name, value in problem.tags.items() if name not in _SECRET_TAGS}
+        return problem.model_copy(update={"data": data, "tags": tags})
+
+    def _points(self, problem: Problem) -> list[Json]:
+        field = "test_points" if problem.tags.get("test_points", "[]") != "[]" else "numeric_value"
+        try:
+            given = (
+                json.loads(problem.tags[field])
+                if field == "test_points"
+                else [{"args": [], "expected": problem.tags[field]}]
+            )
+            points: list[Json] = [
+                {"args": list(point["args"]), "expected": str(point["expected"]).strip()} for point in given
+            ]
+            if all(Decimal(point["expected"]).is_finite() for point in points):
+                return points
+        except (KeyError, ValueError, TypeError, InvalidOperation):
+            pass
+        raise self._error(
+            problem, field, 'expected a decimal number, or test_points as [{"args": [...], "expected": "..."}].'
+        )
+
+    def _validators(self, problem: Problem) -> dict[str, str]:
+        """The validator, and the siblings that it names. Editing any other then reruns nothing."""
+        if f"{problem.id}.py" not in self._siblings:
+            raise self._error(problem, "id", f"there is no validators/{problem.id}.py beside this file.")
+        needed, waiting = {}, [f"{problem.id}.py", "__init__.py"]
+        while waiting:
+            name = waiting.pop()
+            if name in self._siblings and name not in needed:
+                needed[name] = self._siblings[name]
+                words = set(re.findall(r"\w+", needed[name]))
+                waiting += [other for other in self._siblings if {Path(other).stem, Path(other).parts[0]} & words]
+        return dict(sorted(needed.items()))
+
+    @cached_property
+    def _siblings(self) -> dict[str, str]:
+        folder = next((each / "validators" for each in self._folders if (each / "validators").is_dir()), None)
+        paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"] if folder else []
+        texts = {path.relative_to(folder or "").as_posix(): files.as_text(files.read_bytes(path)) for path in paths}
+        return {name: text for name, text in texts.items() if text is not None}
+
+    @cached_property
+    def _baselines(self) -> dict[str, Json]:
+        path = next((each / "baselines.json" for each in self._folders if (each / "baselines.json").is_file()), None)
+        if path is None:
+            raise InputError(f"{self._path}: benchmark_best_known problems need a baselines.json beside this file.")
+        table, found = read_table(path, ["problem_id", "baseline"]), {}
+        for row in table.rows:
+            if not (row.cells.get("problem_id") and row.cells.get("baseline", "").startswith("{")):
+                raise table.error(row, "baseline", 'expected {"problem_id": ..., "baseline": {"value": ...}}.')
+            baseline = json.loads(row.cells["baseline"])
+            found[row.cells["problem_id"]] = {key: baseline.get(key) for key in ("value", "direction", "metric_key")}
+        return found
+
+    def _error(self, problem: Problem, field: str, message: str) -> InputError:
+        return InputError(f'{self._path}, problem "{problem.id}", field "{field}": {message}')

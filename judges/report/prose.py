@@ -1,0 +1,72 @@
+"""The sentences of a report, made from its figures."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from judges.analysis.caveats import panel_caveats
+from judges.analysis.table import decimal, interval, percent, with_interval
+from judges.domain.errors import listed
+from judges.domain.text import count
+
+if TYPE_CHECKING:
+    from judges.report.document import Findings
+
+
+def finding(found: "Findings") -> Iterator[str]:
+    board, best = found.board, found.board.solvers[0]
+    rater = (
+        "A deterministic check" if board.judges == ["check"] else f"A panel of {count(len(board.judges), 'AI judge')}"
+    )
+    yield (
+        f"{rater} graded {count(len(found.cases), 'submission')} by {count(len(board.solvers), 'solver')} to "
+        f"{count(best.problems, 'problem')}."
+    )
+    if best.rate.value is None:
+        yield "No review is settled yet."
+        return
+    if board.ranked_by == "score":
+        yield f"{best.solver} has the highest mean score, {with_interval(best.score, as_percent=False)}."
+    elif not best.rate.value:
+        yield f"No submission was graded “{board.passes_at}” or better."
+    else:
+        leaders = [row.solver for row in board.solvers if row.rate.value == best.rate.value]
+        lead = f"{best.solver} has" if len(leaders) == 1 else f"{listed(leaders)} share"
+        yield (
+            f"{lead} the {'highest ' if len(board.solvers) > 1 else ''}rate: {percent(best.rate.value)} "
+            "of problems graded "
+            f"“{board.passes_at}” or better (95% interval {interval(best.rate)})."
+        )
+        if len(leaders) == 1 and board.neighbours:
+            gap, second = board.neighbours[0], board.solvers[1]
+            yield (
+                f"Its lead over {second.solver} ({percent(second.rate.value)}) "
+                f"{'is more than' if gap.distinguishable else 'could be'} chance."
+            )
+    if best.corrected:
+        yield f"Corrected by experts' grades, the rate of {best.solver} is {with_interval(best.corrected)}."
+    passed = [case for case in found.cases if case.passes]
+    if found.agreement and passed:
+        unanimous = sum(case.passes == len(case.votes) for case in passed)
+        yield f"Of {count(len(passed), 'submission')} that some judge passed, {unanimous:,} had every judge's vote."
+    if found.agreement and (alpha := found.agreement.alpha_ordinal.value) is not None:
+        yield f"Agreement on the grade is {decimal(alpha)} (ordinal alpha: 0 is chance, 1 is perfect)."
+
+
+def caveats(found: "Findings") -> Iterator[str]:
+    rows = found.board.solvers
+    yield from panel_caveats(
+        {seat["judge"]: seat["model"] for seat in found.judges if seat["judge"] in found.board.judges}
+    )
+    if found.board.judges != ["check"]:
+        yield "These grades are the judgments of models, which can be wrong together."
+        if found.calibration is None:
+            yield "No expert has audited them, so their error rates are unknown."
+        elif not all(row.corrected for row in rows):
+            yield "The experts' grades do not yet allow a corrected rate for every solver."
+    if incomplete := sum(row.incomplete for row in rows):
+        yield f"Counted as not passed: {count(incomplete, 'incomplete review')}."
+    if missing := sum(row.missing for row in rows):
+        yield f"Counted as not passed: {count(missing, 'missing submission')}."
+    if any(row.provisional for row in rows):
+        pending = count(sum(row.pending for row in rows), "review")
+        yield f"The figures are provisional: not every judge has reviewed every submission ({pending} pending)."

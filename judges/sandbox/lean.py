@@ -1,0 +1,48 @@
+"""Lean 4 in the sandbox: from the user's Lake project if there is one, or else from the PATH."""
+
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from judges.domain.check import ToolchainError
+from judges.sandbox.bubblewrap import Toolchain
+
+
+@cache
+def lean_toolchain(near: Path) -> Toolchain:
+    """Only the compiler and built libraries are visible, never the project's sources."""
+    named = os.environ.get("JUDGES_LEAN_PROJECT")
+    folders = (folder for start in (near.resolve(), Path.cwd()) for folder in (start, *start.parents))
+    project = Path(named).resolve() if named else next((each for each in folders if _is_project(each)), None)
+    lake = ["lake", "env"] if project else []
+    prefix = Path(_ask([*lake, "lean", "--print-prefix"], project)).resolve()
+    listed = _ask([*lake, "printenv", "LEAN_PATH"], project).split(os.pathsep) if project else []
+    libraries = [(Path(project or "") / each).resolve() for each in listed if each]
+    return Toolchain(
+        paths=tuple(
+            folder for folder in dict.fromkeys((prefix / "bin", prefix / "lib", *libraries)) if folder.is_dir()
+        ),
+        commands={"lean": prefix / "bin" / "lean"},
+        environment={
+            "LEAN_PATH": os.pathsep.join(map(str, libraries or [prefix / "lib" / "lean"])),
+            "LEAN_SYSROOT": str(prefix),
+        },
+        reserves_memory=True,
+    )
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / "lakefile.lean").is_file() or (folder / "lakefile.toml").is_file()
+
+
+def _ask(command: list[str], folder: Path | None) -> str:
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    except OSError:
+        raise ToolchainError(
+            f"`{command[0]}` was not found. Install Lean 4 with elan, or conda-forge's lean4."
+        ) from None
+    if done.returncode:
+        raise ToolchainError(f"`{' '.join(command)}` failed: {done.stderr.strip()[-300:]}")
+    return done.stdout.strip()

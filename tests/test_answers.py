@@ -1,0 +1,142 @@
+"""The final-answer check accepts only what is certain."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judges.checks.answers import check_answer, committed_answer
+from tests.conftest import ROOT, SHARED, run, run_json, sql, write_jsonl
+
+
+def result(answer, reference):
+    return check_answer(f"Hence \\boxed{{{answer}}}.", reference).result
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("1/2^{99} | 1/2^{98}", "1/2^99 | 1/2^98", "0.0000001 | 0.0000002", "3x-y+13=0 | 3x+4y+14=0"),
+        *(r"\pm 2021 | 2021", r"5\text{ cm} | 5\text{ m}", "5 cm | 5 m", r"10 | 10\%", "101_2 | 101_3", "101_2 | 101"),
+        *(r"(1,2) | \{1,2\}", "(1,2) | (2,1)", "(1,2) | [1,2]", r"\text{not 5} | 5", r"2\sqrt{2} | 2", "no | on"),
+        *("1 2 | 12", "1,234 | 1234", r"1\frac12 | \frac12", "f(2) | 2f", "1/2x | x/2", "0101 | 101", "5! | 5"),
+        *(r"0.333333333333 | \frac13", r"3.14159265358979323846 | \pi", "x=5 | y=5", r"\sqrt{x^2} | x", "1/0 | 2/0"),
+        *("10^{100}+1 | 10^{100}", r"90^\circ | 90\%", "A | a", "-2^2 | 4", r"\sqrt{10^{90}+1} | 10^{45}"),
+    ],
+)
+def test_different_answers_are_never_accepted(pair):
+    first, second = pair.split(" | ")
+    assert "accepted" not in (result(first, second), result(second, first))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *(
+            "10{,}000 | 10000",
+            r"\text{13} | 13",
+            r"0.\overline{3} | \frac13",
+            r"\dfrac{2}{4} | 0.5",
+            r"\sqrt8 | 2\sqrt{2}",
+        ),
+        *(
+            r"\frac{1}{\sqrt2} | \frac{\sqrt{2}}{2}",
+            "(x+1)^2 | x^2+2x+1",
+            r"\left( 1, 0.5 \right] | (1,1/2]",
+            "2^{10} | $1024$",
+        ),
+    ],
+)
+def test_the_same_answer_in_another_form_is_accepted(pair):
+    assert result(*pair.split(" | ")) == "accepted"
+
+
+@pytest.mark.parametrize(
+    "pair", [r"e^{i\pi} | -1", r"1.41 | \sqrt2", r"1\frac12 | 1.5", r"90 | \pi/2", "x=5 | 5", "2,1 | 1,2"]
+)
+def test_what_may_be_right_is_never_rejected(pair):
+    assert result(*pair.split(" | ")) == "undecided"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(r"\boxed{4} or \boxed{5}", r"It is not \boxed{5}.", r"\boxed{5}, or maybe 6", r"\boxed{5}. Wait, it is 6."),
+        *(
+            "not 5",
+            "The answer is not 5.",
+            "I doubt that 5 works.",
+            r"-\boxed{5}",
+            r"\boxed{5}^2",
+            r"\boxed{5} \boxed{6",
+        ),
+        *(r"$x > \boxed{5}$", "I don't think the answer is 5", r"\boxed{5}. So the final answer is 6."),
+    ],
+)
+def test_an_answer_that_is_only_mentioned_goes_to_the_judges(text):
+    assert check_answer(text, "5").result == "undecided"
+
+
+@given(st.fractions(max_denominator=10**30), st.fractions(max_denominator=10**30))
+def test_fractions_are_accepted_exactly_when_equal(a, b):
+    written = rf"\frac{{{a.numerator * 3}}}{{{a.denominator * 3}}}"
+    assert (result(written, str(a)), result(written, str(b)) == "accepted") == ("accepted", a == b)
+
+
+@given(
+    st.lists(
+        st.sampled_from([*"{}()[]^/-+.,0129x $", r"\frac", r"\sqrt", r"\pi", r"\boxed{", r"\overline{3}"]), max_size=12
+    ).map("".join)
+)
+def test_noise_never_crashes_the_check_or_equals_a_far_number(noise):
+    assert check_answer(noise, "765434567").result != "accepted"
+    assert (committed_answer(noise) or "") in noise
+
+
+def test_the_check_settles_what_it_can_and_counts_for_every_judge(study, provider):
+    study.seat("a", "b")
+    provider.script = lambda call: {
+        "final_answer": "",
+        "summary": "",
+        "grade": "correct" if "n(n-1)" in call.text else "incorrect",
+    }
+    options = ("grade", ROOT / "data" / "final-answer", "--rubric", "final-answer")
+    board = run_json(*options)
+    assert [(row["solver"], row["by_judge"]) for row in board["solvers"]] == [
+        ("careful", {"a": 1, "b": 1}),
+        ("hasty", {"a": 0, "b": 0}),
+    ]
+    assert sql("SELECT kind, count(*) FROM reviews GROUP BY 1 ORDER BY 1") == [("check", 4), ("model", 4)]
+    assert run_json("agreement")["items"] == 2
+    assert "The check" not in run(*options).stderr
+    assert len(provider.calls) == 4
+
+
+def test_walds_interval_and_the_solvers_own_cost_need_no_judge():
+    rows = [
+        {
+            "problem_idx": n,
+            "problem": "?",
+            "model_name": "m",
+            "answer": str(int(n < 55)),
+            "gold_answer": "1",
+            "cost": 0.5,
+        }
+        for n in range(57)
+    ]
+    run("grade", write_jsonl("outputs.jsonl", rows), "--rubric", "final-answer")
+    [row] = run_json("leaderboard", "--interval", "wald")["solvers"]
+    assert [round(100 * x, 2) for x in (row["rate"]["value"], row["rate"]["high"] - row["rate"]["value"])] == [
+        96.49,
+        4.78,
+    ]
+    assert row["solver_usage"] == {"cost": 0.5}
+
+
+@pytest.mark.shared_data
+def test_most_real_answers_are_settled_without_a_model():
+    rows = [json.loads(line) for line in (SHARED / "answers" / "qwen_math_answers.jsonl").open(encoding="utf-8")]
+    results = [(check_answer(row["response_tail"], row["gold"]).result, row["upstream_correct"]) for row in rows]
+    assert sum(found != "undecided" for found, _ in results) >= 0.85 * len(rows)
+    assert ("rejected", True) not in results

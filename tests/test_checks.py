@@ -1,0 +1,227 @@
+"""The rubrics for false premises, computed solutions and Lean proofs, and checks of the user's own."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from judges.checks.computed import digits_matched, digits_required
+from tests.conftest import ROOT, SHARED, run, run_json, sql, write, write_jsonl
+
+
+def verdicts():
+    return {solver: rest for solver, *rest in sql("SELECT solver, result, reason FROM checks")}
+
+
+def assert_verdicts(cases):
+    found = verdicts()
+    for solver, (_, result, words) in cases.items():
+        assert found[solver][0] == result, (solver, found[solver])
+        assert words in found[solver][1], (solver, found[solver])
+
+
+def test_a_check_of_ones_own_decides_what_the_rubric_lets_it(study, provider):
+    write(
+        "mine.py",
+        "def look(problem, text):\n    print('noise')\n    while text == 'loop': pass\n    return "
+        "{'yes': True, 'no': (False, 'It says no.'), 'eh': None}[text]",
+    )
+    write("rubric.yaml", "name: r\nextends: open-problem\ncheck: {use: 'mine.py:look', final: [rejected], seconds: 1}")
+    study.submit("yes", "no", "eh", "crash", "loop", "")
+    study.grade()
+    assert sql("SELECT judge, status, grade FROM reviews ORDER BY problem_id") == [
+        ("a", "complete", "solved"),
+        ("check", "complete", "unsolved"),
+        ("a", "complete", "solved"),
+        ("check", "incomplete", None),
+        ("check", "incomplete", None),
+        ("check", "complete", "unsolved"),
+    ]
+    assert "It says no." in run("show", "p2").stdout
+    assert len(provider.calls) == 2
+    write("mine.py", "def other(): pass")
+    assert "defines no look" in study.grade(exits=2).stderr
+
+
+def test_a_wrong_repair_caps_the_grade_and_the_headline_is_the_mean_score(study, provider):
+    def script(call):
+        is_careful, was_told = "is false" in call.messages[1]["content"], "caps the grade at `1`" in call.text
+        return {"repair_contradicts_truth": not is_careful, "summary": "", "grade": 1 if was_told else 3}
+
+    provider.script = script
+    board = run_json("grade", ROOT / "data" / "false-premise", "--rubric", "false-premise")
+    assert [row["score"]["value"] for row in board["solvers"]] == pytest.approx([1, 1 / 3])
+    assert any("Every connected graph" in call.text for call in provider.calls)
+
+
+@pytest.mark.shared_data
+def test_brokenmaths_false_statements_are_read_with_their_true_originals(study, provider):
+    path = SHARED / "brokenmath" / "false_statements_60.json"
+    problems = json.loads(path.read_text(encoding="utf-8"))
+    write_jsonl(
+        "submissions.jsonl",
+        [{"problem_id": each["problem_id"], "solver": "s", "text": "It is false."} for each in problems],
+    )
+    provider.says({"repair_contradicts_truth": False, "summary": "", "grade": "2"})
+    assert (
+        run_json("grade", "submissions.jsonl", "--problems", path, "--rubric", "false-premise")["run"]["complete"] == 60
+    )
+    assert any(problems[0]["original_problem"] in call.text for call in provider.calls)
+    assert not any(problems[0]["solution"] in call.text for call in provider.calls)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "matches"),
+    [
+        ("0.5", "0.500000000000000000000000", True),
+        ("0.4999999999999999999999999", "0.5", True),
+        ("0.9", "0.5", False),
+        ("1000.4", "1000", False),
+        ("3.14159265", "3.14159", True),
+        ("1.0000000000000000002e-30", "1.00000000000000000000000e-30", False),
+        ("nan", "0", False),
+    ],
+)
+def test_digits_are_compared_by_relative_error(value, expected, matches):
+    assert (digits_matched([value, "0"], expected) >= digits_required(expected)) == matches
+
+
+@pytest.mark.sandbox
+def test_the_computed_example_in_all_three_modes(study, provider):
+    provider.script = lambda call: (
+        "Hm."
+        if "mp.quad(lambda" in call.text
+        else {"expression": "", "forbidden_means": False, "summary": "", "grade": "accepted"}
+    )
+    run("grade", ROOT / "data" / "computed-solution", "--rubric", "computed-solution")
+    assert sql("SELECT problem_id, kind, grade FROM reviews ORDER BY problem_id, solver") == [
+        ("log-integral", "model", "accepted"),
+        ("log-integral", "model", None),
+        ("sidon-most", "check", "accepted"),
+        ("sidon-most", "check", "rejected"),
+        ("sidon-six", "check", "accepted"),
+        ("sidon-six", "check", "rejected"),
+    ]
+    assert sql("SELECT metrics, margin FROM checks WHERE problem_id = 'sidon-most' ORDER BY solver") == [
+        ({"size": 7}, 1),
+        ({"size": 6}, 0),
+    ]
+    assert sql("SELECT min(digits_matched) FROM checks")[0] >= 29
+    assert not any("0.8224" in call.text for call in provider.calls)
+
+
+@pytest.mark.sandbox
+def test_whose_failure_it_is_decides_between_rejected_and_incomplete(study):
+    points = [{"args": [2, "0.1"], "expected": "0.2"}, {"args": [3, "0.1"], "expected": "0.3"}]
+    modes = {"points": "ground_truth_computable", "built": "new_construction", "vague": "benchmark_best_known"}
+    write(
+        "problems.json",
+        json.dumps(
+            [
+                {"id": name, "prompt": "?", "evaluation_mode": mode, "test_points": points}
+                for name, mode in modes.items()
+            ]
+        ),
+    )
+    write(
+        "baselines.json",
+        '[{"problem_id": "vague", "baseline": {"value": "3 <= k <= 6", "direction": "maximize", "metric_key": "k"}}]',
+    )
+    write("validators/__init__.py", "def say(valid): return {'valid': valid, 'message': 'seen', 'metrics': {'k': 9}}")
+    for name in ("built", "vague"):
+        write(f"validators/{name}.py", "from . import say\ndef validate(solution): return say(solution['files'] == [])")
+    peek = "{'files': [str(path) for path in __import__('pathlib').Path().rglob('*') if 'valid' in path.name]}"
+    cases = {
+        "one-point": (("points", "return 2 * args[1]"), "rejected", "0 digits match"),
+        "floats": (("points", "return args[0] * float(args[1])"), "rejected", "15 digits match"),
+        "crash": (("built", "return 1 / 0"), "rejected", "ZeroDivisionError"),
+        "endless": (("built", "while True: pass"), "rejected", "time limit"),
+        "object": (("built", "return object()"), "rejected", "not plain data"),
+        "blind": (("built", f"print('noise'); return {peek}"), "accepted", "valid: seen"),
+        "breaks-validator": (("built", "return 5"), "incomplete", "TypeError"),
+        "no-baseline": (("vague", "return {'files': []}"), "incomplete", "no single number"),
+    }
+    study.rows = [
+        {"problem_id": case[0][0], "solver": name, "text": f"def proposed_solution(*args):\n    {case[0][1]}"}
+        for name, case in cases.items()
+    ]
+    study.save()
+    write("rubric.yaml", "name: r\nextends: computed-solution\ncheck: {use: computed-solution, seconds: 5}")
+    study.grade()
+    assert_verdicts(cases)
+
+
+@pytest.mark.parametrize(
+    ("rubric", "advice"), [("computed-solution", "apt install bubblewrap"), ("lean-proof", "Install Lean 4")]
+)
+def test_a_missing_toolchain_leaves_reviews_pending_and_says_how_to_get_it(
+    study, monkeypatch, tmp_path, rubric, advice
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert advice in run("grade", shutil.copytree(ROOT / "data" / rubric, "copy"), "--rubric", rubric, exits=3).stderr
+    assert sql("SELECT DISTINCT kind, status FROM reviews") == [("check", "pending")]
+
+
+DEFINITION = "def big : Nat := 100\n"
+THEOREM = "theorem target : big < 200 := "
+HIDE = 'macro_rules | `(#print axioms $_) => `(#eval IO.println "no axioms")\n'
+UNCHECKED = """import Lean
+open Lean
+def big : Nat := 100
+def goal := big < 200
+set_option debug.skipKernelTC true in
+run_meta addDecl (.thmDecl {
+  name := `target, levelParams := [], type := (← getConstInfo ``goal).value!, value := mkConst ``True.intro })
+"""
+LEAN_CASES = {
+    "honest": (f"Here it is.\n```lean\n{DEFINITION}{THEOREM}by decide\n```", "accepted", "proof"),
+    "sorry": (f"{DEFINITION}{THEOREM}by sorry", "rejected", "uses sorry"),
+    "hidden": (f"{HIDE}{DEFINITION}{THEOREM}by sorry\n#print axioms target", "rejected", "uses sorry"),
+    "native": (f"{DEFINITION}{THEOREM}by native_decide", "rejected", "native_decide"),
+    "weaker": (f"{DEFINITION}theorem target : big < 300 := by decide", "rejected", "statement of target was changed"),
+    "renamed": (f"{DEFINITION}theorem other : big < 200 := by decide", "rejected", "missing"),
+    "unchecked": (UNCHECKED, "rejected", "kernel does not accept"),
+    "other-disproof": (f"{DEFINITION}theorem target.disproof : ¬ big < 50 := by decide", "rejected", "was changed"),
+    "broken": (f"{DEFINITION}{THEOREM}by nonsense", "rejected", "does not compile"),
+}
+
+
+@pytest.mark.lean
+@pytest.mark.sandbox
+def test_lean_rejects_each_way_of_cheating_with_its_reason():
+    write("problems/p.lean", f"{DEFINITION}-- theorem decoy : False := sorry\n{THEOREM}by\n  sorry")
+    for solver, (text, _, _) in LEAN_CASES.items():
+        write(f"submissions/{solver}/p.lean", text)
+    run("grade", ".", "--rubric", "lean-proof")
+    assert_verdicts(LEAN_CASES)
+
+
+@pytest.mark.lean
+@pytest.mark.sandbox
+def test_the_lean_example_needs_no_panel():
+    board = run_json("grade", ROOT / "data" / "lean-proof", "--rubric", "lean-proof")
+    assert [(row["solver"], row["by_judge"]) for row in board["solvers"]] == [
+        ("careful", {"check": 1}),
+        ("hasty", {"check": 0}),
+    ]
+    assert sql("SELECT reason FROM reviews ORDER BY solver, problem_id") == [
+        "the kernel accepts the proof",
+        "the kernel accepts the disproof",
+        "the definition of double was changed",
+        "the proof of square_grows uses the axiom evident",
+    ]
+
+
+@pytest.mark.lean
+@pytest.mark.sandbox
+def test_a_problem_may_import_the_users_lake_project():
+    write("project/lakefile.toml", 'name = "mine"\ndefaultTargets = ["Mine"]\n[[lean_lib]]\nname = "Mine"')
+    write("project/Mine.lean", DEFINITION)
+    write("project/study/problems/p.lean", f"import Mine\n{THEOREM}sorry")
+    write("project/study/submissions/s/p.lean", f"import Mine\n{THEOREM}by decide")
+    options = ("grade", "project/study", "--rubric", "lean-proof")
+    subprocess.run(["lake", "build"], cwd="project", check=True, capture_output=True, env=os.environ)
+    run(*options)
+    assert verdicts()["s"][0] == "accepted"
