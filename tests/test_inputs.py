@@ -8,7 +8,11 @@ from pathlib import Path
 import duckdb
 import openpyxl
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
+from judges import InputError
+from judges.inputs.tables import read_table
 from tests.conftest import SHARED, run, run_json, sql, write, write_jsonl
 
 HEADER = ["problem_id", "solver", "text", "problem", "field"]
@@ -198,3 +202,43 @@ def test_the_open_proof_corpus_needs_no_flags_and_leaks_no_label(study, provider
     judgments = [row["llm_judgment"]["summary"] for row in rows[::5] if row["llm_judgment"]]
     assert judgments
     assert not any(text in everything for text in [*judgments, "human_label", *{row["model_id"] for row in rows}])
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "source", "message"),
+    [
+        ("LARGEST_TABLE", 10, "submissions.jsonl", "over the limit"),
+        ("LONGEST_TEXT", 5, "submissions.jsonl", 'row 1, field "text"'),
+        ("MOST_FILES", 1, "tree", "may hold 1 files"),
+        ("DEEPEST_FOLDER", 1, "tree", "nested more than 1 deep"),
+    ],
+)
+def test_input_beyond_a_limit_is_refused(study, monkeypatch, limit, value, source, message):
+    write("tree/s/p/main.md", "A proof.")
+    write("tree/s/p/a/b/data.txt", "1")
+    monkeypatch.setattr(f"judges.inputs.files.{limit}", value)
+    assert message in run("grade", source, exits=2).stderr
+
+
+CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\r"), max_size=12)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["007", "NA", "1e5", "-"]), CELLS), min_size=1), st.sampled_from(",;\t"))
+def test_any_cell_survives_a_delimited_file(tmp_path_factory, rows, delimiter):
+    path = write(tmp_path_factory.getbasetemp() / "any.csv", delimited(delimiter, [["id", "text"], *rows]))
+    assume("\0" not in path.read_text(encoding="utf-8"))
+    assert [tuple(row.cells.values()) for row in read_table(path, ["id", "text"]).rows] == rows
+
+
+NOISE = st.lists(st.sampled_from([*'{}[]":,;\n\t\0 a1é', '"id"', "text"])).map("".join).map(str.encode) | st.binary()
+
+
+@given(NOISE, st.sampled_from([".csv", ".json", ".jsonl"]))
+@settings(max_examples=300)
+def test_noise_is_a_table_or_an_error_that_names_the_file(tmp_path_factory, noise, suffix):
+    path = write(tmp_path_factory.getbasetemp() / f"noise{suffix}", noise)
+    try:
+        outcome = all(isinstance(cell, str) for row in read_table(path, ["id"]).rows for cell in row.cells.values())
+    except InputError as error:
+        outcome = path.name in str(error)
+    assert outcome

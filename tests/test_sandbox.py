@@ -31,6 +31,10 @@ def test_each_call_starts_afresh():
     assert [attempt(code, {"a": b"old"}).stdout for _ in range(2)] == ["old False\n"] * 2
 
 
+def test_the_scratch_folder_holds_only_what_it_was_given():
+    assert attempt("import os; print(sorted(os.listdir()))", {"a": b""}).stdout == "['_run.py', 'a']\n"
+
+
 def test_there_is_no_network():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         result = attempt(f"import socket; socket.create_connection({listener.getsockname()}, 2)")
@@ -56,7 +60,7 @@ def test_keys_and_the_users_files_are_out_of_sight(monkeypatch):
 def test_only_scratch_folders_can_be_written():
     code = (
         "import os, sympy\n"
-        "places = ['/', '/usr/bin', '/dev', '/input', os.path.dirname(sympy.__file__), '.', '/tmp']\n"
+        "places = ['/', '/usr/bin', '/dev', '/sandbox-input', os.path.dirname(sympy.__file__), '.', '/tmp']\n"
         "print([place for place in places if os.access(place, os.W_OK)])"
     )
     assert attempt(code).stdout == "['.', '/tmp']\n"

@@ -53,7 +53,9 @@ def committed_answer(text: str) -> str | None:
         if len({_tidy(content) for content, _, _ in boxes}) > 1:
             return None
         answer, start, end = boxes[-1]
-        if len(text) - end > 200 or re.match(r"\s*[-+*/^\d]|\s*\\(times|cdot|%|pi|sqrt)", text[end:].replace("**", "")):
+        if len(text) - end > 200 or re.search(r"\banswer\b.*\d", text[end:], re.I | re.S):
+            return None
+        if re.match(r"\s*[-+*/^\d]|\s*\\(times|cdot|%|pi|sqrt)", text[end:].replace("**", "")):
             return None
     elif stated := _STATED.search(text):
         answer, start, end = stated[1].rstrip("."), stated.start(1), len(text)

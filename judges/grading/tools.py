@@ -21,6 +21,7 @@ from judges.domain.text import encodable
 from judges.grading.latex import escape_latex
 from judges.grading.parsing import arguments_of
 from judges.grading.schema import describe
+from judges.sandbox.bubblewrap import SCRATCH
 
 SUBMIT = "submit_review"
 
@@ -97,7 +98,7 @@ class Toolbox:
         return self._search(arguments.query)
 
     def _read(self, given: str, offset: int, page: int) -> ToolResult:
-        path = posixpath.normpath(given).removeprefix("/work/")
+        path = posixpath.normpath(given).removeprefix(f"{SCRATCH}/")
         sizes = self._submission.sizes
         if inside := {name: size for name, size in sizes.items() if path == "." or name.startswith(f"{path}/")}:
             return ToolResult(output=listing(inside))

@@ -18,6 +18,12 @@ _MARKS = {  # UTF-32 comes first: its little-endian mark begins with UTF-16's.
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
+MEGABYTE = 1_000_000
+#: Limits well above real use, so that a wrong path fails at once and not after filling the memory.
+LARGEST_TABLE, LARGEST_WHOLE_FILE = 4000 * MEGABYTE, 500 * MEGABYTE
+LONGEST_TEXT = 20 * MEGABYTE
+MOST_FILES, DEEPEST_FOLDER = 10_000, 30
+
 _LITTER = {"__pycache__", "__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -26,6 +32,17 @@ def require(path: Path) -> Path:
     if not path.exists():
         beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(f"{path}: there is no such file or folder.{did_you_mean(path.name, beside)}")
+    return path
+
+
+def within(path: Path, limit: int) -> Path:
+    """`path`, if it is a regular file of at most `limit` bytes."""
+    if not require(path).is_file():
+        raise InputError(f"{path}: expected a file.")
+    if (size := path.stat().st_size) > limit:
+        raise InputError(
+            f"{path}: {size / MEGABYTE:,.0f} MB is over the limit of {limit / MEGABYTE:,.0f} MB for such a file."
+        )
     return path
 
 
@@ -43,11 +60,11 @@ def entries(folder: Path) -> list[Path]:
 
 def read_bytes(path: Path) -> bytes:
     with _readable(path):
-        return path.read_bytes()
+        return within(path, LARGEST_WHOLE_FILE).read_bytes()
 
 
-def read_text(path: Path) -> str:
-    with open_text(path) as file:
+def read_text(path: Path, limit: int | None = None) -> str:
+    with open_text(within(path, limit or LONGEST_TEXT)) as file:
         return file.read()
 
 

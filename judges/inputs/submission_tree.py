@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from judges.domain.errors import InputError, listed
@@ -45,7 +46,13 @@ def _from_file(solver: str, path: Path) -> Submission:
 
 def _from_folder(solver: str, folder: Path) -> Submission:
     attachments = []
-    for path in _files_within(folder, folder.resolve()):
+    paths = list(islice(_files_within(folder, folder.resolve()), files.MOST_FILES + 1))
+    if len(paths) > files.MOST_FILES or sum(path.stat().st_size for path in paths) > files.LARGEST_WHOLE_FILE:
+        raise InputError(
+            f"{folder}: a submission may hold {files.MOST_FILES:,} files and "
+            f"{files.LARGEST_WHOLE_FILE // files.MEGABYTE} MB. Remove what the judges do not need."
+        )
+    for path in paths:
         content = files.read_bytes(path)
         name = path.relative_to(folder).as_posix()
         attachments.append(Attachment(path=name, content=content, text=files.as_text(content)))
@@ -62,6 +69,8 @@ def _from_folder(solver: str, folder: Path) -> Submission:
 
 def _files_within(folder: Path, boundary: Path) -> Iterator[Path]:
     """A solver wrote this folder, so a link out of it must not send the user's files to a provider."""
+    if len(folder.resolve().relative_to(boundary).parts) > files.DEEPEST_FOLDER:
+        raise InputError(f"{boundary}: its folders are nested more than {files.DEEPEST_FOLDER} deep.")
     for entry in files.entries(folder):
         if entry.is_symlink() and not (entry.is_file() and entry.resolve().is_relative_to(boundary)):
             log.warning(f"{entry} is left out: it is a link, and not to a file of the same submission.")

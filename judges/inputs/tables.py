@@ -51,6 +51,7 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
     reader = _READERS.get(files.require(path).suffix.lower())
     if reader is None:
         raise InputError(f"{path}: a table's name must end in one of {', '.join(_READERS)}.")
+    files.within(path, files.LARGEST_TABLE if reader in (_jsonl, _delimited) else files.LARGEST_WHOLE_FILE)
     read = partial(reader, path, {label(name) for name in expected})
     is_large = reader in (_jsonl, _delimited) and path.stat().st_size > _LARGE
     rows: Iterable[Row] = _Reread(read) if is_large else list(read())
@@ -132,7 +133,7 @@ def _jsonl(path: Path, expected: set[str]) -> Iterator[Row]:
 
 
 def _json(path: Path, expected: set[str]) -> Iterator[Row]:
-    text = files.read_text(path)
+    text = files.read_text(path, files.LARGEST_WHOLE_FILE)
     if text.lstrip().startswith("{") and "}\n{" in text:
         yield from _jsonl(path, expected)
         return

@@ -15,6 +15,8 @@ _SYSTEM = [
 ]
 _ISOLATION = "--unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL --clearenv"
 NOBODY = 65534
+# Names that no machine uses, since an interpreter keeps its own path and must not land inside them.
+SCRATCH, _INPUT = "/sandbox-scratch", "/sandbox-input"
 _MEGABYTE = 2**20
 
 
@@ -36,14 +38,14 @@ class Toolchain:
 def command_line(
     program: Sequence[str], toolchain: Toolchain, limits: Limits, given: Path, input_bytes: int
 ) -> list[str]:
-    """Run `program` in /work, a scratch copy of the folder `given`."""
-    shown = {path: path for path in toolchain.paths} | {Path("/input"): given}
+    """Run `program` in a scratch copy of the folder `given`."""
+    shown = {path: path for path in toolchain.paths} | {Path(_INPUT): given}
     launcher: list[str] = []
     if os.geteuid() == 0:
         launcher, shown = _as_nobody(shown)
     disk = limits.disk_mb * _MEGABYTE
     arguments = ["bwrap", *_ISOLATION.split(), "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"]
-    for place, size in (("/work", disk + input_bytes), ("/tmp", disk // 2), ("/dev/shm", disk // 8)):
+    for place, size in ((SCRATCH, disk + input_bytes), ("/tmp", disk // 2), ("/dev/shm", disk // 8)):
         arguments += ["--size", str(size), "--tmpfs", place]
     for name in _SYSTEM:
         arguments += ["--ro-bind-try", name, name]
@@ -57,12 +59,12 @@ def command_line(
     environment = {"PATH": "/commands:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8", **toolchain.environment}
     for name, value in environment.items():
         arguments += ["--setenv", name, value]
-    arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"]
+    arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SCRATCH]
     ceilings = {"nproc": limits.processes, "fsize": disk + input_bytes, "nofile": 256, "core": 0}
     if not toolchain.reserves_memory:
         ceilings["as"] = limits.memory_mb * _MEGABYTE
     limited = ["prlimit", *(f"--{name}={_at_most_ours(name, ceiling)}" for name, ceiling in ceilings.items())]
-    return [*launcher, *arguments, *limited, "sh", "-c", 'cp -R /input/. . && exec "$@"', "sh", *program]
+    return [*launcher, *arguments, *limited, "sh", "-c", f'cp -R {_INPUT}/. . && exec "$@"', "sh", *program]
 
 
 def _at_most_ours(name: str, ceiling: int) -> int:

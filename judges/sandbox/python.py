@@ -5,7 +5,6 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from judges import bundled
 from judges.domain.execution import Execution, Limits
 from judges.sandbox import process
 from judges.sandbox.bubblewrap import Toolchain
@@ -41,7 +40,8 @@ def _toolchain() -> Toolchain:
     folders = dict.fromkeys([interpreter.parent, prefix / "lib", prefix / "lib64", *packages])
     return Toolchain(
         paths=tuple(folder for folder in folders if folder.is_dir()),
-        hidden=(bundled.ROOT.resolve(),),  # The examples have reference values and validators.
+        # Our own examples have reference values and validators.
+        hidden=tuple(ours for folder in packages if (ours := folder / "judges" / "_bundled").is_dir()),
         commands={"python": interpreter, "python3": interpreter},
         environment={
             "PYTHONPATH": ":".join(map(str, packages)),

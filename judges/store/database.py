@@ -71,7 +71,8 @@ def fold(connection: DuckDBPyConnection, found: int, backlog: Backlog | None) ->
             connection.execute("CHECKPOINT")  # Which frees the part's memory.
     connection.begin()
     schema.migrate(connection, found, schema.latest_format())
-    schema.create_views(connection)
+    if found < schema.latest_format() or not schema.has_current_views(connection):
+        schema.create_views(connection)
     connection.commit()
 
 

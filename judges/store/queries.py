@@ -32,7 +32,8 @@ def user_query(snapshot: Snapshot, query: str) -> Iterator[None]:
 def export(snapshot: Snapshot, view: str, path: Path) -> int:
     """Write a view as CSV, JSONL or Parquet, by the file's extension. Returns the number of rows."""
     views = snapshot.tuples(
-        "SELECT view_name FROM duckdb_views() WHERE database_name = 'memory' AND schema_name = 'main' AND NOT internal"
+        "SELECT view_name FROM duckdb_views() WHERE database_name = current_database() AND schema_name = "
+        "'main' AND NOT internal"
     )
     known = sorted(name for (name,) in views)
     if view not in known:

@@ -8,8 +8,10 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from judges.domain.errors import InputError
+from judges.domain.text import digest
 
 _HERE = Path(__file__).parent
+_VIEWS = (_HERE / "views.sql").read_text(encoding="utf-8")
 MIGRATIONS = sorted((_HERE / "migrations").glob("*.sql"))
 
 
@@ -51,4 +53,10 @@ def migrate(connection: DuckDBPyConnection, found: int, wanted: int) -> None:
 
 
 def create_views(connection: DuckDBPyConnection) -> None:
-    connection.execute((_HERE / "views.sql").read_text(encoding="utf-8"))
+    connection.execute(f"{_VIEWS}; COMMENT ON VIEW main.reviews IS '{digest(_VIEWS)}'")
+
+
+def has_current_views(connection: DuckDBPyConnection) -> bool:
+    """Whether the views in `stored` are this version's. They can change without a change of format."""
+    query = "SELECT comment FROM duckdb_views() WHERE database_name = 'stored' AND view_name = 'reviews'"
+    return connection.execute(query).fetchall() == [(digest(_VIEWS),)]

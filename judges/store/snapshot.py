@@ -27,11 +27,15 @@ _GIVE_UP_AFTER = 120
 
 
 class Snapshot:
-    """The study's views, in a private in-memory database that is laid over the file."""
+    """The study's views: the file's own, or, where rows are still in the journal, views laid over both."""
 
-    def __init__(self, connection: DuckDBPyConnection, seq: int) -> None:
+    def __init__(self, connection: DuckDBPyConnection, backlog: Backlog | None) -> None:
         self.connection = connection
-        self._seq = seq
+        start, self._seq = database.progress(connection, "stored._log", backlog)
+        self._is_laid_over = False
+        connection.execute("USE stored")
+        if backlog or not schema.has_current_views(connection):
+            self._overlay(backlog.lines(start) if backlog else ())
 
     def tuples(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
@@ -54,9 +58,13 @@ class Snapshot:
 
     def suppose(self, entries: Iterable[Entry]) -> None:
         """Show the study as it would be with these entries. Nothing is written."""
-        self._overlay(map(to_line, entries))
+        if supposed := list(entries):
+            self._overlay(map(to_line, supposed))
 
     def _overlay(self, lines: Iterable[Line]) -> None:
+        if not self._is_laid_over:
+            _lay_over(self.connection)
+            self._is_laid_over = True
         self._seq = database.insert(self.connection, "_recent", lines, self._seq)
 
 
@@ -64,7 +72,7 @@ class Snapshot:
 def read(path: Path, *, must_exist: bool = True) -> Iterator[Snapshot]:
     """A snapshot of the study. It changes no file, and works while others hold or write the database."""
     with _attached(path, must_exist) as (connection, backlog):
-        yield _lay_over(connection, backlog)
+        yield Snapshot(connection, backlog)
 
 
 def check(path: Path) -> None:
@@ -157,12 +165,12 @@ def _copy(path: Path, copy: Path) -> None:
         copied_log.unlink(missing_ok=True)
 
 
-def _lay_over(connection: DuckDBPyConnection, backlog: Backlog | None) -> Snapshot:
+def _lay_over(connection: DuckDBPyConnection) -> None:
     """Make each `_log` table the stored rows plus the journal's, and the views on top of those."""
     tables = connection.execute(
         "SELECT table_name FROM duckdb_tables() WHERE database_name = 'stored' AND schema_name = '_log'"
     ).fetchall()
-    connection.execute("CREATE SCHEMA _log; CREATE SCHEMA _recent")
+    connection.execute("USE memory; CREATE SCHEMA _log; CREATE SCHEMA _recent")
     for (table,) in tables:
         connection.execute(
             f"CREATE TABLE _recent.{table} AS FROM stored._log.{table} LIMIT 0;"
@@ -170,11 +178,6 @@ def _lay_over(connection: DuckDBPyConnection, backlog: Backlog | None) -> Snapsh
         )
     schema.create_views(connection)
     connection.execute("SET search_path = 'memory.main,stored.main'")  # Users may keep tables of their own.
-    start, seq = database.progress(connection, "stored._log", backlog)
-    snapshot = Snapshot(connection, seq)
-    if backlog:
-        snapshot._overlay(backlog.lines(start))
-    return snapshot
 
 
 def _distinct(names: list[str]) -> list[str]:
