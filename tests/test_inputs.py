@@ -93,6 +93,12 @@ def test_a_windows_encoding_is_read_with_a_warning(study):
     assert sql("SELECT solver, text FROM submissions") == [("Rényi", "Été")]
 
 
+def test_spaces_after_commas_and_the_spelling_of_accents_make_no_difference(study):
+    write("s.csv", 'problem_id, solver, text, problem\np, Re\u0301nyi, "One, two.", Why?')
+    run("grade", "s.csv")
+    assert sql("SELECT solver, text FROM submissions") == [("R\u00e9nyi", "One, two.")]
+
+
 def test_a_study_folder_in_the_layout_of_openproblembench(study, provider):
     write("bench/problems/ORB-PHYS-62/README.md", "# ORB-PHYS-62: A gap\n\n## Problem Statement\nIs it open?")
     write("bench/problems/ORB-MATH-01.md", "Count them.")

@@ -138,3 +138,10 @@ def test_no_text_or_highlight_makes_a_tag_of_its_own(text, start, length):
     html = rendered(text, [(min(start, len(text)), min(start + length, len(text)), "q")])
     ours = "p|em|strong|code|pre|ul|li|hr|table|thead|tbody|tr|th|td|mark|m[a-z]+"
     assert not re.search(rf"<(?!/?({ours})\b)", html)
+
+
+def test_a_preamble_is_folded_and_a_highlight_keeps_its_list():
+    text = "\\documentclass{article}\n\\begin{document}\n- First point"
+    html = rendered(text, [(text.index("- First"), len(text), "q")])
+    assert html.startswith("<details><summary>LaTeX preamble")
+    assert '<li><mark data-quotes="q">First point</mark></li>' in html

@@ -59,7 +59,7 @@ def shares(by_name: Mapping[str, Mapping[str, float | None]], grades: Sequence[s
         .encode(
             y=alt.Y("name:N", sort=None, axis=_NAMES),
             x=alt.X("share:Q", axis=alt.Axis(format=".0%", title=None, tickCount=5), scale=alt.Scale(domain=[0, 1])),
-            color=alt.Color("grade:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=4)),
+            color=alt.Color("grade:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=5)),
             order="place:Q",
         )
     )

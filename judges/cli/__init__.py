@@ -1,6 +1,7 @@
 """The `judges` command: arguments in, text out. The jobs themselves are in `judges.api`."""
 
 import gc
+import io
 import os
 import sys
 
@@ -42,6 +43,9 @@ for _command in (
 
 def main() -> None:
     gc.set_threshold(50_000, 20, 100)  # At the default, collecting litellm's objects takes much of a run's CPU.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Mathematics must not crash a console that cannot show it.
+            stream.reconfigure(errors="replace")
     try:
         app()
     except SystemExit as leaving:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from functools import lru_cache
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -17,6 +18,11 @@ def digest(content: str | bytes) -> str:
 def digest_of(*parts: object) -> str:
     """The digest of JSON-like values, whatever the order of their keys."""
     return digest(json.dumps(parts, sort_keys=True, separators=(",", ":")))
+
+
+def composed(name: str) -> str:
+    """One spelling for accents. macOS writes them in file names differently from how they are typed."""
+    return unicodedata.normalize("NFC", name)
 
 
 def encodable(text: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from judges.domain.errors import InputError, did_you_mean, listed
-from judges.domain.text import label
+from judges.domain.text import composed, label
 from judges.inputs.tables import Row, Table, read_table
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Sheet:
         cell = self.get(row, field)
         if cell is None:
             raise self.error(row, field, "it is empty or missing.")
-        return cell.strip()
+        return composed(cell.strip())
 
     def number(self, row: Row, field: str) -> int:
         """An attempt or a repeat, which is 1 where it is not given."""

@@ -158,7 +158,9 @@ def _tags(sheet: Sheet, identities: list[Identity]) -> tuple[dict[Identity, dict
                 (name, None) for name, value in sheet.tags(row).items() if known.setdefault(name, value) != value
             )
     if varying:
-        log.info(f"These columns differ within a submission, and are kept in `reply`, not as tags: {listed(varying)}.")
+        log.warning(
+            f"These columns differ within a submission, and are kept in `reply`, not as tags: {listed(varying)}."
+        )
         tags = {
             each: {name: value for name, value in known.items() if name not in varying} for each, known in tags.items()
         }

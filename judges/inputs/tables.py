@@ -158,13 +158,16 @@ def _delimited(path: Path, expected: set[str]) -> Iterator[Row]:
             return max(((_known(cells, expected), len(cells)) for cells in split[:5]), default=(0, 0))
 
         delimiter = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
-        yield from _under_header(path, _csv_rows(path, chain(start, file), delimiter), expected)
+        first = next((line for line in start if delimiter in line), "")
+        is_spaced = first.count(f"{delimiter} ") == first.count(delimiter)  # Typed by hand, as in `a, "b, c"`.
+        rows = csv.reader(chain(start, file), delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+        yield from _under_header(path, _numbered(path, rows), expected)
 
 
-def _csv_rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _numbered(path: Path, rows: Iterable[list[str]]) -> Iterator[tuple[int, list[str]]]:
     number = 0
     try:
-        for number, cells in enumerate(csv.reader(lines, delimiter=delimiter, strict=True), 1):
+        for number, cells in enumerate(rows, 1):
             yield number, cells
     except csv.Error as error:
         raise InputError(

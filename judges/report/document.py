@@ -68,13 +68,14 @@ def document(found: Findings) -> str:
     return page(
         "report",
         found=found,
-        finding=" ".join(prose.finding(found)),
+        finding=list(prose.finding(found)),
         caveats=list(prose.caveats(found)),
         solvers=solvers,
         grid=grid,
         chips=chips,
         tags=_tags(shown),
         overclaim_kinds=_overclaim_kinds(found.cases, solvers),
+        gaps=_gaps(found.cases, solvers),
         details=details,
         left_out={
             "problems": len(problems) - len(grid),
@@ -140,6 +141,17 @@ def _tags(cases: list[Case]) -> list[str]:
         name: each for name, each in values.items() if len(each) <= _MOST_TAG_VALUES and max(map(len, each)) <= 80
     }
     return [f"{name}={value}" for name in sorted(usable) for value in sorted(usable[name])]
+
+
+def _gaps(cases: list[Case], solvers: list[str]) -> Table:
+    counts: Counter[tuple[str, str]] = Counter()
+    for case in cases:
+        for reply in (vote["reply"] for vote in case.votes if vote["evidence"] and vote["reply"]):
+            if "remaining_gaps" in reply:
+                severities = {gap["severity"] for gap in reply["remaining_gaps"]}
+                counts[case.stored["solver"], min(severities, default="none")] += 1
+    rows = [[solver, *(f"{counts[solver, worst]:,}" for worst in ("decisive", "minor", "none"))] for solver in solvers]
+    return Table("Reviews by their worst gap", ["solver", "decisive", "minor", "none"], rows if counts else [])
 
 
 def _overclaim_kinds(cases: list[Case], solvers: list[str]) -> Table:

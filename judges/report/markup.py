@@ -59,10 +59,18 @@ _TEXT_MODE = [
 # Private-use characters carry formulas and highlights through Markdown.
 _SLOT, _END = "\ue000", "\ue001"
 _TAG_OR_SLOT = re.compile(f"(<[^>]*>|{_SLOT}[^{_END}]*{_END})")
+_LINE_MARKUP = re.compile(r"^(?:[-*>]|#+|\d+\.) +", re.M)
 _LONGEST_FORMULA = 5000
 
 
 def rendered(text: str, highlights: Sequence[Highlight] = ()) -> str:
+    body = text.find(r"\begin{document}")
+    if body > 0 and r"\documentclass" in text[:body] and "```" not in text[:body]:
+        preamble = verbatim(
+            text[:body], [(start, min(stop, body), name) for start, stop, name in highlights if start < body]
+        )
+        rest = [(max(0, start - body), stop - body, name) for start, stop, name in highlights if stop > body]
+        return f"<details><summary>LaTeX preamble</summary>{preamble}</details>{rendered(text[body:], rest)}"
     formulas = _formulas(text)
     source = _with_slots(text, formulas, highlights)
     if "\\" in source:
@@ -91,6 +99,8 @@ def _with_slots(text: str, formulas: list[re.Match[str]], highlights: Sequence[H
     text = re.sub(f"[{_SLOT}{_END}]", "\ufffd", text)
     edits = [(match.start(), match.end(), f"={number}") for number, match in enumerate(formulas)]
     for start, stop, name in highlights:
+        if lead := _LINE_MARKUP.match(text, start, stop):  # Markdown needs it at the very start of its line.
+            start = lead.end()
         start = next((match.start() for match in formulas if match.start() < start < match.end()), start)
         stop = next((match.end() for match in formulas if match.start() < stop < match.end()), stop)
         edits += [(start, start, f"+{name}"), (stop, stop, f"/{name}")]

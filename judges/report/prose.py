@@ -18,7 +18,7 @@ def finding(found: "Findings") -> Iterator[str]:
         "A deterministic check" if board.judges == ["check"] else f"A panel of {count(len(board.judges), 'AI judge')}"
     )
     yield (
-        f"{rater} graded {count(len(found.cases), 'submission')} by {count(len(board.solvers), 'solver')} to "
+        f"{rater} graded {count(len(found.cases), 'submission')} by {count(len(board.solvers), 'solver')}, on "
         f"{count(best.problems, 'problem')}."
     )
     if best.rate.value is None:
