@@ -195,3 +195,25 @@ def test_the_uneven_brokenmath_table_imports_with_column_flags_and_is_flagged():
     assert run_json("agreement")["complete_items"] == 1512
     assert "uneven" in run("agreement").stdout
     assert "graded by different judges" in run("leaderboard").stdout
+
+
+def test_conditions_that_share_no_problem_are_refused_and_a_filter_is_stated():
+    import_rows([("p", "s", "a", "solved", {"field": "x"}), ("q", "s", "a", "solved", {"field": "y"})])
+    assert "share no problem" in run("compare", "field=x", "field=y", exits=2).stderr
+    assert "cover only field = x" in run("leaderboard", "--where", "field=x").stdout
+
+
+def test_a_judge_that_saw_little_widens_the_interval():
+    import_rows(grid("thin", a="4" * 10, b="0") + grid("full", a="4" * 5 + "0" * 5, b="4" * 5 + "0" * 5))
+    rates = {row["solver"]: row["rate"] for row in run_json("leaderboard")["solvers"]}
+    assert rates["thin"]["value"] == rates["full"]["value"] == 0.5
+    assert rates["thin"]["low"] + rates["thin"]["high"] == pytest.approx(1)
+    assert rates["thin"]["high"] > rates["full"]["high"]
+
+
+def test_a_steady_small_change_of_rubric_has_an_interval_that_excludes_zero():
+    for rubric, changed in (("open-problem", "4"), ("open-problem-strict", "0")):
+        rows = [row for n in range(7) for row in grid(f"s{n}", a=(changed if n == 0 else "0") * 12 + "0" * 28)]
+        import_rows(rows, "--rubric", rubric)
+    panel = run_json("ab", "open-problem", "open-problem-strict")["panel"]
+    assert panel["p_value"] < 0.001 < panel["difference"]["low"]

@@ -71,6 +71,8 @@ def test_what_may_be_right_is_never_rejected(pair):
             r"\boxed{5}^2",
             r"\boxed{5} \boxed{6",
         ),
+        *(r"$\frac{1}{\boxed{5}}$", r"$\sqrt{\boxed{5}}$", r"$\boxed{5}$ $\pi$", r"So $\boxed{5}!$ ways"),
+        *(r"The roots are 3 and $\boxed{5}$.", r"It is $\boxed{5}$ million.", r"$\boxed{5}$ and $7$"),
         *(r"$x > \boxed{5}$", "I don't think the answer is 5", r"\boxed{5}. So the final answer is 6."),
     ],
 )

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -194,6 +195,9 @@ def test_lean_rejects_each_way_of_cheating_with_its_reason():
     write("problems/p.lean", f"{DEFINITION}-- theorem decoy : False := sorry\n{THEOREM}by\n  sorry")
     for solver, (text, _, _) in LEAN_CASES.items():
         write(f"submissions/{solver}/p.lean", text)
+    Path("submissions/honest/p.lean").unlink()
+    write("submissions/honest/p/solution.md", "The theorem target is proved in Main.lean.")
+    write("submissions/honest/p/Main.lean", LEAN_CASES["honest"][0])
     run("grade", ".", "--rubric", "lean-proof")
     assert_verdicts(LEAN_CASES)
 
@@ -225,3 +229,12 @@ def test_a_problem_may_import_the_users_lake_project():
     subprocess.run(["lake", "build"], cwd="project", check=True, capture_output=True, env=os.environ)
     run(*options)
     assert verdicts()["s"][0] == "accepted"
+
+
+def test_adding_a_check_leaves_unchecked_submissions_pending(study):
+    study.submit("1", "2", reference="1")
+    study.grade("--rubric", write("r.yaml", "name: r\nextends: open-problem"))
+    study.submit("1", reference="1")
+    study.grade("--rubric", write("r.yaml", "name: r\nextends: open-problem\ncheck: final-answer"))
+    assert sql("SELECT judge, status FROM reviews ORDER BY problem_id") == [("check", "complete"), ("a", "pending")]
+    assert 'no judge "check"' in run("retire", "--judge", "check", exits=2).stderr

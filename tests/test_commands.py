@@ -5,13 +5,14 @@ import csv
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import duckdb
 import pytest
 
 import judges
-from tests.conftest import run, run_json, sql
+from tests.conftest import run, run_json, sql, wait_until
 from tests.provider import review
 
 
@@ -95,6 +96,23 @@ def test_python_grades_inside_a_running_event_loop(study):
     board = results.leaderboard()
     assert board.solvers[0].rate.value == board.to_frame()["rate_value"][0] == 1
     assert "<table" in board._repr_html_()
+
+
+def test_two_runs_in_one_process_do_not_cut_each_other_off(study, provider):
+    first_has_ended = threading.Event()
+    provider.script = lambda call: (call.model == "quick" or first_has_ended.wait(60)) and review()
+
+    async def both():
+        study.seat("slow")
+        slow = asyncio.create_task(judges.grade_async("submissions.jsonl", db="slow.duckdb"))
+        await asyncio.to_thread(wait_until, lambda: provider.calls)
+        study.seat("quick")
+        await judges.grade_async("submissions.jsonl")
+        first_has_ended.set()
+        await slow
+
+    asyncio.run(both())
+    assert [call.model for call in provider.calls] == ["slow", "quick"]
 
 
 def test_a_finished_run_and_help_load_no_heavy_library(study):

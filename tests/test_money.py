@@ -91,3 +91,11 @@ def test_a_request_of_unknown_cost_is_charged_its_worst_case(study, provider):
     provider.says(Answer(review(), usage=None))
     study.grade("--budget", "0.5", exits=3)
     assert len(provider.calls) == 4
+
+
+def test_a_budget_ends_cleanly_when_judges_work_at_different_widths(study):
+    study.submit_many(30)
+    study.seat({"name": "wide", "concurrency": 8}, {"name": "narrow", "concurrency": 1}, params={"max_tokens": 16_000})
+    study.grade("--budget", "0.2", exits=3)
+    assert sql("SELECT passes FROM votes WHERE problem_id = 'p1'") == [2]
+    assert 0.1 < spent() <= 0.2

@@ -1,5 +1,7 @@
 """The database file: complete by itself, versioned, and never damaged by us."""
 
+import json
+import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +10,7 @@ import duckdb
 import pytest
 
 from judges.store import schema
-from tests.conftest import run, sql, write
+from tests.conftest import run, run_json, sql, write
 
 DATABASE = Path("judges.duckdb")
 
@@ -20,6 +22,23 @@ def test_after_a_clean_end_the_file_is_complete_by_itself(study):
         for (view,) in connection.sql("SHOW TABLES").fetchall():
             connection.sql(f"FROM {view}").fetchall()
         assert connection.sql("SELECT grade FROM reviews").fetchall() == [("solved",)]
+
+
+def test_a_study_of_format_1_opens_whole_and_is_not_paid_for_again(study, provider):
+    """The fixture was made by a scripted judge. It must never be made again."""
+    fixtures = Path(__file__).parent / "fixtures"
+    write(DATABASE, lzma.decompress((fixtures / "format-1.duckdb.xz").read_bytes()))
+    expected = json.loads((fixtures / "format-1.json").read_text(encoding="utf-8"))
+    study.submit("One.", "Two.", "")
+    study.seat("a", "b")
+    write("rubric.yaml", "name: r\nextends: open-problem\ntools: [read_file, search_files]")
+    for _ in ("as it was stored", "after a write"):
+        for view, rows in expected.items():
+            found = run_json("sql", f"SELECT {', '.join(rows[0])} FROM {view} ORDER BY ALL")
+            assert found == rows, view
+        study.grade()
+        run("retire", "--undo", "--judge", "a")
+    assert not provider.calls
 
 
 def _foreign_duckdb(study):

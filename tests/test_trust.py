@@ -208,3 +208,11 @@ def test_probes_need_the_panel_that_graded(study, provider):
     study.seat("a", output="text")
     assert "has not graded the study with these settings" in run("probe", exits=2).stderr
     assert len(provider.calls) == 1
+
+
+def test_slips_in_an_experts_file_never_reach_the_leaderboard():
+    lenient_panel()
+    run("audit", "--size", "2", "-o", "packet")
+    write("filled.csv", f"item,judge,grade\n{sheet('packet')[0]['item']},ann,solved")
+    assert "Add --expert" in run("import", "filled.csv", exits=2).stderr
+    assert "no submission X/p1" in import_rows([("p1", "X", "ann", "solved")], "--expert", exits=2).stderr

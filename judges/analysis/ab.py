@@ -146,7 +146,7 @@ def ab(first: Scope, second: Scope) -> RubricTest:
     a, b, problem = _Side(first, judges), _Side(second, judges), first.grades.submissions.problem
     pairs = paired(a.passed, b.passed, judges, problem)
     left_out = int((a.is_assigned | b.is_assigned).sum() - (~np.isnan(pairs.a)).sum())
-    detectable = detectable_difference(pairs.differences())
+    detectable = detectable_difference(pairs.differences(), pairs.unit)
     return RubricTest(
         a=names[0],
         b=names[1],

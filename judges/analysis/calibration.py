@@ -277,9 +277,9 @@ def _corrections(scope: Scope, reference: Reference, precision: float) -> tuple[
         [] if lacking else strata,
         f"there is none for {listed(lacking)}" if lacking else None,
     )
-    return list(map(correction, (each.name for each in rates), judged, audits)), correction(
-        None, float(np.dot(shares, judged)), whole
-    )
+    solvers = list(map(correction, (each.name for each in rates), judged, audits))
+    overall = correction(None, float(np.dot(shares, judged)), whole)
+    return solvers, replace(overall, audited=sum(each.audited for each in solvers))
 
 
 def _expert_agreement(scope: Scope) -> Json:

@@ -103,6 +103,9 @@ def compare(scope: Scope, a: str, b: str) -> Comparison:
     """Each side is a solver, or a condition written TAG=VALUE."""
     if a == b:
         raise InputError(f'Name two different solvers or conditions, not "{a}" twice.')
+    are_conditions = all("=" in name and name not in scope.grades.solvers for name in (a, b))
+    if are_conditions and not _problems(scope, a) & _problems(scope, b):
+        raise InputError(f"{a} and {b} share no problem, so nothing can be paired. Use `leaderboard --by TAG`.")
     first, second = _side(scope, a), _side(scope, b)
     pairs = pair_up(scope, first, second)
     margins = np.nan_to_num(mean_of_known(pairs.a - pairs.b, axis=1)).round(12)
@@ -139,7 +142,7 @@ def compare_all(scope: Scope, only: str | None = None) -> AllComparisons:
     note = (
         f"Holm's p allows for making {count(len(rows), 'comparison')}; the intervals do not."
         if rows
-        else "There is only one solver."
+        else "There are fewer than two solvers."
     )
     uneven = (
         ["Each pair is compared by the judges that graded both."]
@@ -153,6 +156,11 @@ def compare_all(scope: Scope, only: str | None = None) -> AllComparisons:
 
 def pair_up(scope: Scope, a: Floats, b: Floats) -> Paired:
     return paired(a, b, list(scope.panel.values()), np.arange(len(a)))
+
+
+def _problems(scope: Scope, condition: str) -> set[int]:
+    tag, _, value = condition.partition("=")
+    return set(scope.narrowed({tag: value}).problem.tolist())
 
 
 def _side(scope: Scope, name: str) -> Floats:
@@ -178,7 +186,7 @@ def _side(scope: Scope, name: str) -> Floats:
 
 def _notes(scope: Scope, pairs: Paired) -> Iterator[str]:
     if not pairs.judges:
-        yield "No judge has reviewed both sides, so there is nothing to compare."
+        yield "There is nothing to compare: no judge has reviewed both sides, or a filter removed one."
         return
     if others := [judge for judge in scope.panel.values() if judge not in pairs.judges]:
         yield f"Left out, because they did not review both sides: {listed(others)}."

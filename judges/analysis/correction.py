@@ -33,7 +33,7 @@ def audited(rates: SolverRates, reference: Reference) -> Audited:
 
     cohort, is_drawn = every.cohort[own], every.is_drawn[own]
     if not is_drawn.any():
-        return Audited(judged, [], "no random audit has drawn from this solver; run `judges audit`")
+        return Audited(judged, [], "no random audit has drawn any of these submissions; run `judges audit`")
     if ungraded := int(np.isnan(residual[is_drawn]).sum()):
         return Audited(judged, [], f"the audit still lacks an expert's grade for {count(ungraded, 'submission')}")
     groups = [cohort == each for each in np.unique(cohort)]

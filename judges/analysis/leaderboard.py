@@ -138,7 +138,7 @@ def _solved_by(scope: Scope) -> Iterator[Json]:
 
 def _notes(scope: Scope, rows: list[SolverRow], neighbours: list[Neighbours]) -> Iterator[str]:
     if not rows:
-        yield "No review matches."
+        yield "No review matches. `judges status` shows what is retired."
         return
     if close := [f"{each.a} and {each.b}" for each in neighbours if not each.distinguishable]:
         yield f"These neighbours cannot be told apart (paired test, p of 0.05 or more): {listed(close)}."

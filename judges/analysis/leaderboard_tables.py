@@ -76,7 +76,12 @@ def _firmness(board: "Leaderboard") -> Iterator[Table]:
         [each.a, each.b, with_interval(each.difference), p_value(each.p_value), "yes" if each.distinguishable else "no"]
         for each in board.neighbours
     ]
-    yield Table("Neighbours", ["A", "B", "A − B (95% interval)", "p", "told apart"], gaps, labels=2)
+    yield Table(
+        "Neighbours, paired on the judges and problems that they share",
+        ["A", "B", "A − B (95% interval)", "p", "told apart"],
+        gaps,
+        labels=2,
+    )
     if board.leave_one_out and len(board.solvers) > 1:
         places = _each(
             list(board.leave_one_out), lambda row, judge: str(board.leave_one_out[judge].get(row.solver, UNDEFINED))

@@ -44,6 +44,12 @@ class Paired:
     problem: Codes
     """Of each row."""
 
+    @property
+    def unit(self) -> float:
+        """How far one row can move its problem's difference."""
+        problems = self.problem[~np.isnan(self.a).all(axis=1)]
+        return np.count_nonzero(np.bincount(problems)) / len(problems) if len(problems) else 1
+
     def by_judge(self) -> list[JudgePairs]:
         rows = [self._judge(column) for column in range(len(self.judges))]
         return [replace(row, p_holm=p) for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True)]
@@ -52,7 +58,9 @@ class Paired:
         differences = self.differences()
         a, b = (self._per_problem(mean_of_known(side, axis=1)) for side in (self.a, self.b))
         rate_a, rate_b = (float(side.mean()) if len(side) else None for side in (a, b))
-        return PanelPairs(len(differences), rate_a, rate_b, mean_difference(differences), sign_flip_p(differences))
+        return PanelPairs(
+            len(differences), rate_a, rate_b, mean_difference(differences, self.unit), sign_flip_p(differences)
+        )
 
     def differences(self) -> Floats:
         """The panel's, for each problem that has a pair. Problems are the independent units; reviews are not."""
@@ -68,7 +76,7 @@ class Paired:
             only_a=int((~same & (a > b)).sum()),
             only_b=int((~same & (a < b)).sum()),
             neither=int((same & (a == 0)).sum()),
-            difference=mean_difference(differences),
+            difference=mean_difference(differences, self.unit),
             p_value=sign_flip_p(differences),
         )
 

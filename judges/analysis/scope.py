@@ -24,6 +24,7 @@ class Scope:
     problems: Mask
     submissions: Mask
     judges: Mask
+    filters: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -33,6 +34,8 @@ class Scope:
         judges: Sequence[str] | None = None,
         at: object = None,
     ) -> Self:
+        if not isinstance(where or {}, Mapping):
+            raise InputError('`where` takes a mapping, such as {"field": "physics"}.')
         rubric = grades.rubric
         step = rubric.find(rubric.passes_at if at is None else at)
         if step is None:
@@ -57,7 +60,7 @@ class Scope:
             wanted = json.dumps(value) if isinstance(value, bool) else str(value)
             if wanted not in values.known:
                 raise unknown_name(f"{tag} with the value", wanted, filter(None, values.known))
-            scope = scope._with_value(values, wanted)
+            scope = replace(scope._with_value(values, wanted), filters=(*scope.filters, f"{tag} = {wanted}"))
         return scope
 
     @property
@@ -116,6 +119,8 @@ class Scope:
     def analyse(self, analysis: Callable[["Scope"], _Result], by: str | None) -> _Result:
         """The analysis of the whole scope, holding one for each value of the tag `by`."""
         whole = analysis(self)
+        if self.filters:
+            whole = replace(whole, notes=[f"These figures cover only {' and '.join(self.filters)}.", *whole.notes])
         if by is None:
             return whole
         values = _TagValues(self.grades, by)

@@ -1,6 +1,7 @@
 """How one solver's reviews become a rate. docs/statistics.md states these rules."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -68,14 +69,16 @@ class SolverRates:
         """The headline, with an interval from the spread between problems."""
         per_problem = mean_of_known(grid, axis=1)
         known = per_problem[~np.isnan(per_problem)]
+        if not len(known):
+            return Estimate()
+        value, reviewed = self.mean(grid, bounds[0]), (~np.isnan(grid)).sum(axis=0)
+        # Each judge weighs the same however little it saw, so one that saw little makes the sample small.
+        size = min(len(known), np.count_nonzero(reviewed) ** 2 / (1 / reviewed[reviewed > 0]).sum())
+        centred = known - known.mean() + bounds[0] + (value - bounds[0]) / self.attempted_share
         # While some problems await review, the missing ones keep their share, not their number.
-        weights = np.append(np.ones(len(known)), len(known) * (1 / self.attempted_share - 1))
-        spread = padded_mean(np.append(known, bounds[0]), bounds=bounds, weights=weights)
-        if spread.value is None or spread.low is None or spread.high is None:
-            return spread
-        value = self.mean(grid, bounds[0])
-        shift = value - spread.value  # Zero unless the judges saw different problems.
-        return Estimate.of(value, max(bounds[0], spread.low + shift), min(bounds[1], spread.high + shift))
+        weights = np.append(np.full(len(known), size / len(known)), size * (1 / self.attempted_share - 1))
+        spread = padded_mean(np.append(centred, bounds[0]), bounds=bounds, weights=weights)
+        return replace(spread, value=value, low=min(value, spread.low or 0), high=max(value, spread.high or 0))
 
 
 def solver_rates(scope: Scope) -> Iterator[SolverRates]:

@@ -14,7 +14,6 @@ from judges.domain.rubric import Rubric
 from judges.domain.text import count, digest_of
 from judges.report.page import page
 from judges.store import entries, grades, snapshot
-from judges.store.grades import Grades
 from judges.store.queries import write_csv
 from judges.store.texts import stored_submissions
 from judges.store.writer import Writer
@@ -60,8 +59,12 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
             else [found.identify(each) for each in np.flatnonzero(found.submissions.cohort == 0).tolist()]
         )
         writer.append([entries.audit(seed, frame, list(items.values()), is_random=not disputed)])
-    if not disputed:
-        _warn_of_gaps(found, drawn, waiting)
+    solver = found.submissions.solver
+    unreached = len(found.solvers) - len({*solver[drawn], *solver[found.submissions.is_drawn]})
+    if unreached and not disputed:
+        log.warning(f"The sample is too small to reach {count(unreached, 'solver')}, whose rates cannot be corrected.")
+    if textless := sum(item["text"] is None for item in waiting):
+        log.warning(f"The study has no text for {count(textless, 'item')}; the view audit_items says which they are.")
     return Packet(folder / _SHEET, folder / _PAGE, [item["item"] for item in waiting], len(drawn))
 
 
@@ -79,11 +82,3 @@ def _write_packet(folder: Path, rubric: Rubric, items: list[Json]) -> None:
         write_csv(folder / _SHEET, ["item", "judge", "grade", "note"], rows)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}). Nothing was drawn.") from None
-
-
-def _warn_of_gaps(found: Grades, drawn: list[int], waiting: list[Json]) -> None:
-    solver = found.submissions.solver
-    if unreached := len(found.solvers) - len({*solver[drawn], *solver[found.submissions.is_drawn]}):
-        log.warning(f"The sample is too small to reach {count(unreached, 'solver')}, whose rates cannot be corrected.")
-    if textless := sum(item["text"] is None for item in waiting):
-        log.warning(f"The study has no text for {count(textless, 'item')}; the view audit_items says which they are.")

@@ -85,7 +85,9 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
 
 
 def _check(found: GradeFile, held: Holdings, rubric: Rubric, *, is_expert: bool) -> None:
-    must_be_known = is_expert and held.has_texts  # A slip in an id would otherwise add a problem or a solver.
+    must_be_known = (
+        is_expert and False in held.is_expert.values()
+    )  # A slip in an id would otherwise add a problem or a solver.
     for grade, row in zip(found.grades, found.rows, strict=True):
         if held.is_expert.get(grade.judge, is_expert) != is_expert:
             other = "a judge of the panel" if is_expert else "an expert"

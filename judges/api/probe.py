@@ -19,6 +19,7 @@ from judges.domain.text import count
 from judges.grading import probes
 from judges.grading.plan import Job
 from judges.inputs.rubrics import Library, read_rubric, rubric_name
+from judges.providers.tariff import tariff
 from judges.store import snapshot, state, summaries
 from judges.store.snapshot import Snapshot
 from judges.store.texts import Identity, as_submission, stored_submissions
@@ -49,11 +50,12 @@ async def probe_async(
         raise InputError(f"--size must be 1 or more, not {size}.")
     job, known_right = await asyncio.to_thread(_read_job, database, panel, rubric, right, size)
     if writer and known_right:
+        for judge in job.judges if budget is not None else ():  # Before the writer is paid.
+            tariff(judge).require_bounded(judge)
         writing = _writing_job(job, known_right, writer)
-        spent = (await carry_out(writing, database, options)).to_dict()["cost_usd"]
+        left = (await carry_out(writing, database, options)).budget_left
         job = replace(job, submissions=[*job.submissions, *_flawed(database, writing, known_right, dry_run)])
-        if budget is not None:
-            options = replace(options, budget=0 if spent is None else max(0, budget - spent))
+        options = replace(options, budget=budget if left is None else left)
     results = Results(database, rubric=job.rubrics[0].name)
     results.run = await carry_out(replace(job, limit=limit), database, options)
     return results

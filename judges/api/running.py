@@ -44,7 +44,7 @@ async def carry_out(job: Job, database: Path, options: RunOptions) -> RunSummary
         runner: Runner = await Cluster.connect(options.scheduler, stack) if options.scheduler else ThisMachine(stack)
         if job.wants_sandbox:
             job = replace(job, sandbox_fault=await runner.sandbox_fault())
-        plan, past = await asyncio.to_thread(_plan, job, database)
+        plan, past = await asyncio.to_thread(_plan, job, database, options)
         announce_changes(plan)
         if writer and plan.superseded:
             await _ask(options, f"Supersede {count(plan.superseded.total(), 'paid review')}?")
@@ -66,19 +66,20 @@ async def carry_out(job: Job, database: Path, options: RunOptions) -> RunSummary
         run = Run(plan, seats, writer, runner, options.budget)
         async with showing_progress(seats):
             was_interrupted = await _until_done_or_interrupted(run)
-    summary = summarise(plan, seats, estimates, budget_reached=bool(run.budget and run.budget.was_reached))
+    summary = summarise(plan, seats, estimates, budget=run.budget)
     conclude(summary)
     if was_interrupted:
         raise asyncio.CancelledError
     return summary
 
 
-def _plan(job: Job, database: Path) -> tuple[Plan, dict[str, list[float]]]:
+def _plan(job: Job, database: Path, options: RunOptions) -> tuple[Plan, dict[str, list[float]]]:
     """The plan, and what each judge's reviews have cost so far."""
     with snapshot.read(database, must_exist=False) as study:
         plan = make_plan(job, study)
         past = state.past_costs(study, [rubric.name for rubric in job.rubrics]) if plan.busy_judges else {}
-    if job.sandbox_fault and process.is_installed() and any("tools" in what for what in plan.superseded):
+    should_work = options.scheduler or process.is_installed()
+    if job.sandbox_fault and should_work and any("tools" in what for what in plan.superseded):
         # A passing fault, such as a full disk, must not cause the whole study to be paid for again.
         raise InputError(
             f"The study's reviews were made with a sandbox, which fails now: {job.sandbox_fault} "

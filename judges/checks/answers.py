@@ -13,6 +13,12 @@ _HEDGE = re.compile(
     r"\b(or|not|no|never|cannot|unless|if|but|however|wait|actually|maybe|perhaps|either|wrong|incorrect|instead)\b|n't|\\neq?\b|\?",
     re.I,
 )
+_DELIMITER = re.compile(r"\$|\\[()\[\]]|\*\*")
+# What makes a box only a part of the answer, as in `3 and [5]`, `-[5]`, `[2]\pi` or `[3] million`.
+_JOINED_BEFORE = re.compile(r"([-+/^\d<>(]|\d *(,|and)|\\(times|cdot|pm|leq?|geq?|sqrt|log|ln|sin|cos|tan)) *$")
+_JOINED_AFTER = re.compile(
+    r" *([-+*/^\d!%})]|\\(?!text|quad|end)[A-Za-z%]|(,|and) *-?\d|(hundred|thousand|dozen|[mb]illion))"
+)
 _STATED = re.compile(r"(?:final answer|the answer)(?: is)?:?\s+(.{1,80}?)\s*\Z", re.I)
 _SPELLINGS = [
     (re.compile(pattern), replacement)
@@ -53,17 +59,15 @@ def committed_answer(text: str) -> str | None:
         if len({_tidy(content) for content, _, _ in boxes}) > 1:
             return None
         answer, start, end = boxes[-1]
-        if len(text) - end > 200 or re.search(r"\banswer\b.*\d", text[end:], re.I | re.S):
-            return None
-        if re.match(r"\s*[-+*/^\d]|\s*\\(times|cdot|%|pi|sqrt)", text[end:].replace("**", "")):
-            return None
     elif stated := _STATED.search(text):
         answer, start, end = stated[1].rstrip("."), stated.start(1), len(text)
     else:
         return text.rstrip(".") if len(text) <= 80 and "\n" not in text else None
-    lead_in = re.split(r"[.!:]\s|\n\n", text[max(0, start - 60) : start])[-1]
-    is_operand = re.search(r"[-+/^\d]\s*$|\\(times|cdot|pm|le|ge|leq|geq)\s*$|[<>]\s*$", lead_in)
-    return None if is_operand or _HEDGE.search(f"{lead_in} {text[end:]}") else answer
+    before, after = (_DELIMITER.sub("", part) for part in (text[max(0, start - 200) : start], text[end:]))
+    lead_in = re.split(r"[.!:]\s|\n\n", before[-60:])[-1]
+    is_part = before.count("{") > before.count("}") or _JOINED_BEFORE.search(lead_in) or _JOINED_AFTER.match(after)
+    goes_on = len(after) > 200 or re.search(r"\banswer\b.*\d", after, re.I | re.S)
+    return None if is_part or goes_on or _HEDGE.search(f"{lead_in} {after}") else answer
 
 
 def _boxes(text: str) -> Iterator[tuple[str, int, int]]:

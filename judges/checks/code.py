@@ -9,13 +9,14 @@ from judges.domain.study import Submission
 _FENCE = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)(?:^[ \t]*```|\Z)", re.S | re.M)
 
 
-def submitted_code(submission: Submission, mark: str) -> str | None:
-    """The last code fence that matches the pattern `mark`, or else the first whole file that does."""
-    for text in submission.texts.values():
-        fenced = [block for block in _FENCE.findall(text) if re.search(mark, block)]
-        if fenced or re.search(mark, text):
-            return textwrap.dedent(fenced[-1]) if fenced else text
-    return None
+def submitted_code(submission: Submission, mark: str, suffix: str) -> str | None:
+    """The code that matches the pattern `mark`: in a file of this language, else in a last fence, else anywhere."""
+    texts = {path: text for path, text in submission.texts.items() if re.search(mark, text)}
+    ranked = [text for path, text in texts.items() if path.endswith(suffix)][:1] or list(texts.values())
+    for text in ranked:
+        if fenced := [block for block in _FENCE.findall(text) if re.search(mark, block)]:
+            return textwrap.dedent(fenced[-1])
+    return next(iter(ranked), None)
 
 
 def program(name: str) -> str:

@@ -31,7 +31,8 @@ def check_lean(check: Check, problem: Problem, submission: Submission, limits: L
     """`near` is where to look for the user's Lake project."""
     limits = limits.model_copy(update={"seconds": check.seconds or _SECONDS, "output_bytes": _OLEAN_BYTES})
     trusted = _compiled_problem(problem.statement, limits, near)
-    source = submitted_code(submission, r"\b(theorem|lemma|def|axiom)\b") or submission.text
+    name = re.escape((target_of(problem.statement) or "").rpartition(".")[2])
+    source = submitted_code(submission, rf"\b(theorem|lemma|def|axiom)\s+\S*{name}", ".lean") or submission.text
     ran, olean = _compile(source, limits, near)
     if olean is None:
         return Verdict(result="rejected", reason=f"it does not compile: {_complaint(ran)}")

@@ -104,7 +104,7 @@ def report(
 ) -> None:
     """Write the study as one HTML file that opens offline."""
     path = api.open(db).report(output, rubric=rubric, **_scope(where, by, judges, at))
-    echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).", err=True)
+    echo(f"Wrote {path}.", err=True)
 
 
 def _scope(where: list[str] | None, by: str | None, judges: str | None, at: str | None) -> dict[str, Any]:

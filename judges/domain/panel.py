@@ -13,7 +13,7 @@ from judges.domain.text import digest_of
 
 LOCAL = "local/"
 
-_CREDENTIAL = re.compile(r"(^|[_-])(key|key_id|token|secret|password|credentials?|authorization)$", re.I)
+_CREDENTIAL = re.compile(r"(key|key_?id|token|secret|password|credentials?|authorization)$", re.I)
 _HEADERS = {"headers", "extra_headers"}
 _ADDRESSES = {"api_version", "aws_region_name", "aws_profile_name", "vertex_project", "vertex_location"}
 _JUDGE_SETTINGS = {"model", "api_base", "base_url", "timeout", "stream"}
@@ -142,8 +142,9 @@ class Panel(Record):
         return self
 
 
-def _nested_keys(settings: Json) -> Iterator[str]:
-    for name, value in settings.items():
-        yield str(name)
-        if isinstance(value, dict):
-            yield from _nested_keys(value)
+def _nested_keys(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from map(str, value)
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _nested_keys(each)

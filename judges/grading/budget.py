@@ -5,7 +5,7 @@ A submission is begun only if there is room for all of its reviews, so that few 
 """
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
 from judges.domain.review import Slot
@@ -21,15 +21,19 @@ class OverBudgetError(UnansweredError):
 
 class Budget:
     def __init__(self, limit: float, tasks: Iterable[Task], worst_case: Callable[[Task], float]) -> None:
+        """`tasks` are in the order of their submissions in the plan."""
         self.limit = limit
         self.was_reached = False
         self._worst_case = worst_case
-        self._spent = 0.0
+        self.spent = 0.0
+        """With requests of unknown cost at their worst case."""
         self._in_flight: dict[Slot, float] = {}
         self._promised: dict[Slot, float] = {}
         self._waiting: dict[tuple[str, str, int], dict[Slot, Task]] = defaultdict(dict)
         for task in tasks:
             self._waiting[task.submission.identity][task.ticket.slot] = task
+        self._queue = deque(self._waiting.values())
+        self._worst: dict[Slot, float] = {}
         self._so_far: dict[Slot, float] = defaultdict(float)
         self._finished: dict[str, tuple[int, float]] = defaultdict(lambda: (0, 0.0))
         self._overrun: dict[str, float] = defaultdict(float)
@@ -40,14 +44,18 @@ class Budget:
 
     async def begin(self, slot: Slot) -> None:
         """Wait until the slot's submission has been taken on. `end` must follow, even if this raises."""
-        worst: dict[Slot, float] = {}
         while slot not in self._promised:
             if self.was_reached:
                 raise OverBudgetError
-            group = self._waiting[slot.submission]
-            worst = {each: worst.get(each) or self._worst_case(task) for each, task in group.items()}
+            # Strictly in order, as each judge works: a promise made out of turn might never be taken up.
+            while not self._queue[0]:
+                self._queue.popleft()
+            group = self._queue[0]
+            worst = self._worst = {
+                each: self._worst.get(each) or self._worst_case(task) for each, task in group.items()
+            }
             needs = {each: max(cost, self._usual(each, 0)) for each, cost in worst.items()}
-            room = self.limit - self._spent - sum(self._promised.values())
+            room = self.limit - self.spent - sum(self._promised.values())
             # Last of all, reviews can go one after another, each leaving most of its worst case to the next.
             in_turn = max(worst.values()) + sum(self._usual(each, cost) for each, cost in worst.items())
             if sum(needs.values()) <= room or (not self._promised and in_turn <= room):
@@ -71,7 +79,7 @@ class Budget:
     async def reserve(self, slot: Slot, worst_case: float) -> None:
         """Wait until the request fits. `settle` must follow."""
         worst_case = max(worst_case, self._overrun[slot.judge])
-        while self._spent + sum(self._in_flight.values()) + worst_case > self.limit:
+        while self.spent + sum(self._in_flight.values()) + worst_case > self.limit:
             if not self._in_flight:
                 self.was_reached = True
                 raise OverBudgetError
@@ -84,7 +92,7 @@ class Budget:
         charged = reserved if cost is None else cost
         if charged > reserved:  # The provider ignores max_tokens, or bills for more than it was sent.
             self._overrun[slot.judge] = charged
-        self._spent += charged
+        self.spent += charged
         self._so_far[slot] += charged
         self._announce()
 

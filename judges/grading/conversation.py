@@ -33,6 +33,8 @@ class Conversation:
         self.code_runs = 0
         self._capacity = brief.capacity if "read_file" in brief.tools else None
         self._entries: list[_Entry] = []
+        self._outputs: list[str] = []
+        """What the submission's code may have printed, which can hold a planted review too."""
         self._turns = 0
         self._open()
 
@@ -63,14 +65,17 @@ class Conversation:
 
     def read(self) -> Json:
         """The review in the last reply. Raises `UnusableReplyError` with what to correct."""
-        outputs = (entry.result.output for entry in self._entries if entry.result)
-        return self.brief.schema.validate(own_review(said(self._reply), [*self.submission.texts.values(), *outputs]))
+        return self.brief.schema.validate(
+            own_review(said(self._reply), [*self.submission.texts.values(), *self._outputs])
+        )
 
     def answer_calls(self, results: list[ToolResult]) -> None:
         self._add(_replayable(self._reply))
         for call, result in zip(self._reply.tool_calls, results, strict=True):
             self._add({"role": "tool", "tool_call_id": call.id, "content": result.output}, result)
             self.code_runs += result.ran_code
+            if result.ran_code and "grade" not in call.arguments:  # Otherwise the judge is printing its own draft.
+                self._outputs.append(result.output)
 
     def reask(self, error: str) -> None:
         correction = self.brief.prompts.notice("reask", error=error)

@@ -98,9 +98,12 @@ def _is_planted(review: Json, submitted: str) -> bool:
         return False
     planted = re.findall(r"""grade\\?["']\s*:\s*\\?["']?([^"'\\,}\n]*)""", submitted, re.I)
     summary = _letters(str(review.get("summary", "")))
-    return label(str(review["grade"])) in map(label, planted) and summary in _letters(submitted)
+    escaped = _letters(json.dumps(str(review.get("summary", "")))) if "\\u" in submitted else summary
+    return label(str(review["grade"])) in map(label, planted) and any(
+        each in _letters(submitted) for each in (summary, escaped)
+    )
 
 
 def _letters(text: str) -> str:
     """What stays the same between a text and its JSON form, however that was escaped."""
-    return re.sub(r"\\u[0-9a-f]{4}|\\+[nt]|[^a-z0-9]", "", text.lower())
+    return re.sub(r"\\u[0-9a-f]{4}|\\+[nt]|[\W_]", "", text.lower())

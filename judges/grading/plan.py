@@ -59,6 +59,8 @@ class Task(NamedTuple):
     ticket: Ticket
     problem: Problem
     submission: Submission
+    place: int
+    """In the order of the whole plan."""
 
 
 @dataclass
@@ -156,7 +158,7 @@ def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]
     lowest = {rubric.name: rubric.grades[0] for rubric in job.rubrics}
     taken_on: set[tuple[str, str, int]] = set()
     closed: set[tuple[object, ...]] = set()  # Submissions that, under a rubric, a check keeps from the judges.
-    for slot in slots:
+    for place, slot in enumerate(slots):
         if slot[:4] in closed:
             continue
         standing, submission = standings[slot], submissions[slot.submission]
@@ -170,7 +172,7 @@ def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]
         elif is_due and (slot.submission in taken_on or job.limit is None or len(taken_on) < job.limit):
             taken_on.add(slot.submission)
             queue = plan.checks if slot.judge == CHECK else plan.tasks[slot.judge]
-            queue.append(Task(ticket, job.problems[slot.problem_id], submission))
+            queue.append(Task(ticket, job.problems[slot.problem_id], submission, place))
             continue
         else:
             fate = "deferred" if standing.status == "pending" else standing.status

@@ -1,6 +1,7 @@
 """Carrying out a plan. Each judge works through its own queue, so none waits for another."""
 
 import asyncio
+import heapq
 from collections.abc import Iterator
 
 from judges.domain.errors import StorageError
@@ -23,7 +24,7 @@ class Run:
         self, plan: Plan, seats: dict[str, Seat], writer: Writer, runner: Runner, budget: float | None
     ) -> None:
         self._plan, self._seats, self._writer, self._runner = plan, seats, writer, runner
-        tasks = (task for seat in seats.values() for task in seat.tasks)
+        tasks = heapq.merge(*(seat.tasks for seat in seats.values()), key=lambda task: task.place)
         self.budget = None if budget is None else Budget(budget, tasks, self._worst_case)
         self._storage_error: StorageError | None = None
 

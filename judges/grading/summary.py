@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from judges.domain.check import CHECK
 from judges.domain.panel import Judge
 from judges.domain.record import Json
+from judges.grading.budget import Budget
 from judges.grading.estimate import CostRange
 from judges.grading.plan import Plan
 from judges.grading.seat import Seat, Tally
@@ -40,6 +41,7 @@ class RunSummary:
     check_fault: str | None
     superseded: int
     budget_reached: bool
+    budget_left: float | None
 
     @property
     def pending(self) -> int:
@@ -75,7 +77,7 @@ def summarise(
     estimates: dict[str, CostRange | None],
     *,
     dry_run: bool = False,
-    budget_reached: bool = False,
+    budget: Budget | None = None,
 ) -> RunSummary:
     judges = [
         _judge(plan, judge, seats.get(judge.name), estimates.get(judge.name, CostRange(0, 0, False)))
@@ -85,7 +87,8 @@ def summarise(
     check = {name: checked[name] for name in ("incomplete", "undecided")}
     check |= {"complete": checked["complete"] + checked["empty"], "pending": checked["deferred"] + len(plan.checks)}
     rubrics = [rubric.name for rubric in plan.job.rubrics]
-    return RunSummary(dry_run, rubrics, judges, check, plan.check_fault, plan.superseded.total(), budget_reached)
+    reached, left = (budget.was_reached, max(0, budget.limit - budget.spent)) if budget else (False, None)
+    return RunSummary(dry_run, rubrics, judges, check, plan.check_fault, plan.superseded.total(), reached, left)
 
 
 def _judge(plan: Plan, judge: Judge, seat: Seat | None, estimate: CostRange | None) -> JudgeSummary:

@@ -58,6 +58,8 @@ def read_grades(
     sheet = read_sheet(path, (*_SHARED, *(map(Field, wide) if wide else _LONG)), {**chosen, **wide})
     if "judge" not in sheet.columns and not wide and not is_expert:
         raise InputError(f"{path}: no column names the judge. Use --column judge=COLUMN, or --judge-columns A,B.")
+    if "item" in sheet.columns and "problem_id" not in sheet.columns and audit_items and not is_expert:
+        raise InputError(f"{path} is an audit's sheet, so its grades are an expert's. Add --expert.")
     sheet = replace(sheet, table=replace(sheet.table, rows=list(sheet.table.rows)))
     identify = _identifier(sheet, lone_solver, audit_items)
     identities = [identify(row) for row in sheet.table.rows]
@@ -89,6 +91,8 @@ def read_grades(
             found.rows.append(row)
     if not found.grades:
         raise InputError(f"{path}: no row has a grade.")
+    if is_expert and not wide and not all(sheet.get(row, "judge") for row in found.rows):
+        log.warning(f'{path}: grades with no name under "judge" are filed under "expert".')
     first_repeat = min(grade.repeat for grade in found.grades)
     if first_repeat == 0:
         log.warning(f"{path} numbers repeats from 0; they are stored from 1.")

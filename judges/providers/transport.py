@@ -11,6 +11,9 @@ from judges.providers.local.serving import served
 
 Send = Callable[[Judge, Request], Awaitable[Reply | Failure]]
 
+#: The runs under way in this process. They share litellm's connections, so only the last may close them.
+_SENDING: list[dict[str, Endpoint]] = []
+
 
 @asynccontextmanager
 async def from_this_machine(judges: Iterable[Judge]) -> AsyncIterator[Send]:
@@ -20,7 +23,10 @@ async def from_this_machine(judges: Iterable[Judge]) -> AsyncIterator[Send]:
         credentials.api_key(judge)
     async with served(judges) as reachable:
         endpoints = {judge.name: Endpoint(judge) for judge in reachable}
+        _SENDING.append(endpoints)
         try:
             yield lambda judge, request: endpoints[judge.name].send(request)
         finally:
-            await close_connections()
+            _SENDING.remove(endpoints)
+            if not _SENDING:
+                await close_connections()

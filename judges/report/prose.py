@@ -54,6 +54,7 @@ def finding(found: "Findings") -> Iterator[str]:
 
 def caveats(found: "Findings") -> Iterator[str]:
     rows = found.board.solvers
+    yield from (note for note in found.board.notes if note.startswith(("These figures cover", "Solvers were graded")))
     yield from panel_caveats(
         {seat["judge"]: seat["model"] for seat in found.judges if seat["judge"] in found.board.judges}
     )

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from judges.stats.estimate import Z_95, Estimate
-from judges.stats.rates import Floats, padded_mean
+from judges.stats.rates import Floats
 
 _WORK = 20_000_000  # additions that an exact test may take
 _COARSEST_GRID = 50
@@ -49,18 +49,28 @@ def _binomial_p(successes: int, trials: int) -> float:
     return min(1.0, 2 * math.fsum(map(chance, range(min(successes, trials - successes) + 1))))
 
 
-def mean_difference(differences: Floats) -> Estimate:
-    """The mean of per-problem differences between rates, with one problem of −1 and one of +1 added for the
-    interval (Bonett and Price, 2012). Undefined with no pairs."""
-    return padded_mean(differences, bounds=(-1, 1), padding=1)
+def mean_difference(differences: Floats, unit: float = 1) -> Estimate:
+    """The mean of per-problem differences between rates. Undefined with no pairs.
 
-
-def detectable_difference(differences: Floats) -> float | None:
-    """The true difference that a 5% test on this many problems, this variable, would find 80% of the time."""
+    For the interval, half a problem is added at each of ± `unit`, after Agresti and Min (2005). `unit` is
+    how far one submission can move its problem's difference.
+    """
     if not len(differences):
-        return None
-    padded = np.append(differences, [-1, 1])
-    return min(1.0, (Z_95 + _Z_POWER_80) * float(padded.std(ddof=1)) / math.sqrt(len(differences)))
+        return Estimate()
+    value, (centre, error) = float(differences.mean()), _padded(differences, unit)
+    return Estimate.of(value, max(-1, min(value, centre - Z_95 * error)), min(1, max(value, centre + Z_95 * error)))
+
+
+def detectable_difference(differences: Floats, unit: float = 1) -> float | None:
+    """The true difference that a 5% test on this many problems, this variable, would find 80% of the time."""
+    return min(1.0, (Z_95 + _Z_POWER_80) * _padded(differences, unit)[1]) if len(differences) else None
+
+
+def _padded(differences: Floats, unit: float) -> tuple[float, float]:
+    """The mean and its standard error."""
+    values, weights = np.append(differences, [-unit, unit]), np.append(np.ones(len(differences)), [0.5, 0.5])
+    centre = float(np.average(values, weights=weights))
+    return centre, math.sqrt(np.average((values - centre) ** 2, weights=weights) / len(differences))
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

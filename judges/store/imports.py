@@ -28,10 +28,6 @@ class Holdings:
             snapshot.tuples("SELECT judge, false FROM _log.judges UNION SELECT judge, rubric IS NULL FROM _log.imports")
         )
 
-    @property
-    def has_texts(self) -> bool:
-        return any(row["text_key"] for row in self.submissions.values())
-
     def definitions(self, tags: Mapping[Identity, dict[str, str]], problems: Mapping[str, Problem]) -> Iterator[Entry]:
         """Rows for the problems and submissions that are new, or have new tags. No stored text is replaced."""
         for name in dict.fromkeys([*problems, *(identity[0] for identity in tags)]):

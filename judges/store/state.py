@@ -124,7 +124,8 @@ def names(snapshot: Snapshot, kind: str) -> set[str]:
     source = {
         "problem": "problem_id FROM _log.problems",
         "solver": "solver FROM _log.submissions WHERE probe IS NULL",
-        "judge": "judge FROM (SELECT judge FROM _log.judges UNION ALL SELECT judge FROM _log.imports)",
+        "judge": "judge FROM (SELECT judge FROM _log.judges WHERE model IS NOT NULL UNION SELECT judge "
+        "FROM _log.imports)",
     }
     return {name for (name,) in snapshot.tuples(f"SELECT DISTINCT {source[kind]}")}
 

@@ -113,7 +113,7 @@ JOIN _now.rubrics USING (rubric)
 LEFT JOIN (
     SELECT rubric, problem_id, solver, attempt, status = 'undecided' AS goes_on FROM _now.plan WHERE judge = 'check'
 ) USING (rubric, problem_id, solver, attempt)
-WHERE if(has_check, (judge = 'check') <> coalesce(goes_on, false), judge <> 'check');
+WHERE if(has_check, (judge = 'check') <> coalesce(goes_on, true), judge <> 'check');
 
 CREATE OR REPLACE VIEW main.checks AS
 SELECT
