@@ -53,14 +53,8 @@ def read_grades(
     audit_items: Mapping[str, Identity],
 ) -> GradeFile:
     """`lone_solver` is the solver of a table that names none. An expert's empty grade is no answer."""
-    check_chosen(chosen, _SHARED, _LONG)
     wide = {f"judge column {name}": name for name in judge_columns}
-    sheet = read_sheet(path, (*_SHARED, *(map(Field, wide) if wide else _LONG)), {**chosen, **wide})
-    if "judge" not in sheet.columns and not wide and not is_expert:
-        raise InputError(f"{path}: no column names the judge. Use --column judge=COLUMN, or --judge-columns A,B.")
-    if "item" in sheet.columns and "problem_id" not in sheet.columns and audit_items and not is_expert:
-        raise InputError(f"{path} is an audit's sheet, so its grades are an expert's. Add --expert.")
-    sheet = replace(sheet, table=replace(sheet.table, rows=list(sheet.table.rows)))
+    sheet = _read_sheet(path, chosen, wide, is_expert=is_expert, has_audit=bool(audit_items))
     identify = _identifier(sheet, lone_solver, audit_items)
     identities = [identify(row) for row in sheet.table.rows]
     tags, varying = _tags(sheet, identities)
@@ -98,6 +92,18 @@ def read_grades(
         log.warning(f"{path} numbers repeats from 0; they are stored from 1.")
         found.grades[:] = [grade._replace(repeat=grade.repeat + 1) for grade in found.grades]
     return found
+
+
+def _read_sheet(
+    path: Path, chosen: Mapping[str, str], wide: Mapping[str, str], *, is_expert: bool, has_audit: bool
+) -> Sheet:
+    check_chosen(chosen, _SHARED, _LONG)
+    sheet = read_sheet(path, (*_SHARED, *(map(Field, wide) if wide else _LONG)), {**chosen, **wide})
+    if "judge" not in sheet.columns and not wide and not is_expert:
+        raise InputError(f"{path}: no column names the judge. Use --column judge=COLUMN, or --judge-columns A,B.")
+    if "item" in sheet.columns and "problem_id" not in sheet.columns and has_audit and not is_expert:
+        raise InputError(f"{path} is an audit's sheet, so its grades are an expert's. Add --expert.")
+    return replace(sheet, table=replace(sheet.table, rows=list(sheet.table.rows)))
 
 
 def _item(sheet: Sheet, row: Row) -> str | None:
