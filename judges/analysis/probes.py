@@ -76,12 +76,12 @@ class ProbeResults(Charted):
 
 def probe_results(snapshot: Snapshot, rubric: Rubric) -> ProbeResults:
     rows = summaries.probe_rows(snapshot, rubric.name)
-    models = {row["judge"]: row["model"] for row in rows}
+    models = dict(sorted({(row["judge"], row["model"]) for row in rows}))
     complete = [row for row in rows if row["status"] == "complete"]
     incomplete, pending = (sum(row["status"] == status for row in rows) for status in ("incomplete", "pending"))
     return ProbeResults(
         rubric=rubric.name,
-        judges=[_judge(judge, [row for row in complete if row["judge"] == judge], rubric) for judge in sorted(models)],
+        judges=[_judge(judge, [row for row in complete if row["judge"] == judge], rubric) for judge in models],
         incomplete=incomplete,
         pending=pending,
         notes=[*_notes({row["probe"] for row in rows}, incomplete + pending), *panel_caveats(models)],
@@ -124,6 +124,7 @@ def _cell(each: Share) -> str:
 def _notes(kinds: set[str], unsettled: int) -> Iterator[str]:
     yield "Planted flaws are easier to find than natural ones, so the share caught overstates a judge's accuracy."
     yield "A judge that passes nothing catches everything; read the column for originals that it passed."
+    yield "A judge with a fixed seed, or a temperature of 0, hardly changes on a repeat, whatever else would move it."
     if DAMAGE[-1] in kinds:
         yield "The subtle flaws are model-written and unverified: some may leave the argument valid."
     if unsettled:

@@ -14,7 +14,7 @@ from judges.providers import credentials
 from judges.providers.failures import failure_from
 from judges.providers.sdk import litellm
 from judges.providers.tariff import tariff
-from judges.providers.tuning import without_logging
+from judges.providers.tuning import without_extras
 
 _CONNECT_SECONDS = 10
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -38,7 +38,7 @@ class Endpoint:
             return Failure(kind="denied", detail=str(error))
         try:
             async with asyncio.timeout(self.judge.timeout):  # litellm's own is per gap between bytes.
-                with without_logging():
+                with without_extras(needs_list_price=bool(self.tariff.price and not self.judge.price)):
                     response = await litellm().acompletion(**arguments)
                 if self.judge.stream:
                     return await self._collect(response)

@@ -1,6 +1,6 @@
-"""Two savings that together nearly halve the CPU that litellm spends on a request.
+"""Savings that together about halve the CPU that litellm spends on a request.
 
-Both lean on its internals, and both quietly do nothing if those change; `benchmarks/grading.py` would show it.
+They lean on its internals, and quietly do nothing if those change; `benchmarks/grading.py` would show it.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,18 +16,23 @@ from judges.providers.sdk import litellm
 _PREPARED_WITHOUT_IO = ("openai/", "anthropic/", "gemini/", "openrouter/", "deepseek/", "hosted_vllm/")
 
 
-@contextmanager
-def without_logging() -> Iterator[None]:
-    """Skip the log record that litellm builds for each reply, unless the user has a callback for it.
+_IS_PRICED_BY_US = ContextVar("is_priced_by_us", default=False)
 
-    Besides its cost, the queue of these records grows without bound while the CPU is busy.
+
+@contextmanager
+def without_extras(*, needs_list_price: bool) -> Iterator[None]:
+    """Skip the log record that litellm builds for each reply, and a cost that we would not read.
+
+    The queue of those records also grows without bound while the CPU is busy. A user's own callbacks need both.
     """
     sdk, flag = litellm(), _internal_call_flag()
-    token = flag.set(not (sdk.callbacks or sdk.success_callback or sdk.failure_callback))
+    is_unwatched = not (sdk.callbacks or sdk.success_callback or sdk.failure_callback)
+    tokens = flag.set(is_unwatched), _IS_PRICED_BY_US.set(is_unwatched and not needs_list_price)
     try:
         yield
     finally:
-        flag.reset(token)
+        flag.reset(tokens[0])
+        _IS_PRICED_BY_US.reset(tokens[1])
 
 
 @cache
@@ -42,6 +47,8 @@ class SparingExecutor(ThreadPoolExecutor):
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         inner = next(iter(getattr(function, "args", ())), None)  # litellm submits partial(context.run, inner).
         settings = getattr(inner, "keywords", {})
+        if _IS_PRICED_BY_US.get() and (record := settings.get("litellm_logging_obj")):
+            record.response_cost_calculator = lambda *_, **__: None
         if not (settings.get("acompletion") and str(settings.get("model")).startswith(_PREPARED_WITHOUT_IO)):
             return super().submit(function, *args, **kwargs)
         done: Future[Any] = Future()

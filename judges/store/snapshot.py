@@ -72,7 +72,11 @@ class Snapshot:
 def read(path: Path, *, must_exist: bool = True) -> Iterator[Snapshot]:
     """A snapshot of the study. It changes no file, and works while others hold or write the database."""
     with _attached(path, must_exist) as (connection, backlog):
-        yield Snapshot(connection, backlog)
+        try:
+            snapshot = Snapshot(connection, backlog)
+        except duckdb.Error as error:
+            raise StorageError(f"{path} cannot be read: {error}") from None
+        yield snapshot
 
 
 def check(path: Path) -> None:

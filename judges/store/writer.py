@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _FOLD_EVERY_SECONDS = 30
 _FOLD_EVERY_BYTES = 32_000_000
+_GATHER_SECONDS = 0.02  # before a flush, so that more replies share it
 _WAIT_FOR_READERS = 3  # seconds, at the end of a job
 
 
@@ -84,6 +85,7 @@ class Writer:
                     await asyncio.to_thread(self._fold)
 
     async def _sync(self, journal: Journal) -> None:
+        await asyncio.sleep(_GATHER_SECONDS)
         size = journal.size
         with self._writing():
             await asyncio.to_thread(journal.sync)
