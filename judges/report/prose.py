@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.table import decimal, interval, percent, with_interval
+from judges.analysis.table import decimal, interval, p_value, percent, with_interval
 from judges.domain.errors import listed
 from judges.domain.text import count
 
@@ -38,9 +38,10 @@ def finding(found: "Findings") -> Iterator[str]:
         )
         if len(leaders) == 1 and board.neighbours:
             gap, second = board.neighbours[0], board.solvers[1]
+            verdict = "is unlikely to be" if gap.distinguishable else "could be"
             yield (
-                f"Its lead over {second.solver} ({percent(second.rate.value)}) "
-                f"{'is more than' if gap.distinguishable else 'could be'} chance."
+                f"Its lead over {second.solver} ({percent(second.rate.value)}) {verdict} chance "
+                f"(paired p: {p_value(gap.p_value)}, not adjusted for other comparisons)."
             )
     if best.corrected:
         yield f"Corrected by experts' grades, the rate of {best.solver} is {with_interval(best.corrected)}."

@@ -4,6 +4,7 @@ import json
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -26,7 +27,8 @@ class BusyError(Exception):
 
 def connect() -> DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false")
+    with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets, even turning it off fails.
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 
