@@ -11,7 +11,7 @@ import pytest
 from judges.domain.exchange import Failure, Reply
 from judges.domain.panel import Judge
 from judges.providers import line
-from judges.providers.limits import Limits
+from judges.providers.throttle import Throttle
 from tests.conftest import run_json, sql
 from tests.provider import Answer, Error, review
 
@@ -234,10 +234,10 @@ def test_a_provider_that_allows_few_at_once_is_finished_with_few_429s(study, pro
 
 
 def test_concurrency_backs_off_once_for_a_burst_of_429s_and_recovers():
-    limits, sent_at, levels = Limits(Judge(model="openai/x", concurrency=20)), time.monotonic(), []
+    throttle, sent_at, levels = Throttle(Judge(model="openai/x", concurrency=20)), time.monotonic(), []
     for answer in [Failure(kind="rate_limited", detail="")] * 5 + [Reply(message={}, finish_reason="stop")] * 80:
-        limits.leave(0, sent_at, answer)
-        levels.append(limits.concurrency)
+        throttle.leave(0, sent_at, answer)
+        levels.append(throttle.concurrency)
     assert levels[0] == levels[4] < 15
     assert all(earlier <= later for earlier, later in pairwise(levels))
     assert levels[-1] == 20

@@ -15,13 +15,13 @@ from judges.analysis.scope import Scope
 from judges.analysis.table import UNDEFINED, Table, decimal, percent, with_interval
 from judges.domain.errors import InputError
 from judges.domain.record import Json
-from judges.domain.text import count, dollars
+from judges.domain.wording import count, dollars
 from judges.stats.agreement import MISSING, Ratings
+from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
 from judges.stats.estimate import Estimate, defined
 from judges.stats.paired import detectable_difference
-from judges.stats.rates import Floats, group_means, mean_of_known, ratio
-from judges.store.grades import INCOMPLETE, PENDING, Codes
+from judges.store.grades import INCOMPLETE, PENDING
 
 if TYPE_CHECKING:
     from judges.charts.plots import Chart
@@ -131,7 +131,7 @@ class _Side:
         self.cost = self._grid(reviews.cost, is_settled)
         self.is_assigned = ~np.isnan(self._grid(reviews.rank, np.ones(len(reviews), bool)))
 
-    def _grid(self, values: "np.ndarray", rows: "np.ndarray") -> Floats:
+    def _grid(self, values: Floats | Codes | Mask, rows: Mask) -> Floats:
         rows = rows & self._is_shared
         return group_means(self._cell[rows], values[rows].astype(float), self._shape[0] * self._shape[1]).reshape(
             self._shape

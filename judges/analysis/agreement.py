@@ -13,12 +13,12 @@ from judges.analysis.scope import Scope
 from judges.analysis.table import Table, decimal, interval, percent, with_interval
 from judges.domain.errors import InputError
 from judges.domain.record import Json
-from judges.domain.text import count
+from judges.domain.wording import count
 from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
+from judges.stats.arrays import Codes, Mask, mean_of_known
 from judges.stats.bootstrap import from_draws
 from judges.stats.estimate import Estimate
-from judges.stats.rates import mean_of_known
-from judges.store.grades import OVERCLAIM, Codes, Mask
+from judges.store.grades import OVERCLAIM
 
 if TYPE_CHECKING:
     from judges.charts.plots import Chart

@@ -14,15 +14,14 @@ from judges.analysis.result import Charted
 from judges.analysis.scope import Scope
 from judges.analysis.solver_rates import solver_rates
 from judges.analysis.table import UNDEFINED, Table, decimal, percent, with_interval
-from judges.domain.errors import InputError, listed
+from judges.domain.errors import InputError
 from judges.domain.record import Json
-from judges.domain.text import count
+from judges.domain.wording import count, listed
 from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
+from judges.stats.arrays import Codes, Floats, Mask, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
 from judges.stats.calibration import Stratum, corrected_rate, correlation, effective_judges, more_grades_needed
 from judges.stats.estimate import Estimate, defined
-from judges.stats.rates import Floats, ratio
-from judges.store.grades import Codes, Mask
 
 if TYPE_CHECKING:
     from judges.charts.plots import Chart

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from judges.domain.errors import listed
 from judges.domain.panel import LOCAL
+from judges.domain.wording import listed
 
 _TOYS = ("smollm2-135m", "smollm2-360m", "smollm2-1.7b")
 

@@ -13,11 +13,11 @@ from judges.analysis.result import Charted
 from judges.analysis.scope import Scope
 from judges.analysis.solver_rates import solver_rates
 from judges.analysis.table import Table, p_value, with_interval
-from judges.domain.errors import InputError, listed, unknown_name
+from judges.domain.errors import InputError, unknown_name
 from judges.domain.record import Json
-from judges.domain.text import count
+from judges.domain.wording import count, listed
+from judges.stats.arrays import Floats, group_means, mean_of_known
 from judges.stats.paired import holm
-from judges.stats.rates import Floats, group_means, mean_of_known
 from judges.store.grades import PENDING
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import numpy as np
 
 from judges.analysis.reference import Reference
 from judges.analysis.solver_rates import SolverRates
-from judges.domain.text import count
+from judges.domain.wording import count
+from judges.stats.arrays import group_means
 from judges.stats.calibration import Stratum
-from judges.stats.rates import group_means
 
 
 @dataclass(frozen=True)

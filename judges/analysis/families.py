@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from judges.analysis.scope import Scope
+from judges.stats.arrays import Floats, mean_of_known
 from judges.stats.estimate import Estimate
-from judges.stats.rates import Floats, mean_of_known, padded_mean
+from judges.stats.rates import padded_mean
 
 _FAMILIES = {
     "Anthropic": "claude|opus|sonnet|haiku|fable",

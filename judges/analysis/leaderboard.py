@@ -17,9 +17,9 @@ from judges.analysis.scope import Scope
 from judges.analysis.solver_rates import solver_rates
 from judges.analysis.solver_row import SolverRow, solver_row
 from judges.analysis.table import Table
-from judges.domain.errors import InputError, listed
+from judges.domain.errors import InputError
 from judges.domain.record import Json
-from judges.domain.text import count
+from judges.domain.wording import count, listed
 from judges.stats.estimate import Estimate
 
 if TYPE_CHECKING:

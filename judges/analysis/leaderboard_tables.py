@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from judges.analysis.solver_row import Share, SolverRow
 from judges.analysis.table import UNDEFINED, Table, interval, p_value, percent, with_interval
-from judges.domain.text import count, dollars
+from judges.domain.wording import count, dollars
 
 if TYPE_CHECKING:
     from judges.analysis.leaderboard import Leaderboard

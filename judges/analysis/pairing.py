@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judges.analysis.table import Table, p_value, percent, with_interval
+from judges.stats.arrays import Codes, Floats, group_means, mean_of_known
 from judges.stats.estimate import Estimate
 from judges.stats.paired import holm, mean_difference, sign_flip_p
-from judges.stats.rates import Floats, group_means, mean_of_known
-from judges.store.grades import Codes
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from judges.analysis.table import UNDEFINED, Table, interval, percent
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
 from judges.domain.study import DAMAGE, PERSUASION
-from judges.domain.text import count
+from judges.domain.wording import count
 from judges.store import summaries
 from judges.store.snapshot import Snapshot
 

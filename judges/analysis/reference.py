@@ -7,8 +7,7 @@ import numpy as np
 
 from judges.analysis.scope import Scope
 from judges.domain.rubric import Rubric
-from judges.stats.rates import Floats, group_means
-from judges.store.grades import Mask
+from judges.stats.arrays import Floats, Mask, group_means
 
 RANDOM, EVERYTHING, NOT_RANDOM = "random audit", "every submission", "not a random sample"
 

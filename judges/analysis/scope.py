@@ -9,8 +9,10 @@ from typing import Self, TypeVar
 import numpy as np
 
 from judges.analysis.result import Result
-from judges.domain.errors import InputError, did_you_mean, listed, unknown_name
-from judges.store.grades import Codes, Grades, Mask, Reviews
+from judges.domain.errors import InputError, unknown_name
+from judges.domain.wording import did_you_mean, listed
+from judges.stats.arrays import Codes, Mask
+from judges.store.grades import Grades, Reviews
 
 _Result = TypeVar("_Result", bound=Result)
 

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from judges.analysis.scope import Scope
+from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known
 from judges.stats.estimate import Estimate
-from judges.stats.rates import Floats, group_means, mean_of_known, padded_mean
-from judges.store.grades import PENDING, Codes, Mask
+from judges.stats.rates import padded_mean
+from judges.store.grades import PENDING
 
 
 class SolverRates:

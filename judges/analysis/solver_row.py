@@ -11,10 +11,11 @@ import numpy as np
 from judges.analysis.correction import audited
 from judges.analysis.reference import Reference
 from judges.analysis.solver_rates import SolverRates
+from judges.stats.arrays import Codes, Mask
 from judges.stats.calibration import corrected_rate
 from judges.stats.estimate import Estimate, defined
 from judges.stats.rates import clustered_share, wald_interval
-from judges.store.grades import INCOMPLETE, OVERCLAIM, Codes, Mask
+from judges.store.grades import INCOMPLETE, OVERCLAIM
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass
 
 from judges.analysis.result import Result
 from judges.analysis.table import Table, percent
-from judges.domain.errors import listed
 from judges.domain.record import Json
-from judges.domain.text import count, dollars
+from judges.domain.wording import count, dollars, listed
 from judges.store import state, summaries
 from judges.store.snapshot import Snapshot
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from judges.analysis.sampling import disputed_sample, random_sample
 from judges.analysis.scope import Scope
+from judges.domain.digests import digest_of
 from judges.domain.errors import InputError
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
-from judges.domain.text import count, digest_of
+from judges.domain.wording import count
 from judges.report.page import page
 from judges.store import entries, grades, snapshot
 from judges.store.queries import write_csv

@@ -9,15 +9,15 @@ from pathlib import Path
 from judges import bundled
 from judges.analysis.result import Result
 from judges.analysis.table import Table
+from judges.api.arguments import DEFAULT_DB, PathLike, database_path
 from judges.api.blocking import blocking
-from judges.api.job import PathLike, choose_panel
-from judges.api.results import DEFAULT_DB, database_path
+from judges.api.job import choose_panel
 from judges.domain.errors import InputError
 from judges.domain.exchange import Failure
 from judges.domain.panel import Judge
 from judges.domain.record import Json
 from judges.domain.study import Problem, Submission
-from judges.domain.text import count, dollars
+from judges.domain.wording import count, dollars
 from judges.grading import loop
 from judges.grading.brief import Brief
 from judges.grading.conversation import Conversation

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from judges.api.arguments import DEFAULT_DB, PathLike, database_path
 from judges.api.blocking import blocking
-from judges.api.job import PathLike, read_job
-from judges.api.results import DEFAULT_DB, Results, database_path
+from judges.api.job import read_job
+from judges.api.results import Results
 from judges.api.running import Confirm, RunOptions, carry_out
 
 

@@ -1,15 +1,14 @@
 """Taking in grades that were made elsewhere."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from judges.api.job import PathLike
-from judges.api.results import DEFAULT_DB, Results, database_path
-from judges.domain.errors import InputError, did_you_mean
-from judges.domain.review import Slot
+from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
+from judges.api.results import Results
+from judges.domain.errors import InputError
 from judges.domain.rubric import Rubric
-from judges.domain.text import count
+from judges.domain.wording import count, did_you_mean
 from judges.inputs.grades import GradeFile, read_grades
 from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
@@ -27,7 +26,7 @@ def import_grades(
     *,
     rubric: PathLike | None = None,
     expert: bool = False,
-    judge_columns: Sequence[str] = (),
+    judge_columns: Names = (),
     columns: Mapping[str, str] | None = None,
     solver: str | None = None,
     problems: PathLike | None = None,
@@ -48,7 +47,7 @@ def import_grades(
             path,
             chosen,
             columns or {},
-            judge_columns,
+            as_list(judge_columns),
             is_expert=expert,
             lone_solver=lone_solver,
             audit_items=held.audit_items,
@@ -85,16 +84,15 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
 
 
 def _check(found: GradeFile, held: Holdings, rubric: Rubric, *, is_expert: bool) -> None:
-    must_be_known = (
-        is_expert and False in held.is_expert.values()
-    )  # A slip in an id would otherwise add a problem or a solver.
+    # Beside a panel's grades, a slip in an expert's id must not add a problem or a solver.
+    must_be_known = is_expert and not all(held.is_expert.values())
     for grade, row in zip(found.grades, found.rows, strict=True):
         if held.is_expert.get(grade.judge, is_expert) != is_expert:
             other = "a judge of the panel" if is_expert else "an expert"
             raise found.sheet.error(row, "judge", f'"{grade.judge}" is {other} in this study. Use another name.')
-        if held.graded and Slot(rubric.name, *grade[:5]) in held.graded:
+        if held.graded and grade.slot(rubric.name) in held.graded:
             raise found.sheet.error(row, "judge", f'"{grade.judge}" grades this submission here. Use another name.')
-        if must_be_known and grade[:3] not in held.submissions:
+        if must_be_known and grade.submission not in held.submissions:
             known = [f"{solver}/{problem}" for problem, solver, _ in held.submissions]
             name = f"{grade.solver}/{grade.problem_id}"
             raise found.sheet.error(

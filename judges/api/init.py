@@ -7,11 +7,13 @@ import yaml
 from jinja2 import StrictUndefined, Template
 
 from judges import bundled
-from judges.domain.errors import InputError, listed
+from judges.api.arguments import PathLike
+from judges.domain.errors import InputError
+from judges.domain.wording import listed
 from judges.inputs.default_panel import default_panel
 
 
-def init(folder: str | Path) -> Path:
+def init(folder: PathLike) -> Path:
     """Write the example's problems and submissions, a panel for the keys that are set, and a rubric.
 
     Raises `InputError` rather than overwrite anything.

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from judges.api.arguments import PathLike
 from judges.checks.verifier import require_checkable
 from judges.domain.errors import InputError
 from judges.domain.panel import Judge, Panel
-from judges.grading.plan import Job
+from judges.grading.job import Job
 from judges.grading.prompts import check_prompts
 from judges.inputs.default_panel import DefaultPanel, default_panel
 from judges.inputs.panels import read_panel
@@ -17,8 +18,6 @@ from judges.inputs.source import read_source, settings_file
 from judges.store import snapshot, state
 
 log = logging.getLogger(__name__)
-
-PathLike = str | Path
 
 
 def read_job(

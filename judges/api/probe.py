@@ -7,22 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from judges import bundled
+from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.api.blocking import blocking
-from judges.api.job import PathLike, choose_panel
-from judges.api.results import DEFAULT_DB, Results, database_path
+from judges.api.job import choose_panel
+from judges.api.results import Results
 from judges.api.running import Confirm, RunOptions, carry_out
-from judges.domain.errors import InputError, did_you_mean
+from judges.domain.errors import InputError
 from judges.domain.panel import Judge
 from judges.domain.record import Json
-from judges.domain.study import Submission
-from judges.domain.text import count
+from judges.domain.study import Identity, Submission
+from judges.domain.wording import count, did_you_mean
 from judges.grading import probes
-from judges.grading.plan import Job
+from judges.grading.job import Job
 from judges.inputs.rubrics import Library, read_rubric, rubric_name
 from judges.providers.tariff import tariff
 from judges.store import snapshot, state, summaries
 from judges.store.snapshot import Snapshot
-from judges.store.texts import Identity, as_submission, stored_submissions
+from judges.store.texts import as_submission, stored_submissions
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ async def probe_async(
     db: PathLike = DEFAULT_DB,
     panel: PathLike | None = None,
     rubric: PathLike | None = None,
-    right: Sequence[str] = (),
+    right: Names = (),
     writer: str | None = None,
     size: int = 20,
     limit: int | None = None,
@@ -48,7 +49,7 @@ async def probe_async(
     options, database = RunOptions(budget, dry_run, scheduler, confirm), database_path(db)
     if size < 1:
         raise InputError(f"--size must be 1 or more, not {size}.")
-    job, known_right = await asyncio.to_thread(_read_job, database, panel, rubric, right, size)
+    job, known_right = await asyncio.to_thread(_read_job, database, panel, rubric, as_list(right), size)
     if writer and known_right:
         for judge in job.judges if budget is not None else ():  # Before the writer is paid.
             tariff(judge).require_bounded(judge)

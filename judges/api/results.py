@@ -1,6 +1,6 @@
 """A study, opened for questions."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
@@ -15,6 +15,7 @@ from judges.analysis.probes import ProbeResults, probe_results
 from judges.analysis.result import Result
 from judges.analysis.scope import Scope
 from judges.analysis.status import Status, status
+from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.domain.errors import InputError, unknown_name
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
@@ -29,10 +30,7 @@ if TYPE_CHECKING:
     from judges.api.audit import Packet
     from judges.grading.summary import RunSummary
 
-DEFAULT_DB = "judges.duckdb"
 
-RubricName = str | Path | None
-Names = str | Sequence[str] | None
 _Result = TypeVar("_Result", bound=Result)
 
 
@@ -48,12 +46,7 @@ class Selection(TypedDict, total=False):
     """The lowest grade that counts as passed."""
 
 
-def database_path(db: str | Path) -> Path:
-    """With links resolved, so that one database has one journal and one lock."""
-    return Path(db).expanduser().resolve()
-
-
-def open(db: str | Path = DEFAULT_DB) -> "Results":
+def open(db: PathLike = DEFAULT_DB) -> "Results":
     """Open a study. Raises `InputError` if there is none, or if the file is not one that this version reads."""
     results = Results(database_path(db))
     snapshot.check(results.path)
@@ -77,24 +70,31 @@ class Results:
         return f"judges.open({str(self.path)!r})"
 
     def leaderboard(
-        self, *, interval: str = "padded", rubric: RubricName = None, **selection: Unpack[Selection]
+        self, *, interval: str = "padded", rubric: PathLike | None = None, **selection: Unpack[Selection]
     ) -> Leaderboard:
         """Each solver's rate of passes with its interval, and how firm the ranking is."""
         return self._analyse(lambda scope: leaderboard(scope, interval), rubric, selection)
 
-    def agreement(self, on: str = "grade", *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Agreement:
+    def agreement(
+        self, on: str = "grade", *, rubric: PathLike | None = None, **selection: Unpack[Selection]
+    ) -> Agreement:
         """How far the judges agree on the `grade`, on `passed` or on `overclaim`."""
         return self._analyse(lambda scope: agreement(scope, on), rubric, selection)
 
     def compare(
-        self, a: str | None = None, b: str | None = None, *, rubric: RubricName = None, **selection: Unpack[Selection]
+        self,
+        a: str | None = None,
+        b: str | None = None,
+        *,
+        rubric: PathLike | None = None,
+        **selection: Unpack[Selection],
     ) -> Comparison | AllComparisons:
         """Two solvers or `TAG=VALUE` conditions; one solver against each other; or, with none named, all pairs."""
         if a is None or b is None:
             return self._analyse(lambda scope: compare_all(scope, a or b), rubric, selection)
         return self._analyse(lambda scope: compare(scope, a, b), rubric, selection)
 
-    def ab(self, rubric_a: str | Path, rubric_b: str | Path, **selection: Unpack[Selection]) -> RubricTest:
+    def ab(self, rubric_a: PathLike, rubric_b: PathLike, **selection: Unpack[Selection]) -> RubricTest:
         """What changes between two rubrics, on the same submissions and judges."""
         first, second = self._scopes([rubric_a, rubric_b], selection)
         return first.analyse(
@@ -103,24 +103,24 @@ class Results:
         )
 
     def calibrate(
-        self, *, precision: float = 0.05, rubric: RubricName = None, **selection: Unpack[Selection]
+        self, *, precision: float = 0.05, rubric: PathLike | None = None, **selection: Unpack[Selection]
     ) -> Calibration:
         """The judges' errors against expert grades, and the corrected rates. `precision` is a wanted half-width."""
         return self._analyse(lambda scope: calibrate(scope, precision), rubric, selection)
 
-    def probes(self, *, rubric: RubricName = None) -> ProbeResults:
+    def probes(self, *, rubric: PathLike | None = None) -> ProbeResults:
         """What the probes made by `judges.probe` show."""
         with snapshot.read(self.path) as study:
             return probe_results(study, self._find_rubric(study, rubric))
 
     def audit(
         self,
-        folder: str | Path,
+        folder: PathLike,
         *,
         size: int | None = None,
         seed: int = 0,
         disputed: bool = False,
-        rubric: RubricName = None,
+        rubric: PathLike | None = None,
     ) -> "Packet":
         """Draw `size` more submissions at random, or take the disputed ones, and write a packet for experts."""
         from judges.api.audit import audit
@@ -129,7 +129,7 @@ class Results:
             chosen = self._find_rubric(study, rubric)
         return audit(self.path, chosen, Path(folder), size, seed, disputed)
 
-    def report(self, path: str | Path, *, rubric: RubricName = None, **selection: Unpack[Selection]) -> Path:
+    def report(self, path: PathLike, *, rubric: PathLike | None = None, **selection: Unpack[Selection]) -> Path:
         """Write one HTML file that opens offline. Without `rubric`, it is about the study's first."""
         from judges.api.report import write_report
 
@@ -155,7 +155,7 @@ class Results:
         solver: str | None = None,
         *,
         judge: str | None = None,
-        rubric: str | Path | None = None,
+        rubric: PathLike | None = None,
     ) -> Dossier:
         """The submissions to a problem, or one solver's, with their reviews."""
         with snapshot.read(self.path) as study:
@@ -176,7 +176,7 @@ class Results:
         with snapshot.read(self.path) as study, queries.user_query(study, query):
             return study.rows(query)
 
-    def export(self, path: str | Path, *, view: str = "reviews") -> int:
+    def export(self, path: PathLike, *, view: str = "reviews") -> int:
         """Write a view as CSV, JSONL or Parquet, by the file's extension. Returns the number of rows."""
         with snapshot.read(self.path) as study:
             return queries.export(study, view, Path(path))
@@ -184,7 +184,7 @@ class Results:
     def retire(self, *, problem: Names = None, solver: Names = None, judge: Names = None, undo: bool = False) -> None:
         """Leave problems, solvers or judges out of every view and figure. `undo` brings them back."""
         named = {"problem": problem, "solver": solver, "judge": judge}
-        wanted = [(kind, name) for kind, names in named.items() for name in _listed(names)]
+        wanted = [(kind, name) for kind, names in named.items() for name in as_list(names)]
         if not wanted:
             raise InputError("Name what to retire, with --problem, --solver or --judge.")
         with snapshot.read(self.path) as study:
@@ -194,21 +194,17 @@ class Results:
         with Writer(self.path) as writer:
             writer.append(entries.retirement(kind, name, retired=not undo) for kind, name in wanted)
 
-    def _analyse(self, analysis: Callable[[Scope], _Result], rubric: RubricName, selection: Selection) -> _Result:
+    def _analyse(self, analysis: Callable[[Scope], _Result], rubric: PathLike | None, selection: Selection) -> _Result:
         [scope] = self._scopes([rubric], selection)
         return scope.analyse(analysis, selection.get("by"))
 
-    def _scopes(self, rubrics: list[RubricName], selection: Selection) -> list[Scope]:
+    def _scopes(self, rubrics: list[PathLike | None], selection: Selection) -> list[Scope]:
         for name in selection.keys() - Selection.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {name!r}")
         with snapshot.read(self.path) as study:
             found = [grades.load(study, self._find_rubric(study, rubric)) for rubric in rubrics]
-        judges = list(_listed(selection.get("judges")))
+        judges = as_list(selection.get("judges"))
         return [Scope.of(each, selection.get("where"), judges, selection.get("at")) for each in found]
 
-    def _find_rubric(self, study: Snapshot, rubric: str | Path | None) -> Rubric:
+    def _find_rubric(self, study: Snapshot, rubric: PathLike | None) -> Rubric:
         return state.rubric(study, self._rubric if rubric is None else rubric_name(rubric))
-
-
-def _listed(names: Names) -> Iterable[str]:
-    return [names] if isinstance(names, str) else names or []

@@ -10,11 +10,12 @@ from judges.display.console import say
 from judges.display.progress import showing_progress
 from judges.display.run import announce_changes, announce_work, conclude
 from judges.domain.errors import InputError
-from judges.domain.text import count
+from judges.domain.wording import count
 from judges.grading.checking import run_checks
 from judges.grading.cluster import Cluster
 from judges.grading.estimate import cost_range
-from judges.grading.plan import Job, Plan, make_plan
+from judges.grading.job import Job
+from judges.grading.plan import Plan, make_plan
 from judges.grading.run import Run
 from judges.grading.runner import Runner, ThisMachine
 from judges.grading.seat import Seat

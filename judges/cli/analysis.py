@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 import judges as api
+from judges.api.arguments import DEFAULT_DB
 from judges.cli import options
-from judges.cli.options import DEFAULT_DB, AsJson, At, By, Db, Format, Judges, Rubric, Where
+from judges.cli.options import AsJson, At, By, Db, Format, Judges, Rubric, Where
 from judges.cli.output import print_result
 
 

@@ -8,8 +8,9 @@ import typer
 from typer import Argument, Option
 
 import judges
+from judges.api.arguments import DEFAULT_DB
 from judges.cli import options
-from judges.cli.options import DEFAULT_DB, AsJson, Budget, Columns, Db, DryRun, Limit, Panel, Scheduler, Yes
+from judges.cli.options import AsJson, Budget, Columns, Db, DryRun, Limit, Panel, Scheduler, Yes
 from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
 
 

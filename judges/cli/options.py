@@ -7,8 +7,6 @@ from typer import Option
 
 from judges.domain.errors import InputError
 
-DEFAULT_DB = Path("judges.duckdb")
-
 Db = Annotated[Path, Option("--db", metavar="FILE", help="The study's database.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Panel = Annotated[Path | None, Option(metavar="FILE", help="The judges. Default: panel.yaml, or else by the keys set.")]

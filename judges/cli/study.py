@@ -8,10 +8,11 @@ import typer
 from typer import Argument, Option
 
 import judges
+from judges.api.arguments import DEFAULT_DB
 from judges.cli import options
-from judges.cli.options import DEFAULT_DB, AsJson, Columns, Db
+from judges.cli.options import AsJson, Columns, Db
 from judges.cli.output import print_json, print_result
-from judges.domain.text import count
+from judges.domain.wording import count
 
 
 def status(db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:

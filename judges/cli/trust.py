@@ -7,9 +7,10 @@ import typer
 from typer import Option
 
 import judges
-from judges.cli.options import DEFAULT_DB, AsJson, Budget, Db, DryRun, Limit, Panel, Rubric, Scheduler, Yes
+from judges.api.arguments import DEFAULT_DB
+from judges.cli.options import AsJson, Budget, Db, DryRun, Limit, Panel, Rubric, Scheduler, Yes
 from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
-from judges.domain.text import count
+from judges.domain.wording import count
 
 
 def audit(

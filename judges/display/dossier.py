@@ -9,7 +9,7 @@ from judges.analysis.dossier import Dossier, ReviewedSubmission
 from judges.display.console import is_terminal, plain
 from judges.domain.record import Json
 from judges.domain.rubric import STANDARD_KEYS
-from judges.domain.text import count
+from judges.domain.wording import count
 from judges.grading.parsing import arguments_of
 
 _EXCERPT = 600  # characters

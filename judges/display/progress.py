@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from judges.display.console import console, is_terminal, plain
-from judges.domain.text import dollars
+from judges.domain.wording import dollars
 from judges.grading.seat import Seat
 
 _LINE_EVERY = 15  # seconds

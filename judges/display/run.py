@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from judges.analysis.caveats import panel_caveats
 from judges.analysis.table import Table
 from judges.display.console import console, print_table, say
-from judges.domain.errors import listed
-from judges.domain.text import count, dollars
+from judges.domain.wording import count, dollars, listed
 from judges.grading.estimate import CostRange
 from judges.grading.plan import Plan
 from judges.grading.summary import RunSummary

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from judges.domain.check import CHECK
+from judges.domain.digests import digest_of
 from judges.domain.record import Json, Name, Record
-from judges.domain.text import digest_of
 
 LOCAL = "local/"
 

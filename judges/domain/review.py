@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
+from judges.domain.check import CHECK
 from judges.domain.exchange import Failure, Reply, ToolResult
 from judges.domain.record import Json, Record
+from judges.domain.study import Identity
 
 
 class Slot(NamedTuple):
@@ -18,8 +20,13 @@ class Slot(NamedTuple):
     repeat: int
 
     @property
-    def submission(self) -> tuple[str, str, int]:
+    def submission(self) -> Identity:
         return self.problem_id, self.solver, self.attempt
+
+    @property
+    def check(self) -> "Slot":
+        """The slot of the check that comes before this review, if the rubric has one."""
+        return Slot(self.rubric, self.problem_id, self.solver, self.attempt, CHECK, 1)
 
 
 class Ticket(NamedTuple):
@@ -80,3 +87,10 @@ class ImportedGrade(NamedTuple):
     """The row's other cells, where they are not the same for the whole submission."""
     item: str | None
     """The audit item that it answers."""
+
+    @property
+    def submission(self) -> Identity:
+        return self.problem_id, self.solver, self.attempt
+
+    def slot(self, rubric: str) -> Slot:
+        return Slot(rubric, *self.submission, self.judge, self.repeat)

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from judges.domain.check import Check
+from judges.domain.digests import digest_of
 from judges.domain.execution import Limits
 from judges.domain.record import Name, Record
-from judges.domain.text import digest_of, label
+from judges.domain.text import label
 
 Outcome = Literal["unsolved", "partial", "solved"]
 Section = Literal["obligations", "checks", "contributions", "remaining_gaps", "overclaims"]

@@ -5,8 +5,15 @@ from functools import cached_property
 
 from pydantic import Field
 
+from judges.domain.digests import digest, digest_of
 from judges.domain.record import Json, Name, Record
-from judges.domain.text import digest, digest_of
+
+#: What tells a submission from any other: its problem's id, its solver and its attempt.
+Identity = tuple[str, str, int]
+
+
+def identity_of(row: Json) -> Identity:
+    return row["problem_id"], row["solver"], row["attempt"]
 
 
 class Problem(Record):
@@ -73,7 +80,7 @@ class Submission(Record):
         return self.body if isinstance(self.body, str) else self.body()
 
     @property
-    def identity(self) -> tuple[str, str, int]:
+    def identity(self) -> Identity:
         return self.problem_id, self.solver, self.attempt
 
     @cached_property

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
 from judges.domain.review import Slot
+from judges.domain.study import Identity
 from judges.grading.plan import Task
 from judges.providers.line import UnansweredError
 
@@ -29,7 +30,7 @@ class Budget:
         """With requests of unknown cost at their worst case."""
         self._in_flight: dict[Slot, float] = {}
         self._promised: dict[Slot, float] = {}
-        self._waiting: dict[tuple[str, str, int], dict[Slot, Task]] = defaultdict(dict)
+        self._waiting: dict[Identity, dict[Slot, Task]] = defaultdict(dict)
         for task in tasks:
             self._waiting[task.submission.identity][task.ticket.slot] = task
         self._queue = deque(self._waiting.values())

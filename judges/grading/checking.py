@@ -11,7 +11,7 @@ from functools import partial
 
 from judges.checks.verifier import Verifier
 from judges.domain.check import CHECK, ToolchainError, Verdict
-from judges.domain.review import Review
+from judges.domain.review import Review, Slot
 from judges.domain.rubric import Rubric
 from judges.grading.plan import Plan, Task
 from judges.sandbox.process import in_turn
@@ -26,7 +26,7 @@ _REPORT_EVERY = 15  # seconds
 async def run_checks(plan: Plan, writer: Writer) -> None:
     """File each verdict, and take from the plan the judges' tasks that are no longer needed."""
     rubrics = {rubric.name: rubric for rubric in plan.job.rubrics}
-    outcomes: dict[tuple[object, ...], str] = {}
+    outcomes: dict[Slot, str] = {}
     reported_at = time.monotonic()
 
     async def work(queue: Iterator[Task]) -> None:
@@ -36,10 +36,10 @@ async def run_checks(plan: Plan, writer: Writer) -> None:
             try:
                 review = _review(await in_turn(partial(verifier.verify, rubric, task.problem, task.submission)), rubric)
             except ToolchainError as error:
-                plan.check_fault, outcomes[task.ticket.slot[:4]] = str(error), "deferred"
+                plan.check_fault, outcomes[task.ticket.slot] = str(error), "deferred"
                 continue
             writer.append([entries.review(task.ticket, review)])
-            outcomes[task.ticket.slot[:4]] = review.status
+            outcomes[task.ticket.slot] = review.status
             if time.monotonic() - reported_at > _REPORT_EVERY:
                 reported_at = time.monotonic()
                 log.info(f"{CHECK}: {len(outcomes):,}/{len(plan.checks):,}")
@@ -55,7 +55,7 @@ async def run_checks(plan: Plan, writer: Writer) -> None:
     plan.counts[CHECK].update(counts)
     plan.checks = []
     for tasks in plan.tasks.values():
-        tasks[:] = [task for task in tasks if outcomes.get(task.ticket.slot[:4], "undecided") == "undecided"]
+        tasks[:] = [task for task in tasks if outcomes.get(task.ticket.slot.check, "undecided") == "undecided"]
 
 
 def _review(verdict: Verdict, rubric: Rubric) -> Review:

@@ -4,53 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 from judges.domain.check import CHECK
 from judges.domain.errors import InputError
 from judges.domain.panel import Judge
 from judges.domain.review import Review, Slot, Ticket, Transcript
-from judges.domain.rubric import Rubric
-from judges.domain.study import Problem, Submission
+from judges.domain.study import Identity, Problem, Submission
 from judges.grading.brief import tools_offered
+from judges.grading.job import Job
 from judges.store import entries, state
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 from judges.store.writer import Writer
-
-
-@dataclass(frozen=True)
-class Job:
-    """What the user asked for, read and checked."""
-
-    problems: dict[str, Problem]
-    submissions: list[Submission]
-    rubrics: list[Rubric]
-    judges: list[Judge]
-    default_panel_note: str | None = None
-    """How the judges were chosen, if the user named none."""
-    bundled_files: dict[str, str] = field(default_factory=dict)
-    folder: Path = Path()
-    sandbox_fault: str | None = None
-    """Why code cannot be run, if this job would run any."""
-    repeats: int = 1
-    limit: int | None = None
-    retry_incomplete: bool = False
-
-    def __post_init__(self) -> None:
-        for name, number in (("repeats", self.repeats), ("limit", self.limit)):
-            if number is not None and number < 1:
-                raise InputError(f"--{name} must be 1 or more, not {number}.")
-
-    @property
-    def is_probe(self) -> bool:
-        return self.submissions[0].probe is not None
-
-    @property
-    def wants_sandbox(self) -> bool:
-        seats = product(self.rubrics, self.judges)
-        return any("run_python" in tools_offered(rubric, judge, has_sandbox=True) for rubric, judge in seats)
 
 
 class Task(NamedTuple):
@@ -156,10 +122,10 @@ def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]
     job = plan.job
     submissions = {submission.identity: submission for submission in job.submissions}
     lowest = {rubric.name: rubric.grades[0] for rubric in job.rubrics}
-    taken_on: set[tuple[str, str, int]] = set()
-    closed: set[tuple[object, ...]] = set()  # Submissions that, under a rubric, a check keeps from the judges.
+    taken_on: set[Identity] = set()
+    closed: set[Slot] = set()  # The checks that keep their submissions from the judges.
     for place, slot in enumerate(slots):
-        if slot[:4] in closed:
+        if closed and slot.check in closed:
             continue
         standing, submission = standings[slot], submissions[slot.submission]
         ticket = Ticket(slot, standing.content_key, standing.rounds + 1)
@@ -178,7 +144,7 @@ def _assign(plan: Plan, slots: list[Slot], standings: dict[Slot, state.Standing]
             fate = "deferred" if standing.status == "pending" else standing.status
         plan.counts[slot.judge][fate] += 1
         if slot.judge == CHECK and fate != "undecided":
-            closed.add(slot[:4])
+            closed.add(slot)
 
 
 def _what_changed(before: state.Standing, after: state.Standing) -> str | None:

@@ -6,12 +6,13 @@ from functools import lru_cache
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
-from judges.domain.errors import InputError, did_you_mean
+from judges.domain.digests import digest
+from judges.domain.errors import InputError
 from judges.domain.exchange import Request
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem
-from judges.domain.text import digest
+from judges.domain.wording import did_you_mean
 
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _VARIABLES = ("problem", "submission", "reference", "scale", "instructions")

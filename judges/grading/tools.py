@@ -12,12 +12,12 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from judges import bundled
-from judges.domain.errors import did_you_mean
 from judges.domain.exchange import Span, ToolCall, ToolResult
 from judges.domain.execution import Execution, Limits
 from judges.domain.record import Json
 from judges.domain.study import Submission
 from judges.domain.text import encodable
+from judges.domain.wording import did_you_mean
 from judges.grading.latex import escape_latex
 from judges.grading.parsing import arguments_of
 from judges.grading.schema import describe

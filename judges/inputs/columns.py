@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from judges.domain.errors import InputError, did_you_mean, listed
+from judges.domain.errors import InputError
 from judges.domain.text import composed, label
+from judges.domain.wording import did_you_mean, listed
 from judges.inputs.tables import Row, Table, read_table
 
 log = logging.getLogger(__name__)

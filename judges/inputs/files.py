@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from judges.domain.errors import InputError, did_you_mean
+from judges.domain.errors import InputError
+from judges.domain.wording import did_you_mean
 
 log = logging.getLogger(__name__)
 

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from judges.domain.errors import InputError, did_you_mean, listed
+from judges.domain.errors import InputError
 from judges.domain.review import ImportedGrade
 from judges.domain.rubric import Rubric
+from judges.domain.study import Identity
 from judges.domain.text import label
+from judges.domain.wording import did_you_mean, listed
 from judges.inputs.columns import Field, Sheet, check_chosen, read_sheet
 from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER
 from judges.inputs.tables import Row
 
 log = logging.getLogger(__name__)
 
-Identity = tuple[str, str, int]
 
 _SHARED = (replace(PROBLEM_ID, required=False, doubtful=()), Field("item"), SOLVER, ATTEMPT, Field("repeat"))
 _LONG = (

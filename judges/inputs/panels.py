@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from judges.domain.digests import digest
 from judges.domain.errors import InputError
 from judges.domain.panel import LOCAL, Judge, Panel
-from judges.domain.text import digest
 from judges.inputs import files
 from judges.inputs.settings import parse_yaml, validate
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from judges import bundled
 from judges.domain.check import BUNDLED_CHECKS
-from judges.domain.errors import InputError, did_you_mean
+from judges.domain.errors import InputError
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
+from judges.domain.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.settings import parse_yaml, validate
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from judges.domain.errors import InputError, did_you_mean, listed
-from judges.domain.study import Problem, Submission
-from judges.domain.text import count
+from judges.domain.errors import InputError
+from judges.domain.study import Identity, Problem, Submission
+from judges.domain.wording import count, did_you_mean, listed
 from judges.inputs import files, problems, submission_table
 from judges.inputs.columns import check_chosen
 from judges.inputs.submission_tree import read_tree
@@ -75,7 +75,7 @@ def _with_inline(given: dict[str, Problem], inline: dict[str, Problem]) -> dict[
 def _check_references(
     located: list[tuple[str, Submission]], known: Mapping[str, Problem], problems_path: Path | None
 ) -> None:
-    seen: dict[tuple[str, str, int], str] = {}
+    seen: dict[Identity, str] = {}
     for place, submission in located:
         name = submission.problem_id
         if name not in known:

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from judges.domain.errors import InputError
-from judges.domain.text import count, encodable, label
+from judges.domain.text import encodable, label
+from judges.domain.wording import count
 from judges.inputs import files
 
 log = logging.getLogger(__name__)

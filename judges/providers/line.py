@@ -12,7 +12,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_result
 
 from judges.domain.exchange import Failure, Reply
 from judges.domain.panel import Judge
-from judges.providers.limits import Limits
+from judges.providers.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Line:
         self.judge = judge
         self.fault: str | None = None
         """Why the judge was given up on, and what to do."""
-        self._limits = Limits(judge)
+        self._throttle = Throttle(judge)
         self._closed = asyncio.Event()
         self._failing: set[Attempt] = set()
 
@@ -65,7 +65,7 @@ class Line:
     def close(self) -> None:
         """Send nothing more. Requests in flight finish."""
         self._closed.set()
-        self._limits.close()
+        self._throttle.close()
 
     async def call(self, attempt: Attempt, tokens: int) -> Reply | Failure:
         """Make `attempt` until it is answered. A `Failure` is returned only if it is the judge's answer."""
@@ -89,13 +89,13 @@ class Line:
         raise UnansweredError(answer.detail)
 
     async def _once(self, attempt: Attempt, tokens: int) -> Reply | Failure:
-        if not await self._limits.enter(tokens):
+        if not await self._throttle.enter(tokens):
             raise UnansweredError
         sent_at, answer = time.monotonic(), None
         try:
             answer = await attempt()
         finally:
-            self._limits.leave(tokens, sent_at, None if answer and _asks_too_long_a_wait(answer) else answer)
+            self._throttle.leave(tokens, sent_at, None if answer and _asks_too_long_a_wait(answer) else answer)
         if isinstance(answer, Failure) and answer.kind in _ADVICE:
             self._failing.add(attempt)
         else:

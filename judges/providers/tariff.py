@@ -3,10 +3,11 @@
 import json
 from dataclasses import dataclass
 
-from judges.domain.errors import InputError, did_you_mean
+from judges.domain.errors import InputError
 from judges.domain.exchange import Request, Usage
 from judges.domain.panel import Judge, Price
 from judges.domain.record import Json
+from judges.domain.wording import did_you_mean
 from judges.providers.sdk import litellm
 
 _MILLION = 1_000_000

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from judges.analysis.scope import Scope
+from judges.domain.digests import digest_of
 from judges.domain.record import Json
-from judges.domain.text import digest_of
 from judges.report.markup import Highlight
 from judges.store import summaries
 from judges.store.snapshot import Snapshot

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from judges.analysis.caveats import panel_caveats
 from judges.analysis.table import decimal, interval, p_value, percent, with_interval
-from judges.domain.errors import listed
-from judges.domain.text import count
+from judges.domain.wording import count, listed
 
 if TYPE_CHECKING:
     from judges.report.document import Findings

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from judges.stats.bootstrap import Bootstrap, Codes
-from judges.stats.rates import Floats, ratio
+from judges.stats.arrays import Codes, Floats, ratio
+from judges.stats.bootstrap import Bootstrap
 
 MISSING = -1
 

@@ -1,12 +1,9 @@
 """Intervals for any figure that is a function of sums over items, by resampling whole problems."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from judges.stats.arrays import Codes, Floats, Mask
 from judges.stats.estimate import Estimate
-from judges.stats.rates import Floats
-
-Codes = NDArray[np.int64]
 
 DRAWS = 2000
 _MOST_BLOCKS = 1000
@@ -36,7 +33,7 @@ class Bootstrap:
             [np.arange(len(shapes)) < blocks, chance.gamma(shapes, size=(DRAWS, len(shapes)))]
         )
 
-    def total(self, values: Floats | NDArray[np.bool_] | Codes) -> Floats:
+    def total(self, values: Floats | Mask | Codes) -> Floats:
         """The sum of one value for each item: first as observed, then in each draw."""
         return self._weights @ np.bincount(self._block, values * self._item_weights, self._weights.shape[1])
 

@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
+from judges.stats.arrays import Floats
 from judges.stats.estimate import Z_95, Estimate
-from judges.stats.rates import Floats
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from judges.stats.arrays import Floats
 from judges.stats.estimate import Z_95, Estimate
-from judges.stats.rates import Floats
 
 _WORK = 20_000_000  # additions that an exact test may take
 _COARSEST_GRID = 50

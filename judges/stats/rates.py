@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from judges.stats.arrays import Codes, Floats
 from judges.stats.estimate import Z_95, Estimate
-
-Floats = NDArray[np.float64]
 
 
 def padded_mean(
@@ -38,7 +36,7 @@ def wald_interval(rate: float | None, problems: int) -> Estimate:
     return Estimate.of(rate, rate - margin, rate + margin)
 
 
-def clustered_share(hits: Floats, problems: NDArray[np.int64]) -> Estimate:
+def clustered_share(hits: Floats, problems: Codes) -> Estimate:
     """The share of hits among items, when items of one problem are not independent.
 
     The interval is that of `padded_mean` for the ratio's linearised per-problem values. Undefined with no items.
@@ -48,19 +46,3 @@ def clustered_share(hits: Floats, problems: NDArray[np.int64]) -> Estimate:
     problem = np.unique(problems, return_inverse=True)[1]
     sizes, share = np.bincount(problem), hits.mean()
     return padded_mean(share + (np.bincount(problem, hits) - share * sizes) / sizes.mean())
-
-
-def group_means(groups: NDArray[np.int64], values: Floats, size: int) -> Floats:
-    """The mean of the values in each of `size` groups; NaN for a group with none."""
-    return ratio(np.bincount(groups, values, size), np.bincount(groups, minlength=size))
-
-
-def mean_of_known(values: Floats, axis: int) -> Floats:
-    """The mean along an axis, leaving out NaN; NaN where nothing is left."""
-    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
-
-
-def ratio(top: object, bottom: object) -> Floats:
-    """Elementwise division, NaN where the divisor is zero."""
-    divisor = np.asarray(bottom, dtype=float)
-    return np.asarray(np.asarray(top, dtype=float) / np.where(divisor == 0, np.nan, divisor))

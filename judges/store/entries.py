@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from judges.domain.check import CHECK
+from judges.domain.digests import digest
 from judges.domain.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
 from judges.domain.panel import Judge
 from judges.domain.record import Json
 from judges.domain.review import ImportedGrade, Review, Slot, Ticket
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem, Submission
-from judges.domain.text import digest
 from judges.store.journal import Entry
 
 

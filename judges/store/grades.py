@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
+from judges.stats.arrays import Codes, Floats, Mask
 from judges.store.snapshot import Snapshot
-
-Codes = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 #: In place of a grade's rank on the scale.
 INCOMPLETE, PENDING = -1, -2
@@ -43,7 +41,7 @@ class Reviews:
     rank: Codes
     overclaim: Codes
     is_check: Mask
-    cost: NDArray[np.float64]
+    cost: Floats
     """NaN where it is unknown."""
 
     def __len__(self) -> int:

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from judges.domain.record import Json
 from judges.domain.review import ImportedGrade, Slot
 from judges.domain.rubric import Rubric
-from judges.domain.study import Problem
+from judges.domain.study import Identity, Problem, identity_of
 from judges.store import entries
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT
-
-Identity = tuple[str, str, int]
 
 
 class Holdings:
@@ -20,9 +17,9 @@ class Holdings:
     def __init__(self, snapshot: Snapshot) -> None:
         self.problems = {row["problem_id"]: row for row in snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.problems")}
         rows = snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.submissions WHERE probe IS NULL")
-        self.submissions = {_identity(row): row for row in rows}
+        self.submissions = {identity_of(row): row for row in rows}
         self._issues = {row["item"]: row for row in snapshot.rows("FROM _now.audit_issues")}
-        self.audit_items = {item: _identity(row) for item, row in self._issues.items()}
+        self.audit_items = {item: identity_of(row) for item, row in self._issues.items()}
         self.graded = set(map(Slot._make, snapshot.tuples(f"SELECT {SLOT} FROM _log.slots")))
         self.is_expert: dict[str, bool] = dict(
             snapshot.tuples("SELECT judge, false FROM _log.judges UNION SELECT judge, rubric IS NULL FROM _log.imports")
@@ -55,10 +52,6 @@ class Holdings:
             # An audit item stands for the texts in its packet, even if they have been edited since.
             issue = self._issues[grade.item] if grade.item else None
             problem = issue or self.problems[grade.problem_id]
-            submission = issue or self.submissions.get(grade[:3], {})
+            submission = issue or self.submissions.get(grade.submission, {})
             keys = {"statement_key": problem.get("statement_key"), "submission_key": submission.get("submission_key")}
             yield entries.imported(grade, shared | keys)
-
-
-def _identity(row: Json) -> Identity:
-    return row["problem_id"], row["solver"], row["attempt"]

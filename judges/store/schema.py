@@ -7,8 +7,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from judges.domain.digests import digest
 from judges.domain.errors import InputError
-from judges.domain.text import digest
 
 _HERE = Path(__file__).parent
 _VIEWS = (_HERE / "views.sql").read_text(encoding="utf-8")

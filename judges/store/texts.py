@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from judges.domain.record import Json
-from judges.domain.study import Attachment, Submission
+from judges.domain.study import Attachment, Identity, Submission
 from judges.store.snapshot import Snapshot
-
-Identity = tuple[str, str, int]
 
 
 def stored_submissions(snapshot: Snapshot, only: Sequence[Identity] | None = None) -> dict[Identity, Json]:

@@ -27,7 +27,7 @@ class Pace:
         self.free_at += units * self._seconds_each
 
 
-class Limits:
+class Throttle:
     def __init__(self, judge: Judge) -> None:
         self._ceiling = judge.concurrency
         self.concurrency = float(judge.concurrency)
@@ -41,7 +41,7 @@ class Limits:
         self._changed = asyncio.Event()
 
     async def enter(self, tokens: int) -> bool:
-        """Wait for a turn. False if the limits were closed meanwhile; otherwise `leave` must follow."""
+        """Wait for a turn. False if the throttle was closed meanwhile; otherwise `leave` must follow."""
         async with self._queue:
             while not self._is_closed:
                 wait = max(self._paused_until, self._requests.free_at, self._tokens.free_at) - time.monotonic()

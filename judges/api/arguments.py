@@ -1,0 +1,21 @@
+"""The kinds of argument that the jobs share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+DEFAULT_DB = Path("judges.duckdb")
+
+PathLike = str | Path
+Names = str | Sequence[str] | None
+
+
+def database_path(db: PathLike) -> Path:
+    """With links resolved, so that one database has one journal and one lock."""
+    return Path(db).expanduser().resolve()
+
+
+def as_list(names: Names) -> list[str]:
+    """One name is a list of one. A number, such as an id from a DataFrame, is the name that it spells."""
+    if names is None:
+        return []
+    return [str(name) for name in names] if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]

@@ -1,0 +1,24 @@
+"""The kinds of array that statistics work on, and arithmetic in which NaN means undefined."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+def group_means(groups: Codes, values: Floats, size: int) -> Floats:
+    """The mean of the values in each of `size` groups; NaN for a group with none."""
+    return ratio(np.bincount(groups, values, size), np.bincount(groups, minlength=size))
+
+
+def mean_of_known(values: Floats, axis: int) -> Floats:
+    """The mean along an axis, leaving out NaN; NaN where nothing is left."""
+    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
+
+
+def ratio(top: object, bottom: object) -> Floats:
+    """Elementwise division, NaN where the divisor is zero."""
+    divisor = np.asarray(bottom, dtype=float)
+    return np.asarray(np.asarray(top, dtype=float) / np.where(divisor == 0, np.nan, divisor))
