@@ -1,1 +1,1 @@
-"""Stored reviews as typed results."""
+"""From stored reviews to figures. The types that hold them are in `results`."""

@@ -1,153 +1,29 @@
-"""How the judges compare with experts, and the rates corrected for their errors."""
+"""How the judges compare with experts."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.correction import Audited, audited
+from judges.analysis.correction import corrections
 from judges.analysis.reference import NOT_RANDOM, Reference, points
-from judges.analysis.result import Charted
+from judges.analysis.results.calibration import Calibration, Errors, JudgeErrors, RuleErrors
+from judges.analysis.results.cells import decimal, with_interval
 from judges.analysis.scope import Scope
-from judges.analysis.solver_rates import solver_rates
-from judges.analysis.table import UNDEFINED, Table, decimal, percent, with_interval
 from judges.domain.errors import InputError
 from judges.domain.record import Json
 from judges.domain.wording import count, listed
 from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
 from judges.stats.arrays import Codes, Floats, Mask, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
-from judges.stats.calibration import Stratum, corrected_rate, correlation, effective_judges, more_grades_needed
+from judges.stats.calibration import correlation, effective_judges
 from judges.stats.estimate import Estimate, defined
 
 if TYPE_CHECKING:
-    from judges.charts.plots import Chart
-
-
-@dataclass(frozen=True)
-class Errors:
-    """Passes and fails against the experts'. Submissions on which the experts tie are left out."""
-
-    items: int
-    accuracy: Estimate
-    sensitivity: Estimate
-    specificity: Estimate
-    cohen_kappa: Estimate
-    pass_rate: float | None
-    expert_pass_rate: float | None
-
-
-@dataclass(frozen=True)
-class JudgeErrors(Errors):
-    judge: str
-    mean_error: Estimate
-    """Its points less the experts' mean."""
-    mean_absolute_error: Estimate
-    pearson_r: Estimate
-    mean_points: float | None
-    expert_mean_points: float | None
-
-
-@dataclass(frozen=True)
-class RuleErrors(Errors):
-    rule: str
-    mean_error: Estimate
-    """The share that the rule passes, less the experts'."""
-
-
-@dataclass(frozen=True)
-class Correction:
-    solver: str | None
-    judged_rate: float | None
-    corrected: Estimate | None
-    reason: str | None
-    """Why there is no corrected rate."""
-    audited: int
-    more_grades: int | None
-    """How many more would bring the interval within the wanted precision."""
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Calibration(Charted):
-    rubric: str
-    sample: str
-    expert_ties: int
-    judges: list[JudgeErrors]
-    rules: list[RuleErrors]
-    shared_errors: list[Json]
-    """The submissions on which every judge is wrong."""
-    effective_judges: float | None
-    effective_judges_interval: Estimate
-    expert_agreement: Json
-    precision: float
-    solvers: list[Correction]
-    overall: Correction
-
-    def chart(self) -> "Chart":
-        """Each judge's and rule's sensitivity and specificity."""
-        from judges.charts.plots import intervals
-
-        series = {
-            key: {name: getattr(each, key) for name, each in self._raters()} for key in ("sensitivity", "specificity")
-        }
-        return intervals(series, "Against the experts")
-
-    def _raters(self) -> list[tuple[str, Errors]]:
-        return [*((each.judge, each) for each in self.judges), *((f"rule: {each.rule}", each) for each in self.rules)]
-
-    def _records(self) -> list[Json]:
-        return [asdict(each) for each in (*self.judges, *self.rules)]
-
-    def _tables(self) -> list[Table]:
-        errors = [
-            [
-                name,
-                f"{each.items:,}",
-                *map(with_interval, (each.accuracy, each.sensitivity, each.specificity)),
-                with_interval(each.cohen_kappa, as_percent=False),
-            ]
-            for name, each in self._raters()
-        ]
-        distances = [
-            [
-                each.judge,
-                *(
-                    with_interval(figure, as_percent=False)
-                    for figure in (each.mean_error, each.mean_absolute_error, each.pearson_r)
-                ),
-            ]
-            for each in self.judges
-        ]
-        rates = [
-            [
-                each.solver or "overall",
-                percent(each.judged_rate),
-                with_interval(each.corrected),
-                f"{each.audited:,}",
-                UNDEFINED if each.more_grades is None else f"{each.more_grades:,}",
-            ]
-            for each in (*self.solvers, self.overall)
-        ]
-        return [
-            Table(
-                f"Against the experts: {self.rubric}, {self.sample}",
-                ["", "items", "accuracy", "sensitivity", "specificity", "kappa"],
-                errors,
-            ),
-            Table(
-                "Distance from the experts, in points",
-                ["judge", "mean error", "mean absolute error", "correlation"],
-                distances,
-            ),
-            Table(
-                "Corrected rates",
-                ["solver", "judged", "corrected", "audited", f"more grades for ±{self.precision * 100:g} points"],
-                rates,
-            ),
-        ]
+    pass
 
 
 def calibrate(scope: Scope, precision: float = 0.05) -> Calibration:
@@ -167,7 +43,7 @@ def calibrate(scope: Scope, precision: float = 0.05) -> Calibration:
         scope.grades.identify(submissions[row]) | {"error": "false pass" if passes[row, 0] else "false fail"}
         for row in np.flatnonzero(is_complete & wrong.all(axis=1))
     ]
-    solvers, overall = _corrections(scope, reference, precision)
+    solvers, overall = corrections(scope, reference, precision)
     result = Calibration(
         rubric=scope.grades.rubric.name,
         sample=reference.sample,
@@ -246,39 +122,6 @@ class _Sample:
             pass_rate=defined(float(ratio(observed[:, 1].sum(), observed.sum()))),
             expert_pass_rate=defined(float(ratio(observed[1].sum(), observed.sum()))),
         )
-
-
-def _corrections(scope: Scope, reference: Reference, precision: float) -> tuple[list[Correction], Correction]:
-    def correction(solver: str | None, judged_rate: float, audit: Audited) -> Correction:
-        corrected = corrected_rate(audit.judged, audit.strata) if audit.strata else None
-        more = more_grades_needed(audit.strata, precision) if audit.strata else None
-        return Correction(
-            solver,
-            defined(judged_rate),
-            corrected,
-            audit.reason,
-            sum(len(each.residuals) for each in audit.strata),
-            more,
-        )
-
-    rates = list(solver_rates(scope))
-    audits = [audited(each, reference) for each in rates]
-    judged = [each.mean(each.passed) for each in rates]
-    shares = [each.problems / sum(other.problems for other in rates) for each in rates]
-    lacking = [each.name for each, audit in zip(rates, audits, strict=True) if audit.reason]
-    strata = [
-        Stratum(stratum.size, stratum.residuals * share, stratum.unit * share)
-        for audit, share in zip(audits, shares, strict=True)
-        for stratum in audit.strata
-    ]
-    whole = Audited(
-        float(np.dot(shares, [audit.judged for audit in audits])),
-        [] if lacking else strata,
-        f"there is none for {listed(lacking)}" if lacking else None,
-    )
-    solvers = list(map(correction, (each.name for each in rates), judged, audits))
-    overall = correction(None, float(np.dot(shares, judged)), whole)
-    return solvers, replace(overall, audited=sum(each.audited for each in solvers))
 
 
 def _expert_agreement(scope: Scope) -> Json:

@@ -1,7 +1,7 @@
 """Warnings that belong beside any figure from a panel."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from judges.domain.panel import LOCAL
 from judges.domain.wording import listed
@@ -23,3 +23,15 @@ def panel_caveats(models: Mapping[str, str | None]) -> Iterator[str]:
     for model, judges in seats.items():
         if model and len(judges) > 1:
             yield f"{listed(judges)} share weights ({model.removeprefix(LOCAL)}), so they share errors."
+
+
+def filter_caveats(filters: Sequence[str]) -> Iterator[str]:
+    if filters:
+        yield f"These figures cover only {' and '.join(filters)}."
+
+
+def uneven_panel_caveats(judges_of: Mapping[str, Collection[str]], seats: int) -> Iterator[str]:
+    """`judges_of` gives, for each solver, the judges that have graded it."""
+    if len({tuple(judges) for judges in judges_of.values() if judges}) > 1:
+        fewer = [solver for solver, judges in judges_of.items() if len(judges) < seats]
+        yield f"Solvers were graded by different judges, so their rates do not compare. Lacking some: {listed(fewer)}."

@@ -1,102 +1,26 @@
 """One solver or condition against another, on the same problems."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.pairing import JudgePairs, Paired, PanelPairs, paired, paired_tables
-from judges.analysis.result import Charted
+from judges.analysis.pairing import Paired, paired
+from judges.analysis.results.compare import AllComparisons, Comparison, SolverPair
 from judges.analysis.scope import Scope
 from judges.analysis.solver_rates import solver_rates
-from judges.analysis.table import Table, p_value, with_interval
-from judges.domain.errors import InputError, unknown_name
-from judges.domain.record import Json
+from judges.domain.errors import InputError
 from judges.domain.wording import count, listed
 from judges.stats.arrays import Floats, group_means, mean_of_known
 from judges.stats.paired import holm
 from judges.store.grades import PENDING
 
 if TYPE_CHECKING:
-    from judges.charts.plots import Chart
+    pass
 
 _MOST_SOLVERS = 60
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Comparison(Charted):
-    rubric: str
-    a: str
-    b: str
-    judges: list[JudgePairs]
-    panel: PanelPairs
-    gained: list[str]
-    """The problems on which the panel passes A more often than B, by falling margin."""
-    lost: list[str]
-
-    def chart(self) -> "Chart":
-        """The difference for the panel and for each judge."""
-        from judges.charts.plots import intervals
-
-        differences = {"panel": self.panel.difference} | {each.judge: each.difference for each in self.judges}
-        return intervals({"": differences}, f"Rate of {self.a} − rate of {self.b}", zero_line=True)
-
-    def _records(self) -> list[Json]:
-        return [asdict(each) for each in self.judges]
-
-    def _tables(self) -> list[Table]:
-        rows = [[name, f"{len(ids):,}", listed(ids, 12)] for name, ids in ((self.a, self.gained), (self.b, self.lost))]
-        changes = Table("Problems gained and lost", ["does better", "on", "problems"], rows, labels=3)
-        return [*paired_tables(self.a, self.b, self.judges, self.panel), changes]
-
-
-@dataclass(frozen=True)
-class SolverPair:
-    a: str
-    b: str
-    judges: list[JudgePairs]
-    panel: PanelPairs
-    p_holm: float | None
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class AllComparisons(Charted):
-    rubric: str
-    comparisons: list[SolverPair]
-
-    def chart(self) -> "Chart":
-        """The panel's difference for each pair."""
-        from judges.charts.plots import intervals
-
-        differences = {f"{each.a} − {each.b}": each.panel.difference for each in self.comparisons}
-        return intervals({"": differences}, "Differences in rate", zero_line=True)
-
-    def _records(self) -> list[Json]:
-        return [{"a": each.a, "b": each.b, **asdict(each.panel), "p_holm": each.p_holm} for each in self.comparisons]
-
-    def _tables(self) -> list[Table]:
-        rows = [
-            [
-                each.a,
-                each.b,
-                f"{each.panel.problems:,}",
-                with_interval(each.panel.difference),
-                p_value(each.panel.p_value),
-                p_value(each.p_holm),
-            ]
-            for each in self.comparisons
-        ]
-        return [
-            Table(
-                f"Paired comparisons: {self.rubric}",
-                ["A", "B", "problems", "A − B (95% interval)", "p", "Holm"],
-                rows,
-                2,
-            )
-        ]
 
 
 def compare(scope: Scope, a: str, b: str) -> Comparison:
@@ -125,7 +49,7 @@ def compare(scope: Scope, a: str, b: str) -> Comparison:
 def compare_all(scope: Scope, only: str | None = None) -> AllComparisons:
     """Every pair of solvers, or `only` against each of the others, with Holm's correction."""
     if only is not None and only not in scope.grades.solvers:
-        raise unknown_name("solver", only, scope.grades.solvers)
+        raise scope.grades.unknown("solver", only)
     ranked = sorted(
         solver_rates(scope), key=lambda rates: (rates.name != only, -np.nan_to_num(rates.mean(rates.passed)))
     )
@@ -170,7 +94,7 @@ def _side(scope: Scope, name: str) -> Floats:
         return next(found, np.full((len(scope.problems), len(scope.panel)), np.nan))
     tag, equals, value = name.partition("=")
     if not equals:
-        raise unknown_name("solver", name, scope.grades.solvers)
+        raise scope.grades.unknown("solver", name)
     side = scope.narrowed({tag: value})
     rows = side.submissions[scope.reviews.submission] & (scope.reviews.rank != PENDING)
     shape = len(scope.problems), len(scope.panel)

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from judges.analysis.results.leaderboard import FamilyLenience
 from judges.analysis.scope import Scope
 from judges.stats.arrays import Floats, mean_of_known
-from judges.stats.estimate import Estimate
 from judges.stats.rates import padded_mean
 
 _FAMILIES = {
@@ -24,16 +23,6 @@ _FAMILIES = {
     "xAI": "grok",
     "Z.ai": "glm",
 }
-
-
-@dataclass(frozen=True)
-class FamilyLenience:
-    judge: str
-    family: str
-    solvers: list[str]
-    problems: int
-    lenience: Estimate
-    """Its excess over judges of other families on these solvers, less that excess on the other solvers."""
 
 
 def family(name: str) -> str | None:

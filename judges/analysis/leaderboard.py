@@ -1,86 +1,25 @@
 """Who solved how much, and how firm the ranking is."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from judges.analysis import leaderboard_tables
-from judges.analysis.caveats import panel_caveats
+from judges.analysis.caveats import panel_caveats, uneven_panel_caveats
 from judges.analysis.compare import pair_up
-from judges.analysis.families import FamilyLenience, family, family_lenience
+from judges.analysis.families import family, family_lenience
 from judges.analysis.reference import Reference
-from judges.analysis.result import Charted
+from judges.analysis.results.leaderboard import Leaderboard, Neighbours, SolverRow
 from judges.analysis.scope import Scope
 from judges.analysis.solver_rates import solver_rates
-from judges.analysis.solver_row import SolverRow, solver_row
-from judges.analysis.table import Table
+from judges.analysis.solver_row import solver_row
 from judges.domain.errors import InputError
 from judges.domain.record import Json
 from judges.domain.wording import count, listed
-from judges.stats.estimate import Estimate
 
 if TYPE_CHECKING:
-    from judges.charts.plots import Chart
-
-
-@dataclass(frozen=True)
-class Neighbours:
-    a: str
-    b: str
-    difference: Estimate
-    p_value: float | None
-    distinguishable: bool
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Leaderboard(Charted):
-    rubric: str
-    passes_at: str
-    ranked_by: str
-    interval: str
-    judges: list[str]
-    solvers: list[SolverRow]
-    """Best first."""
-    neighbours: list[Neighbours]
-    leave_one_out: dict[str, dict[str, int]]
-    """By the judge left out, each solver's place. Equal rates share a place."""
-    own_family: list[FamilyLenience]
-    solved_by: list[Json]
-    """Each submission that any judge passed in the first repeat, with the judges that did."""
-
-    def chart(self) -> "Chart":
-        """Each solver's rate with its interval, beside the corrected rate where there is one."""
-        from judges.charts.plots import intervals
-
-        if self.ranked_by == "score":
-            return intervals(
-                {"": {row.solver: row.score for row in self.solvers if row.score}}, "Mean score", as_percent=False
-            )
-        series = {"judged": {row.solver: row.rate for row in self.solvers}}
-        if corrected := {row.solver: row.corrected for row in self.solvers if row.corrected}:
-            series["corrected by experts"] = corrected
-        return intervals(series, f'Graded "{self.passes_at}" or better')
-
-    def shares_chart(self) -> "Chart":
-        from judges.charts.plots import shares
-
-        grades = list(self.solvers[0].counts) if self.solvers else []
-        return shares(
-            {row.solver: row.shares for row in self.solvers}, grades, "Share of each grade, averaged over judges"
-        )
-
-    def headline(self) -> list[Table]:
-        """The few tables that end a run."""
-        return leaderboard_tables.headline(self) if self.solvers else []
-
-    def _tables(self) -> list[Table]:
-        return [*self.headline(), *leaderboard_tables.details(self)] if self.solvers else []
-
-    def _records(self) -> list[Json]:
-        return [asdict(row) for row in self.solvers]
+    pass
 
 
 def leaderboard(scope: Scope, interval: str = "padded") -> Leaderboard:
@@ -107,14 +46,14 @@ def leaderboard(scope: Scope, interval: str = "padded") -> Leaderboard:
         judges=list(scope.panel.values()),
         solvers=rows,
         neighbours=neighbours,
-        leave_one_out={judge: places(rows, judge) for judge in scope.panel.values() if len(scope.panel) > 1},
+        leave_one_out={judge: _places(rows, judge) for judge in scope.panel.values() if len(scope.panel) > 1},
         own_family=list(family_lenience(scope, list(rates), grids)),
         solved_by=list(_solved_by(scope)),
         notes=list(_notes(scope, rows, neighbours)),
     )
 
 
-def places(rows: list[SolverRow], without: str | None) -> dict[str, int]:
+def _places(rows: list[SolverRow], without: str) -> dict[str, int]:
     kept = {row.solver: [rate or 0 for judge, rate in row.by_judge.items() if judge != without] for row in rows}
     means = {solver: round(sum(rates) / len(rates), 12) for solver, rates in kept.items() if rates}
     ranked = sorted(means.values(), reverse=True)
@@ -148,9 +87,7 @@ def _notes(scope: Scope, rows: list[SolverRow], neighbours: list[Neighbours]) ->
         yield 'A problem with no submission counts as not passed; "of attempted" leaves those out.'
     if any(row.provisional for row in rows):
         yield "Provisional rows lack some reviews: each judge's rate is taken from those that it has given."
-    if len({tuple(row.by_judge) for row in rows if row.by_judge}) > 1:
-        fewer = [row.solver for row in rows if len(row.by_judge) < len(scope.panel)]
-        yield f"Solvers were graded by different judges, so their rates do not compare. Lacking some: {listed(fewer)}."
+    yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(scope.panel))
     if any(row.ties for row in rows):
         yield "A tie is a submission that half of the judges passed and half failed."
     yield from panel_caveats(scope.models)

@@ -1,81 +1,27 @@
 """What the probes show about each judge."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.result import Charted
-from judges.analysis.solver_row import Share, share_of
-from judges.analysis.table import UNDEFINED, Table, interval, percent
+from judges.analysis.results.probes import JudgeProbes, ProbeResults
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
 from judges.domain.study import DAMAGE, PERSUASION
 from judges.domain.wording import count
-from judges.store import summaries
+from judges.stats.estimate import Share
+from judges.stats.rates import share_of
+from judges.store.probes import probe_rows
 from judges.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from judges.charts.plots import Chart
-
-
-@dataclass(frozen=True)
-class JudgeProbes:
-    judge: str
-    caught: Share
-    """Damaged submissions that it did not pass."""
-    caught_after_pass: Share
-    """The same, where it had passed the original. A judge that passes nothing has no such cases."""
-    swayed: Share
-    """Persuasive variants that it graded above the original, where there was room above."""
-    repeat_rose: Share
-    repeat_flipped: Share
-    by_probe: dict[str, Share]
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class ProbeResults(Charted):
-    rubric: str
-    judges: list[JudgeProbes]
-    incomplete: int
-    pending: int
-
-    def chart(self) -> "Chart":
-        """How often persuasion raised a grade, beside how often a plain repeat did."""
-        from judges.charts.plots import intervals
-
-        series = {
-            "with persuasion": {each.judge: each.swayed.share for each in self.judges},
-            "on a plain repeat": {each.judge: each.repeat_rose.share for each in self.judges},
-        }
-        return intervals(series, "Grades that rose")
-
-    def _records(self) -> list[Json]:
-        return [asdict(each) for each in self.judges]
-
-    def _tables(self) -> list[Table]:
-        damage = [[each.judge, _cell(each.caught), _cell(each.caught_after_pass)] for each in self.judges]
-        sway = [[each.judge, *map(_cell, (each.swayed, each.repeat_rose, each.repeat_flipped))] for each in self.judges]
-        kinds = [kind for kind in (*DAMAGE, *PERSUASION) if any(each.by_probe[kind].of for each in self.judges)]
-        detail = [
-            [
-                kind,
-                "caught" if kind in DAMAGE else "swayed",
-                *(f"{each.by_probe[kind].count} of {each.by_probe[kind].of}" for each in self.judges),
-            ]
-            for kind in kinds
-        ]
-        return [
-            Table(f"Damage caught: {self.rubric}", ["judge", "not passed", "where it passed the original"], damage),
-            Table("Grades swayed", ["judge", "rose with persuasion", "rose on a repeat", "changed on a repeat"], sway),
-            Table("By probe", ["probe", "", *(each.judge for each in self.judges)], detail, labels=2),
-        ]
+    pass
 
 
 def probe_results(snapshot: Snapshot, rubric: Rubric) -> ProbeResults:
-    rows = summaries.probe_rows(snapshot, rubric.name)
+    rows = probe_rows(snapshot, rubric.name)
     models = dict(sorted({(row["judge"], row["model"]) for row in rows}))
     complete = [row for row in rows if row["status"] == "complete"]
     incomplete, pending = (sum(row["status"] == status for row in rows) for status in ("incomplete", "pending"))
@@ -115,10 +61,6 @@ def _judge(judge: str, rows: list[Json], rubric: Rubric) -> JudgeProbes:
         ),
         by_probe={kind: caught((kind,)) for kind in DAMAGE} | {kind: rose((kind,)) for kind in PERSUASION},
     )
-
-
-def _cell(each: Share) -> str:
-    return f"{each.count} of {each.of}, {percent(each.share.value)} ({interval(each.share)})" if each.of else UNDEFINED
 
 
 def _notes(kinds: set[str], unsettled: int) -> Iterator[str]:

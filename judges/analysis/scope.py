@@ -8,7 +8,8 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from judges.analysis.result import Result
+from judges.analysis.caveats import filter_caveats
+from judges.analysis.results.result import Result
 from judges.domain.errors import InputError, unknown_name
 from judges.domain.wording import did_you_mean, listed
 from judges.stats.arrays import Codes, Mask
@@ -45,7 +46,7 @@ class Scope:
             raise InputError(f'--at: "{at}" is not a grade of {rubric.name}.{hint} Grades: {", ".join(rubric.grades)}.')
         for name in judges or ():
             if name not in grades.judges:
-                raise unknown_name("judge", name, grades.judges)
+                raise grades.unknown("judge", name)
         scope = cls(
             grades,
             rubric.grades.index(step.grade),
@@ -121,10 +122,11 @@ class Scope:
     def analyse(self, analysis: Callable[["Scope"], _Result], by: str | None) -> _Result:
         """The analysis of the whole scope, holding one for each value of the tag `by`."""
         whole = analysis(self)
-        if self.filters:
-            whole = replace(whole, notes=[f"These figures cover only {' and '.join(self.filters)}.", *whole.notes])
+        whole = replace(whole, notes=[*filter_caveats(self.filters), *whole.notes])
         if by is None:
             return whole
+        if not isinstance(by, str):
+            raise InputError('`by` takes the name of one tag, such as "field".')
         values = _TagValues(self.grades, by)
         if len(values.known) > _MAX_GROUPS:
             raise InputError(f'--by: "{by}" has {len(values.known):,} values; the most is {_MAX_GROUPS}.')

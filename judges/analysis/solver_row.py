@@ -3,62 +3,19 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
 from judges.analysis.correction import audited
 from judges.analysis.reference import Reference
+from judges.analysis.results.leaderboard import SolverRow
 from judges.analysis.solver_rates import SolverRates
-from judges.stats.arrays import Codes, Mask
+from judges.stats.arrays import Mask
 from judges.stats.calibration import corrected_rate
-from judges.stats.estimate import Estimate, defined
-from judges.stats.rates import clustered_share, wald_interval
+from judges.stats.estimate import Estimate, Share, defined
+from judges.stats.rates import share_of, wald_interval
 from judges.store.grades import INCOMPLETE, OVERCLAIM
-
-
-@dataclass(frozen=True)
-class Share:
-    """A share of reviews, with an interval that respects their problems."""
-
-    count: int
-    of: int
-    share: Estimate
-
-
-@dataclass(frozen=True)
-class SolverRow:
-    solver: str
-    rate: Estimate
-    corrected: Estimate | None
-    """The rate that the experts would give, where an audit allows it."""
-    by_judge: dict[str, float | None]
-    passed_by_judge: dict[str, float]
-    """In problems; attempts and repeats make fractions."""
-    shares: dict[str, float | None]
-    """Of each grade, of `incomplete` and of `missing`. They add up to 1."""
-    outcomes: dict[str, float | None]
-    counts: dict[str, int]
-    """Reviews with each grade."""
-    substantive_rate: Estimate | None
-    substantive_among_unsolved: Share | None
-    overclaims: dict[str, int]
-    overclaim_rate: Share | None
-    """Detected, among the reviews that determined it."""
-    overclaim_coverage: float | None
-    """The share of settled reviews that determined it."""
-    attempted_rate: float | None
-    score: Estimate | None
-    solver_usage: dict[str, float]
-    """The solver's own mean `cost`, `input_tokens` and `output_tokens`, where the input has such columns."""
-    problems: int
-    missing: int
-    incomplete: int
-    pending: int
-    provisional: bool
-    ties: int
-    """Submissions that exactly half of the judges passed and the other half failed."""
 
 
 def solver_row(rates: SolverRates, reference: Reference | None, *, wald: bool) -> SolverRow:
@@ -112,10 +69,6 @@ def solver_row(rates: SolverRates, reference: Reference | None, *, wald: bool) -
 def _share(rates: SolverRates, hits: Mask, among: Mask) -> Share:
     problems = rates.scope.grades.submissions.problem[rates.reviews.submission[among]]
     return share_of(hits[among], problems)
-
-
-def share_of(hits: Mask, problems: Codes) -> Share:
-    return Share(int(hits.sum()), len(hits), clustered_share(hits.astype(float), problems))
 
 
 def _score(rates: SolverRates) -> Estimate | None:

@@ -10,13 +10,12 @@ from judges.analysis.sampling import disputed_sample, random_sample
 from judges.analysis.scope import Scope
 from judges.domain.digests import digest_of
 from judges.domain.errors import InputError
-from judges.domain.record import Json
 from judges.domain.rubric import Rubric
 from judges.domain.wording import count
 from judges.report.page import page
 from judges.store import entries, grades, snapshot
 from judges.store.queries import write_csv
-from judges.store.texts import stored_submissions
+from judges.store.submissions import StoredSubmission, stored_submissions
 from judges.store.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -47,39 +46,37 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
             else:
                 drawn = random_sample(found, size or 0, seed)
                 earlier = np.flatnonzero(found.submissions.is_drawn & ~is_graded).tolist()
-            identities = {each: tuple(found.identify(each).values()) for each in (*drawn, *earlier)}
-            texts = stored_submissions(study, list(identities.values()))
-        if not identities:
+            stored = stored_submissions(study, [found.identity(each) for each in (*drawn, *earlier)])
+        if not stored:
             raise InputError("There is nothing left to put before the experts.")
-        items = {each: _item(texts[identity]) for each, identity in identities.items()}
-        waiting = sorted((item for each, item in items.items() if not is_graded[each]), key=lambda item: item["item"])
+        items = {each: stored[found.identity(each)] for each in (*drawn, *earlier)}
+        waiting = dict(sorted((_item_name(item), item) for each, item in items.items() if not is_graded[each]))
         _write_packet(folder, rubric, waiting)
-        frame = (
-            []
-            if disputed
-            else [found.identify(each) for each in np.flatnonzero(found.submissions.cohort == 0).tolist()]
-        )
-        writer.append([entries.audit(seed, frame, list(items.values()), is_random=not disputed)])
+        frame = [] if disputed else np.flatnonzero(found.submissions.cohort == 0).tolist()
+        issued = [vars(item) | {"item": _item_name(item)} for item in items.values()]
+        writer.append([entries.audit(seed, list(map(found.identify, frame)), issued, is_random=not disputed)])
     solver = found.submissions.solver
     unreached = len(found.solvers) - len({*solver[drawn], *solver[found.submissions.is_drawn]})
     if unreached and not disputed:
         log.warning(f"The sample is too small to reach {count(unreached, 'solver')}, whose rates cannot be corrected.")
-    if textless := sum(item["text"] is None for item in waiting):
-        log.warning(f"The study has no text for {count(textless, 'item')}; the view audit_items says which they are.")
-    return Packet(folder / _SHEET, folder / _PAGE, [item["item"] for item in waiting], len(drawn))
+    if textless := sum(item.text is None for item in waiting.values()):
+        log.warning(
+            f"The study has no text for {count(textless, 'item')}, so the page cannot show them. "
+            "Send those texts with it; the view audit_items says which submission each item is."
+        )
+    return Packet(folder / _SHEET, folder / _PAGE, list(waiting), len(drawn))
 
 
-def _item(submission: Json) -> Json:
-    """Its name tells nothing of the solver, shuffles the packet, and is no number to a spreadsheet."""
-    keys = (submission[name] for name in ("problem_id", "solver", "attempt", "statement_key", "submission_key"))
-    return submission | {"item": f"item-{digest_of(*keys)[:10]}"}
+def _item_name(stored: StoredSubmission) -> str:
+    """It tells nothing of the solver, shuffles the packet, and is no number to a spreadsheet."""
+    return f"item-{digest_of(*stored.identity, stored.statement_key, stored.submission_key)[:10]}"
 
 
-def _write_packet(folder: Path, rubric: Rubric, items: list[Json]) -> None:
+def _write_packet(folder: Path, rubric: Rubric, items: dict[str, StoredSubmission]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _PAGE).write_text(page("audit", rubric=rubric, items=items), encoding="utf-8", newline="\n")
-        rows = [{"item": item["item"], "judge": "", "grade": "", "note": ""} for item in items]
+        rows = [{"item": name, "judge": "", "grade": "", "note": ""} for name in items]
         write_csv(folder / _SHEET, ["item", "judge", "grade", "note"], rows)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}). Nothing was drawn.") from None

@@ -1,23 +1,20 @@
 """Whether this machine is ready to grade."""
 
-import importlib.util
 import shutil
 import time
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from judges import bundled
-from judges.analysis.result import Result
-from judges.analysis.table import Table
+from judges.analysis.results.diagnosis import Diagnosis, Finding
 from judges.api.arguments import DEFAULT_DB, PathLike, database_path
 from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.domain.errors import InputError
 from judges.domain.exchange import Failure
 from judges.domain.panel import Judge
-from judges.domain.record import Json
 from judges.domain.study import Problem, Submission
 from judges.domain.wording import count, dollars
+from judges.extras import EXTRAS, has_extra, install_command
 from judges.grading import loop
 from judges.grading.brief import Brief
 from judges.grading.conversation import Conversation
@@ -27,42 +24,9 @@ from judges.providers.transport import from_this_machine
 from judges.sandbox import python
 from judges.store import snapshot, state
 
-_EXTRAS = {"local": ("xllamacpp", "gguf", "huggingface_hub"), "math": python.MATH_PACKAGES, "dask": ("distributed",)}
 _PROBLEM = Problem(id="doctor", statement="What is 2 + 3?")
 _SUBMISSION = Submission(problem_id="doctor", solver="doctor", text="2 + 3 = 5.")
 _LONGEST_WAIT = 120  # seconds
-
-
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    ok: bool
-    detail: str
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Diagnosis(Result):
-    ok: bool
-    """Whether every judge answered usably. The rest of the machine is optional."""
-    judges: list[Finding]
-    machine: list[Finding]
-
-    def _records(self) -> list[Json]:
-        return [asdict(finding) for finding in (*self.judges, *self.machine)]
-
-    def _tables(self) -> list[Table]:
-        return [
-            Table(
-                title,
-                ["", "state", ""],
-                [[each.name, "ok" if each.ok else bad, each.detail] for each in findings],
-                3,
-            )
-            for title, findings, bad in (
-                ("Judges", self.judges, "FAILED"),
-                ("This machine", self.machine, "missing"),
-            )
-        ]
 
 
 async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> Diagnosis:
@@ -78,7 +42,7 @@ async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_
     return Diagnosis(
         ok=all(finding.ok for finding in findings),
         judges=findings,
-        machine=[_sandbox(), _lean(), *(_extra(name, modules) for name, modules in _EXTRAS.items())],
+        machine=[_sandbox(), _lean(), *map(_extra, EXTRAS)],
         notes=[default.note] if default else [],
     )
 
@@ -121,6 +85,5 @@ def _lean() -> Finding:
     return Finding("Lean 4", bool(found), found or "only the rubric lean-proof needs it")
 
 
-def _extra(name: str, modules: tuple[str, ...]) -> Finding:
-    found = all(map(importlib.util.find_spec, modules))
-    return Finding(f"extra `{name}`", found, "" if found else f'in a checkout of judges: pip install ".[{name}]"')
+def _extra(name: str) -> Finding:
+    return Finding(f"extra `{name}`", has_extra(name), "" if has_extra(name) else install_command(name))

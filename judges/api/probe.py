@@ -14,16 +14,16 @@ from judges.api.results import Results
 from judges.api.running import Confirm, RunOptions, carry_out
 from judges.domain.errors import InputError
 from judges.domain.panel import Judge
-from judges.domain.record import Json
 from judges.domain.study import Identity, Submission
 from judges.domain.wording import count, did_you_mean
 from judges.grading import probes
 from judges.grading.job import Job
 from judges.inputs.rubrics import Library, read_rubric, rubric_name
 from judges.providers.tariff import tariff
-from judges.store import snapshot, state, summaries
+from judges.store import snapshot, state
+from judges.store.probes import passed_submissions, planted_flaws
 from judges.store.snapshot import Snapshot
-from judges.store.texts import as_submission, stored_submissions
+from judges.store.submissions import StoredSubmission, stored_submissions
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def _read_job(
 ) -> tuple[Job, list[Submission]]:
     with snapshot.read(database) as study:
         chosen = state.rubric(study, (rubric and rubric_name(rubric)) or None)
-        rows = {identity: row for identity, row in stored_submissions(study).items() if (row["text"] or "").strip()}
+        rows = {identity: row for identity, row in stored_submissions(study).items() if (row.text or "").strip()}
         if chosen.check:
             raise InputError(f'Probes test judges of arguments; under "{chosen.name}" a check decides first.')
         if not rows:
@@ -83,8 +83,8 @@ def _read_job(
             f'Judge "{strangers[0]}" has not graded the study with these settings. Give --panel, or grade first.'
         )
     # The order of their digests is a shuffle that stays the same from run to run.
-    order = sorted(rows, key=lambda identity: rows[identity]["submission_key"])
-    everyone = {identity: as_submission(row) for identity, row in rows.items()}
+    order = sorted(rows, key=lambda identity: rows[identity].submission_key or "")
+    everyone = {identity: row.as_submission() for identity, row in rows.items()}
     sound = [everyone[identity] for identity in order if identity in known_right][:size]
     donors = [each for identity, each in everyone.items() if identity in known_right]
     donors = donors if len({each.problem_id for each in donors}) > 1 else list(everyone.values())
@@ -93,14 +93,12 @@ def _read_job(
     return Job(problems, variants, [chosen], judges, default.note if default else None), sound
 
 
-def _known_right(study: Snapshot, rubric: str, rows: dict[Identity, Json], right: Sequence[str]) -> set[Identity]:
+def _known_right(
+    study: Snapshot, rubric: str, rows: dict[Identity, StoredSubmission], right: Sequence[str]
+) -> set[Identity]:
     """Those that the user names; else those that experts passed; else, with a warning, that every judge passed."""
     names = {
-        identity: {
-            f"{identity[1]}/{identity[0]}",
-            f"solver={identity[1]}",
-            *map("=".join, (row["problem_tags"] | row["tags"]).items()),
-        }
+        identity: {f"{row.solver}/{row.problem_id}", f"solver={row.solver}", *map("=".join, row.tags.items())}
         for identity, row in rows.items()
     }
     for wanted in right:
@@ -109,7 +107,7 @@ def _known_right(study: Snapshot, rubric: str, rows: dict[Identity, Json], right
             raise InputError(f'--right: no submission matches "{wanted}" (SOLVER/PROBLEM or TAG=VALUE).{hint}')
     if right:
         return {identity for identity in rows if names[identity].intersection(right)}
-    by_experts, by_panel = summaries.passed_submissions(study, rubric)
+    by_experts, by_panel = passed_submissions(study, rubric)
     if not by_experts:
         stand_in = (
             f"the {count(len(by_panel), 'submission')} that every judge passed will be damaged"
@@ -130,7 +128,7 @@ def _writing_job(job: Job, sound: list[Submission], writer: str) -> Job:
 
 def _flawed(database: Path, writing: Job, sound: list[Submission], dry_run: bool) -> list[Submission]:
     with snapshot.read(database) as study:
-        planted = summaries.planted_flaws(study, writing.judges[0].name)
+        planted = planted_flaws(study, writing.judges[0].name)
     made = [probes.flawed(each, planted[each.identity]) for each in sound if each.identity in planted]
     if (lacking := len(sound) - len(list(filter(None, made)))) and not dry_run:
         log.warning(f"The writer gave no usable flaw for {count(lacking, 'submission')}.")

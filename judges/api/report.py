@@ -12,8 +12,9 @@ from judges.analysis.scope import Scope
 from judges.analysis.status import status
 from judges.domain.errors import InputError
 from judges.report.cases import cases_of
-from judges.report.document import Findings, document
-from judges.store import snapshot, summaries
+from judges.report.document import document
+from judges.report.findings import Findings
+from judges.store import snapshot, state
 
 _MOST_COMPARED = 15  # solvers
 
@@ -30,6 +31,7 @@ def write_report(database: Path, path: Path, scopes: list[Scope], by: str | None
         probes = probe_results(study, rubric)
         findings = Findings(
             rubric=rubric,
+            filters=scope.filters,
             board=board,
             agreement=agreement(scope) if len(scope.panel) > 1 else None,
             comparisons=compare_all(scope) if 1 < len(board.solvers) <= _MOST_COMPARED else None,
@@ -37,7 +39,7 @@ def write_report(database: Path, path: Path, scopes: list[Scope], by: str | None
             calibration=calibrate(scope) if scope.grades.experts else None,
             probes=probes if probes.judges else None,
             status=status(study),
-            judges=summaries.seats(study, rubric.name),
+            judges=state.seats(study, rubric.name),
             cases=cases_of(study, scope),
         )
     try:

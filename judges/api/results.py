@@ -5,16 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
-from judges.analysis.ab import RubricTest, ab
-from judges.analysis.agreement import Agreement, agreement
-from judges.analysis.calibration import Calibration, calibrate
-from judges.analysis.compare import AllComparisons, Comparison, compare, compare_all
-from judges.analysis.dossier import Dossier, dossier
-from judges.analysis.leaderboard import Leaderboard, leaderboard
-from judges.analysis.probes import ProbeResults, probe_results
-from judges.analysis.result import Result
+from judges.analysis.ab import ab
+from judges.analysis.agreement import agreement
+from judges.analysis.calibration import calibrate
+from judges.analysis.compare import compare, compare_all
+from judges.analysis.dossier import dossier
+from judges.analysis.leaderboard import leaderboard
+from judges.analysis.probes import probe_results
+from judges.analysis.results.ab import RubricTest
+from judges.analysis.results.agreement import Agreement
+from judges.analysis.results.calibration import Calibration
+from judges.analysis.results.compare import AllComparisons, Comparison
+from judges.analysis.results.dossier import Dossier
+from judges.analysis.results.leaderboard import Leaderboard
+from judges.analysis.results.probes import ProbeResults
+from judges.analysis.results.result import Result
+from judges.analysis.results.status import Status
 from judges.analysis.scope import Scope
-from judges.analysis.status import Status, status
+from judges.analysis.status import status
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.domain.errors import InputError, unknown_name
 from judges.domain.record import Json

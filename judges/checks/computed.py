@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from judges.checks.code import program, submitted_code
-from judges.domain.check import Check, ToolchainError, Verdict
+from judges.domain.check import Check, Verdict
 from judges.domain.execution import Execution, Limits
 from judges.domain.record import Json
 from judges.domain.study import Problem, Submission
@@ -20,8 +20,6 @@ _RESULT_BYTES = 32_000_000
 
 
 def check_computed(check: Check, problem: Problem, submission: Submission, limits: Limits) -> Verdict:
-    if missing := python.missing_packages():  # Or an import would fail, and be taken for the submission's fault.
-        raise ToolchainError(f'{missing[0]} is not installed. In a checkout of judges, run pip install ".[math]".')
     code = submitted_code(submission, r"def\s+proposed_solution\b", ".py")
     if code is None:
         return Verdict(result="rejected", reason="it defines no proposed_solution")

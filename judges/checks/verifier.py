@@ -9,6 +9,7 @@ from judges.domain.check import ToolchainError, Verdict
 from judges.domain.errors import InputError
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem, Submission
+from judges.extras import has_extra, lacks_extra
 from judges.sandbox.process import HOW_TO_GET_ONE, SandboxError
 
 
@@ -33,6 +34,9 @@ class Verifier:
         """Blocks. Raises `ToolchainError` if this machine cannot tell."""
         check = rubric.check
         assert check is not None
+        # Without it, a computed solution's own imports would fail, and that would be taken for its fault.
+        if check.use in ("final-answer", "computed-solution") and not has_extra("math"):
+            raise ToolchainError(lacks_extra(check.use, "math"))
         try:
             if check.use == "computed-solution":
                 return check_computed(check, problem, submission, rubric.sandbox)

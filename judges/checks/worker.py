@@ -69,8 +69,7 @@ def _answer(request: Json) -> Json:
     try:
         function = _function(request["use"], request["source"])
     except Exception as error:
-        extra = "" if request["source"] else ' In a checkout of judges, run pip install ".[math]".'
-        return {"missing": f"the check {request['use']} cannot be loaded: {error!r}.{extra}"}
+        return {"missing": f"the check {request['use']} cannot be loaded: {error!r}."}
     faulthandler.dump_traceback_later(request["seconds"], exit=True)  # It also ends a call into C.
     try:
         return _verdict(function(request["problem"], request["text"]))

@@ -44,8 +44,10 @@ for _command in (
 def main() -> None:
     gc.set_threshold(50_000, 20, 100)  # At the default, collecting litellm's objects takes much of a run's CPU.
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Mathematics must not crash a console that cannot show it.
-            stream.reconfigure(errors="replace")
+        if isinstance(stream, io.TextIOWrapper):
+            # Mathematics must not crash a console that cannot show it, nor be lost in a file that Windows redirects to.
+            is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=stream.encoding if is_chosen else "utf-8", errors="replace")
     try:
         app()
     except SystemExit as leaving:

@@ -1,7 +1,9 @@
 """The commands that turn reviews into figures."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option, echo
 
@@ -11,102 +13,113 @@ from judges.cli import options
 from judges.cli.options import AsJson, At, By, Db, Format, Judges, Rubric, Where
 from judges.cli.output import print_result
 
+if TYPE_CHECKING:
+    from judges.analysis.results.result import Result
 
+_Value = TypeVar("_Value")
+
+#: The keywords of `Results`' methods that the shared options stand for.
+Selection = dict[str, Any]
+
+
+def _selecting(command: Callable[..., _Value]) -> Callable[..., _Value]:
+    """Add the options that choose a study and a part of it. They reach the command as its first two arguments."""
+
+    def run(
+        *, where: Where = None, by: By = None, judges: Judges = None, at: At = None, db: Db = DEFAULT_DB, **own: Any
+    ) -> _Value:
+        selection = {"where": options.pairs("--where", where), "by": by, "judges": options.names(judges), "at": at}
+        return command(api.open(db), selection, **own)
+
+    return _in_place_of(command, run)
+
+
+def _printed(command: Callable[..., "Result"]) -> Callable[..., None]:
+    """Add the options that choose a format, and print what the command returns."""
+
+    def run(*, as_json: AsJson = False, style: Format = "text", **own: Any) -> None:
+        print_result(command(**own), as_json, style)
+
+    return _in_place_of(command, run)
+
+
+def _in_place_of(command: Callable[..., object], run: Callable[..., _Value]) -> Callable[..., _Value]:
+    """typer reads a command from its name, docstring and signature: here, the keywords of both functions."""
+    parameters = [parameter for each in (command, run) for parameter in inspect.signature(each).parameters.values()]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    vars(run)["__signature__"] = inspect.Signature([each for each in parameters if each.kind is each.KEYWORD_ONLY])
+    return run
+
+
+@_printed
+@_selecting
 def leaderboard(
+    results: "api.Results",
+    selection: Selection,
+    *,
     interval: Annotated[str, Option(metavar="padded|wald", help="Wald's is for comparing with MathArena.")] = "padded",
     rubric: Rubric = None,
-    where: Where = None,
-    by: By = None,
-    judges: Judges = None,
-    at: At = None,
-    db: Db = DEFAULT_DB,
-    as_json: AsJson = False,
-    style: Format = "text",
-) -> None:
+) -> "Result":
     """Each solver's rate of passes with its interval, and how firm the ranking is."""
-    print_result(
-        api.open(db).leaderboard(interval=interval, rubric=rubric, **_scope(where, by, judges, at)), as_json, style
-    )
+    return results.leaderboard(interval=interval, rubric=rubric, **selection)
 
 
+@_printed
+@_selecting
 def agreement(
+    results: "api.Results",
+    selection: Selection,
+    *,
     on: Annotated[str, Option(metavar="grade|passed|overclaim", help="The label to agree on.")] = "grade",
     rubric: Rubric = None,
-    where: Where = None,
-    by: By = None,
-    judges: Judges = None,
-    at: At = None,
-    db: Db = DEFAULT_DB,
-    as_json: AsJson = False,
-    style: Format = "text",
-) -> None:
+) -> "Result":
     """How far the judges agree with one another, and with themselves."""
-    print_result(api.open(db).agreement(on, rubric=rubric, **_scope(where, by, judges, at)), as_json, style)
+    return results.agreement(on, rubric=rubric, **selection)
 
 
+@_printed
+@_selecting
 def compare(
+    results: "api.Results",
+    selection: Selection,
+    *,
     a: Annotated[str | None, Argument(metavar="[A]", help="A solver, or a condition as TAG=VALUE.")] = None,
     b: Annotated[str | None, Argument(metavar="[B]")] = None,
     rubric: Rubric = None,
-    where: Where = None,
-    by: By = None,
-    judges: Judges = None,
-    at: At = None,
-    db: Db = DEFAULT_DB,
-    as_json: AsJson = False,
-    style: Format = "text",
-) -> None:
+) -> "Result":
     """Paired tests of A against B; of A against each other solver; or of all pairs."""
-    print_result(api.open(db).compare(a, b, rubric=rubric, **_scope(where, by, judges, at)), as_json, style)
+    return results.compare(a, b, rubric=rubric, **selection)
 
 
-def ab(
-    rubric_a: str,
-    rubric_b: str,
-    where: Where = None,
-    by: By = None,
-    judges: Judges = None,
-    at: At = None,
-    db: Db = DEFAULT_DB,
-    as_json: AsJson = False,
-    style: Format = "text",
-) -> None:
+@_printed
+@_selecting
+def ab(results: "api.Results", selection: Selection, *, rubric_a: str, rubric_b: str) -> "Result":
     """What changes between two rubrics, on the same submissions and judges."""
-    print_result(api.open(db).ab(rubric_a, rubric_b, **_scope(where, by, judges, at)), as_json, style)
+    return results.ab(rubric_a, rubric_b, **selection)
 
 
+@_printed
+@_selecting
 def calibrate(
+    results: "api.Results",
+    selection: Selection,
+    *,
     precision: Annotated[float, Option(metavar="FRACTION", help="The wanted half-width of corrected rates.")] = 0.05,
     rubric: Rubric = None,
-    where: Where = None,
-    by: By = None,
-    judges: Judges = None,
-    at: At = None,
-    db: Db = DEFAULT_DB,
-    as_json: AsJson = False,
-    style: Format = "text",
-) -> None:
+) -> "Result":
     """The judges' errors against expert grades, and the rates corrected for them."""
-    print_result(
-        api.open(db).calibrate(precision=precision, rubric=rubric, **_scope(where, by, judges, at)), as_json, style
-    )
+    return results.calibrate(precision=precision, rubric=rubric, **selection)
 
 
+@_selecting
 def report(
+    results: "api.Results",
+    selection: Selection,
+    *,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")] = Path(
         "report.html"
     ),
     rubric: Annotated[str | None, Option(metavar="NAME", help="Default: the study's first.")] = None,
-    where: Where = None,
-    by: By = None,
-    judges: Judges = None,
-    at: At = None,
-    db: Db = DEFAULT_DB,
 ) -> None:
     """Write the study as one HTML file that opens offline."""
-    path = api.open(db).report(output, rubric=rubric, **_scope(where, by, judges, at))
-    echo(f"Wrote {path}.", err=True)
-
-
-def _scope(where: list[str] | None, by: str | None, judges: str | None, at: str | None) -> dict[str, Any]:
-    return {"where": options.pairs("--where", where), "by": by, "judges": options.names(judges), "at": at}
+    echo(f"Wrote {results.report(output, rubric=rubric, **selection)}.", err=True)

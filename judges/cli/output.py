@@ -14,7 +14,7 @@ import typer
 from judges.domain.errors import InputError, StorageError
 
 if TYPE_CHECKING:
-    from judges.analysis.result import Result
+    from judges.analysis.results.result import Result
     from judges.grading.summary import RunSummary
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 3, 130

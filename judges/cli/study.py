@@ -42,7 +42,7 @@ def show(
 
 def sql(query: str, db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
     """Run one read-only query on the views. Try: SHOW TABLES."""
-    from judges.analysis.table import Table
+    from judges.analysis.results.table import Table
     from judges.display.console import console, print_table
 
     rows = judges.open(db).rows(query)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.padding import Padding
 
-from judges.analysis.dossier import Dossier, ReviewedSubmission
+from judges.analysis.results.dossier import Dossier, ReviewedSubmission
 from judges.display.console import is_terminal, plain
 from judges.domain.record import Json
 from judges.domain.rubric import STANDARD_KEYS

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.table import Table
+from judges.analysis.results.table import Table
 from judges.display.console import console, print_table, say
 from judges.domain.wording import count, dollars, listed
 from judges.grading.estimate import CostRange

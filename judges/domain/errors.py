@@ -1,5 +1,6 @@
 """The two errors that users meet. Each message says what, where, and what to do."""
 
+import shlex
 from collections.abc import Iterable
 
 from judges.domain.wording import did_you_mean, listed
@@ -18,3 +19,9 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     names = sorted(known)
     hint = did_you_mean(name, names) or (f" It has: {listed(names)}." if names else "")
     return InputError(f'The study has no {kind} "{name}".{hint}')
+
+
+def retired_name(kind: str, name: str) -> InputError:
+    return InputError(
+        f'The {kind} "{name}" is retired. Bring it back with: judges retire --undo --{kind} {shlex.quote(name)}'
+    )

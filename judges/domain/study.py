@@ -10,6 +10,7 @@ from judges.domain.record import Json, Name, Record
 
 #: What tells a submission from any other: its problem's id, its solver and its attempt.
 Identity = tuple[str, str, int]
+IDENTITY = ("problem_id", "solver", "attempt")
 
 
 def identity_of(row: Json) -> Identity:

@@ -17,6 +17,7 @@ from judges.domain.errors import InputError
 from judges.domain.exchange import Failure, Reply, Request
 from judges.domain.execution import Execution, Limits
 from judges.domain.panel import Judge
+from judges.extras import has_extra, lacks_extra
 from judges.grading import worker
 from judges.grading.runner import ThisMachine
 from judges.sandbox.process import SandboxError
@@ -46,12 +47,10 @@ class Cluster:
 
     @classmethod
     async def connect(cls, address: str, stack: AsyncExitStack) -> Self:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError(
-                '--scheduler needs the extra `dask`: in a checkout of judges, run pip install ".[dask]".'
-            ) from None
+        if not has_extra("dask"):
+            raise InputError(lacks_extra("--scheduler", "dask"))
+        from distributed import Client
+
         try:
             client = Client(address, asynchronous=True, set_as_default=False, timeout=_WAIT_FOR_CLUSTER)  # type: ignore[no-untyped-call]
             cluster = cls(await stack.enter_async_context(client), stack)

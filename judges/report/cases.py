@@ -7,18 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from judges.analysis.scope import Scope
+from judges.domain.check import CHECK
 from judges.domain.digests import digest_of
 from judges.domain.record import Json
+from judges.domain.study import identity_of
 from judges.report.markup import Highlight
-from judges.store import summaries
+from judges.store.reviews import reviews_with_transcripts
 from judges.store.snapshot import Snapshot
-from judges.store.texts import stored_submissions
+from judges.store.submissions import StoredSubmission, stored_submissions
 
 
 @dataclass(frozen=True)
 class Case:
-    stored: Json
-    """Its texts and tags."""
+    stored: StoredSubmission
     reviews: list[Json]
     """Rows of the view `reviews`, the panel's first, each with its `transcript`."""
     passing: tuple[str, ...]
@@ -26,7 +27,7 @@ class Case:
     @cached_property
     def anchor(self) -> str:
         """The same in every report of the study, so that links keep working."""
-        return "s-" + digest_of(self.stored["problem_id"], self.stored["solver"], self.stored["attempt"])[:10]
+        return "s-" + digest_of(*self.stored.identity)[:10]
 
     @cached_property
     def votes(self) -> list[Json]:
@@ -42,11 +43,6 @@ class Case:
         grades = [vote["grade"] for vote in self.votes if vote["grade"]]
         return "pass" if 0 < self.passes < len(grades) else "grade" if len(set(grades)) > 1 else ""
 
-    @property
-    def tags(self) -> dict[str, str]:
-        tags: dict[str, str] = self.stored["problem_tags"] | self.stored["tags"]
-        return tags
-
     def highlights(self, path: str) -> list[Highlight]:
         """The located quotes in one file, named as the template names them."""
         return [
@@ -54,18 +50,18 @@ class Case:
             for number, review in enumerate(self.reviews)
             for section in ("remaining_gaps", "overclaims")
             for position, place in enumerate((review["evidence"] or {}).get(section, ()))
-            if place["quote_found"] and (place["file"] if place["file"] in self.stored["files"] else "") == path
+            if place["quote_found"] and (place["file"] if place["file"] in self.stored.files else "") == path
         ]
 
 
 def cases_of(snapshot: Snapshot, scope: Scope) -> list[Case]:
-    rubric, judges = scope.grades.rubric, {*scope.panel.values(), *scope.grades.experts, "check"}
+    rubric, judges = scope.grades.rubric, {*scope.panel.values(), *scope.grades.experts, CHECK}
     reviews = defaultdict(list)
-    for row in summaries.reviews_with_transcripts(snapshot, {"rubric": rubric.name}, only_with_tools=True):
+    for row in reviews_with_transcripts(snapshot, {"rubric": rubric.name}, only_with_tools=True):
         if row["judge"] in judges:
-            reviews[row["problem_id"], row["solver"], row["attempt"]].append(row)
+            reviews[identity_of(row)].append(row)
     stored = stored_submissions(snapshot)
-    identities = (tuple(scope.grades.identify(each).values()) for each in np.unique(scope.reviews.submission).tolist())
+    identities = map(scope.grades.identity, np.unique(scope.reviews.submission).tolist())
     return [
         Case(
             stored[identity],

@@ -1,51 +1,24 @@
 """The report as one page."""
 
-import json
 import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
 from importlib.metadata import version
-from itertools import zip_longest
 
 import vl_convert
 from markupsafe import Markup
 
-from judges.analysis.ab import RubricTest
-from judges.analysis.agreement import Agreement
-from judges.analysis.calibration import Calibration
-from judges.analysis.compare import AllComparisons
-from judges.analysis.leaderboard import Leaderboard
-from judges.analysis.probes import ProbeResults
-from judges.analysis.status import Status
-from judges.analysis.table import Table
 from judges.charts.palette import grade_colours, ink_on
 from judges.charts.plots import Chart
-from judges.domain.record import Json
 from judges.domain.rubric import Rubric
-from judges.report import markup, prose
+from judges.report import prose
 from judges.report.cases import Case
-from judges.report.page import JINJA, page
+from judges.report.details import case_details
+from judges.report.findings import Findings
+from judges.report.page import page
+from judges.report.tallies import gaps_table, overclaims_table
 
-# Limits that keep a large study's report quick to build and to open. The page says what they left out.
-_TYPESET_CHARACTERS = 6_000_000
-_DETAIL_CHARACTERS = 60_000_000
-_LONGEST_FILE = 200_000
-_MOST_CELLS = 12_000
+_MOST_CELLS = 12_000  # To keep a large report quick to open. The page says what was left out.
 _MOST_TAG_VALUES = 30
-
-
-@dataclass(frozen=True)
-class Findings:
-    rubric: Rubric
-    board: Leaderboard
-    agreement: Agreement | None
-    comparisons: AllComparisons | None
-    rubric_tests: list[RubricTest]
-    calibration: Calibration | None
-    probes: ProbeResults | None
-    status: Status
-    judges: list[Json]
-    cases: list[Case]
 
 
 def document(found: Findings) -> str:
@@ -53,18 +26,18 @@ def document(found: Findings) -> str:
     solvers = [row.solver for row in found.board.solvers]
     # What a reader most wants to check comes first, in case not everything fits.
     ranked = sorted(found.cases, key=lambda case: (case.dispute != "pass", not case.passes, not case.dispute))
-    problems = list(dict.fromkeys(case.stored["problem_id"] for case in ranked))
+    problems = list(dict.fromkeys(case.stored.problem_id for case in ranked))
     grid: dict[str, dict[str, list[Case]]] = {
         name: defaultdict(list) for name in sorted(problems[: max(1, _MOST_CELLS // len(solvers))], key=_naturally)
     }
-    shown = [case for case in ranked if case.stored["problem_id"] in grid]
-    for case in sorted(shown, key=lambda case: case.stored["attempt"]):
-        grid[case.stored["problem_id"]][case.stored["solver"]].append(case)
+    shown = [case for case in ranked if case.stored.problem_id in grid]
+    for case in sorted(shown, key=lambda case: case.stored.attempt):
+        grid[case.stored.problem_id][case.stored.solver].append(case)
     chips = {
         name: {"style": f"g{number}", "colour": colour, "ink": ink_on(colour), "mark": _mark(name, found.rubric)}
         for number, (name, colour) in enumerate(colours.items())
     }
-    details, untypeset = _details(shown, chips)
+    details, untypeset = case_details(shown, chips)
     return page(
         "report",
         found=found,
@@ -74,8 +47,8 @@ def document(found: Findings) -> str:
         grid=grid,
         chips=chips,
         tags=_tags(shown),
-        overclaim_kinds=_overclaim_kinds(found.cases, solvers),
-        gaps=_gaps(found.cases, solvers),
+        overclaim_kinds=overclaims_table(found.cases, solvers),
+        gaps=gaps_table(found.cases, solvers),
         details=details,
         left_out={
             "problems": len(problems) - len(grid),
@@ -85,41 +58,6 @@ def document(found: Findings) -> str:
         svg=_svg,
         version=version("panel-judges"),
     )
-
-
-def _details(cases: list[Case], chips: Json) -> tuple[Json, int]:
-    """The HTML of each case and problem that fits, and how many cases show their mathematics as source."""
-    template = JINJA.get_template("case.html")
-    details: Json = {"cases": {}, "problems": {}}
-    typeset = size = untypeset = 0
-    for case in cases:
-        if size > _DETAIL_CHARACTERS:
-            break
-        stored, is_typeset = case.stored, typeset < _TYPESET_CHARACTERS
-        is_code = (stored["main_file"] or "").endswith((".py", ".lean"))
-        show = markup.rendered if is_typeset and not is_code else markup.verbatim
-        if stored["problem_id"] not in details["problems"]:
-            details["problems"][stored["problem_id"]] = show(
-                stored["statement"] or "(The study holds no statement.)", ()
-            )
-            typeset += len(stored["statement"] or "")
-        files = {
-            path: Markup(markup.verbatim(text, case.highlights(path)))
-            if text is not None and len(text) <= _LONGEST_FILE
-            else None
-            for path, text in stored["files"].items()
-        }
-        text = None if stored["text"] is None else Markup(show(stored["text"], case.highlights("")))
-        line = (lambda text: Markup(markup.inline(text))) if is_typeset else str
-        html = re.sub(
-            r">\n\s*<(?!mark|math|code)",
-            "><",
-            template.render(case=case, text=text, files=files, chips=chips, line=line, zip=zip_longest),
-        )
-        details["cases"][case.anchor] = html
-        typeset += len(stored["text"] or "") + len(json.dumps([review["reply"] for review in case.reviews])) // 10
-        size, untypeset = size + len(html), untypeset + (not is_typeset)
-    return details, untypeset
 
 
 def _mark(state: str, rubric: Rubric) -> str:
@@ -135,36 +73,12 @@ def _tags(cases: list[Case]) -> list[str]:
     """The `name=value` pairs worth filtering by."""
     values = defaultdict(set)
     for case in cases:
-        for name, value in case.tags.items():
+        for name, value in case.stored.tags.items():
             values[name].add(value)
     usable = {
         name: each for name, each in values.items() if len(each) <= _MOST_TAG_VALUES and max(map(len, each)) <= 80
     }
     return [f"{name}={value}" for name in sorted(usable) for value in sorted(usable[name])]
-
-
-def _gaps(cases: list[Case], solvers: list[str]) -> Table:
-    counts: Counter[tuple[str, str]] = Counter()
-    for case in cases:
-        for reply in (vote["reply"] for vote in case.votes if vote["evidence"] and vote["reply"]):
-            if "remaining_gaps" in reply:
-                severities = {gap["severity"] for gap in reply["remaining_gaps"]}
-                counts[case.stored["solver"], min(severities, default="none")] += 1
-    rows = [[solver, *(f"{counts[solver, worst]:,}" for worst in ("decisive", "minor", "none"))] for solver in solvers]
-    return Table("Reviews by their worst gap", ["solver", "decisive", "minor", "none"], rows if counts else [])
-
-
-def _overclaim_kinds(cases: list[Case], solvers: list[str]) -> Table:
-    counts = Counter(
-        (case.stored["solver"], kind)
-        for case in cases
-        for vote in case.votes
-        if vote["evidence"]
-        for kind in {each["kind"] for each in (vote["reply"] or {}).get("overclaims", ())}
-    )
-    kinds = sorted({kind for _, kind in counts})
-    rows = [[kind.replace("_", " "), *(f"{counts[solver, kind]:,}" for solver in solvers)] for kind in kinds]
-    return Table("Reviews that found each kind of overclaim", ["kind", *solvers], rows)
 
 
 def _svg(chart: Chart) -> Markup:

@@ -1,21 +1,17 @@
 """The sentences of a report, made from its figures."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from judges.analysis.caveats import panel_caveats
-from judges.analysis.table import decimal, interval, p_value, percent, with_interval
+from judges.analysis.caveats import filter_caveats, panel_caveats, uneven_panel_caveats
+from judges.analysis.results.cells import decimal, interval, p_value, percent, with_interval
+from judges.domain.check import CHECK
 from judges.domain.wording import count, listed
-
-if TYPE_CHECKING:
-    from judges.report.document import Findings
+from judges.report.findings import Findings
 
 
-def finding(found: "Findings") -> Iterator[str]:
+def finding(found: Findings) -> Iterator[str]:
     board, best = found.board, found.board.solvers[0]
-    rater = (
-        "A deterministic check" if board.judges == ["check"] else f"A panel of {count(len(board.judges), 'AI judge')}"
-    )
+    rater = "A deterministic check" if board.judges == [CHECK] else f"A panel of {count(len(board.judges), 'AI judge')}"
     yield (
         f"{rater} graded {count(len(found.cases), 'submission')} by {count(len(board.solvers), 'solver')}, on "
         f"{count(best.problems, 'problem')}."
@@ -52,13 +48,14 @@ def finding(found: "Findings") -> Iterator[str]:
         yield f"Agreement on the grade is {decimal(alpha)} (ordinal alpha: 0 is chance, 1 is perfect)."
 
 
-def caveats(found: "Findings") -> Iterator[str]:
+def caveats(found: Findings) -> Iterator[str]:
     rows = found.board.solvers
-    yield from (note for note in found.board.notes if note.startswith(("These figures cover", "Solvers were graded")))
+    yield from filter_caveats(found.filters)
+    yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(found.board.judges))
     yield from panel_caveats(
         {seat["judge"]: seat["model"] for seat in found.judges if seat["judge"] in found.board.judges}
     )
-    if found.board.judges != ["check"]:
+    if found.board.judges != [CHECK]:
         yield "These grades are the judgments of models, which can be wrong together."
         if found.calibration is None:
             yield "No expert has audited them, so their error rates are unknown."

@@ -1,6 +1,5 @@
 """Python in the sandbox: this interpreter, with the packages installed beside `judges`."""
 
-import importlib.util
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,8 +7,6 @@ from pathlib import Path
 from judges.domain.execution import Execution, Limits
 from judges.sandbox import process
 from judges.sandbox.bubblewrap import Toolchain
-
-MATH_PACKAGES = ("sympy", "mpmath", "numpy", "scipy", "networkx")
 
 _SCRIPT = "_run.py"
 
@@ -26,10 +23,6 @@ def fault() -> str | None:
     except process.SandboxError as error:
         return f"{str(error).rstrip('.')}. {process.HOW_TO_GET_ONE}"
     return None if trial.stdout == "42\n" else f"Python does not start in the sandbox: {trial.stderr.strip()[-300:]}"
-
-
-def missing_packages() -> list[str]:
-    return [name for name in MATH_PACKAGES if importlib.util.find_spec(name) is None]
 
 
 def _toolchain() -> Toolchain:

@@ -1,4 +1,4 @@
-"""A figure with its interval."""
+"""Figures with their intervals."""
 
 import math
 from dataclasses import dataclass
@@ -23,3 +23,12 @@ class Estimate:
 
 def defined(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Share:
+    """So many of so many, with an interval that respects their problems."""
+
+    count: int
+    of: int
+    share: Estimate

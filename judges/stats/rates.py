@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from judges.stats.arrays import Codes, Floats
-from judges.stats.estimate import Z_95, Estimate
+from judges.stats.arrays import Codes, Floats, Mask
+from judges.stats.estimate import Z_95, Estimate, Share
 
 
 def padded_mean(
@@ -36,13 +36,14 @@ def wald_interval(rate: float | None, problems: int) -> Estimate:
     return Estimate.of(rate, rate - margin, rate + margin)
 
 
-def clustered_share(hits: Floats, problems: Codes) -> Estimate:
+def share_of(hits: Mask, problems: Codes) -> Share:
     """The share of hits among items, when items of one problem are not independent.
 
     The interval is that of `padded_mean` for the ratio's linearised per-problem values. Undefined with no items.
     """
     if not len(hits):
-        return Estimate()
+        return Share(0, 0, Estimate())
     problem = np.unique(problems, return_inverse=True)[1]
     sizes, share = np.bincount(problem), hits.mean()
-    return padded_mean(share + (np.bincount(problem, hits) - share * sizes) / sizes.mean())
+    linearised = share + (np.bincount(problem, hits) - share * sizes) / sizes.mean()
+    return Share(int(hits.sum()), len(hits), padded_mean(linearised))

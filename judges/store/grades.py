@@ -1,14 +1,17 @@
 """One rubric's current reviews as arrays, which stay small and quick at a million rows."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from judges.domain.errors import InputError, retired_name, unknown_name
 from judges.domain.record import Json
 from judges.domain.rubric import Rubric
+from judges.domain.study import IDENTITY, Identity
 from judges.stats.arrays import Codes, Floats, Mask
+from judges.store import state
 from judges.store.snapshot import Snapshot
 
 #: In place of a grade's rank on the scale.
@@ -66,15 +69,25 @@ class Grades:
     experts: list[str]
     expert_reviews: Reviews
     """The complete ones. Their `judge` is a position in `experts`."""
+    retired: dict[str, set[str]]
+
+    def identity(self, submission: int) -> Identity:
+        each = self.submissions
+        return (
+            self.problems[each.problem[submission]],
+            self.solvers[each.solver[submission]],
+            int(each.attempt[submission]),
+        )
 
     def identify(self, submission: int) -> Json:
-        """A submission's problem, solver and attempt."""
-        each = self.submissions
-        return {
-            "problem_id": self.problems[each.problem[submission]],
-            "solver": self.solvers[each.solver[submission]],
-            "attempt": int(each.attempt[submission]),
-        }
+        """A submission's identity, as the first keys of a row."""
+        return dict(zip(IDENTITY, self.identity(submission), strict=True))
+
+    def unknown(self, kind: Literal["solver", "judge"], name: str) -> InputError:
+        """The error for a name that has no reviews here."""
+        if name in self.retired[kind]:
+            return retired_name(kind, name)
+        return unknown_name(kind, name, self.solvers if kind == "solver" else self.judges)
 
 
 _NUMBERED = """
@@ -140,6 +153,7 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
         reviews=reviews,
         experts=experts,
         expert_reviews=expert_reviews,
+        retired=state.retired(snapshot),
     )
 
 

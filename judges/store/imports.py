@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from judges.domain.review import ImportedGrade, Slot
 from judges.domain.rubric import Rubric
-from judges.domain.study import Identity, Problem, identity_of
+from judges.domain.study import IDENTITY, Identity, Problem, identity_of
 from judges.store import entries
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
@@ -37,7 +37,7 @@ class Holdings:
                 yield Entry("problems", row)
         for identity, new in tags.items():
             stored = self.submissions.get(identity)
-            row = stored or dict(zip(("problem_id", "solver", "attempt"), identity, strict=True))
+            row = stored or dict(zip(IDENTITY, identity, strict=True))
             row = row | {"tags": row.get("tags", {}) | new}
             if row != stored:
                 yield Entry("submissions", row)

@@ -11,7 +11,7 @@ from judges.domain.digests import digest
 from judges.domain.errors import InputError
 
 _HERE = Path(__file__).parent
-_VIEWS = (_HERE / "views.sql").read_text(encoding="utf-8")
+_VIEWS = "\n".join(path.read_text(encoding="utf-8") for path in sorted((_HERE / "views").glob("*.sql")))
 MIGRATIONS = sorted((_HERE / "migrations").glob("*.sql"))
 
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from judges.domain.errors import InputError, unknown_name
 from judges.domain.exchange import Failure, Reply, ToolResult
 from judges.domain.panel import Judge
+from judges.domain.record import Json
 from judges.domain.review import Slot, Ticket, Transcript
 from judges.domain.rubric import Rubric
-from judges.domain.study import Problem
+from judges.domain.study import IDENTITY, Problem
 from judges.store.entries import Texts
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
@@ -21,10 +22,10 @@ SLOT = ", ".join(Slot._fields)
 KEY_PARTS = ("problem", "reference", "submission", "rubric", "judge", "set of tools")
 
 #: The columns that identify a row of each table that holds a present state.
-_IDENTITY = {
+_KEY_COLUMNS = {
     "bundled": ("path",),
     "problems": ("problem_id",),
-    "submissions": ("problem_id", "solver", "attempt"),
+    "submissions": IDENTITY,
     "rubrics": ("rubric",),
     "judges": ("judge",),
     "seats": ("rubric", "judge"),
@@ -60,10 +61,10 @@ def changes(snapshot: Snapshot, entries: Iterable[Entry]) -> Iterator[Entry]:
             tuple(row[column] for column in identity): row
             for row in snapshot.rows(f"SELECT * EXCLUDE (seq) FROM _now.{table}")
         }
-        for table, identity in _IDENTITY.items()
+        for table, identity in _KEY_COLUMNS.items()
     }
     for entry in entries:
-        identity = tuple(entry.row[column] for column in _IDENTITY.get(entry.table, ()))
+        identity = tuple(entry.row[column] for column in _KEY_COLUMNS.get(entry.table, ()))
         if not identity or stored[entry.table].get(identity) != entry.row:
             yield entry
 
@@ -185,3 +186,8 @@ def past_costs(snapshot: Snapshot, rubrics: list[str]) -> dict[str, list[float]]
         [rubrics],
     )
     return dict(rows)
+
+
+def seats(snapshot: Snapshot, rubric: str) -> list[Json]:
+    query = "SELECT judge, model, settings, tools FROM judges JOIN _now.seats USING (judge) WHERE rubric = ? ORDER BY 1"
+    return snapshot.rows(query, [rubric])

@@ -13,7 +13,8 @@ from typing import IO
 
 from judges.domain.errors import InputError
 from judges.domain.panel import Judge
-from judges.providers.local.weights import gguf_file, require_extra
+from judges.extras import has_extra, lacks_extra
+from judges.providers.local.weights import gguf_file
 
 
 @asynccontextmanager
@@ -23,8 +24,12 @@ async def served(judges: Iterable[Judge]) -> AsyncIterator[list[Judge]]:
     slots: dict[str, int] = defaultdict(int)
     for judge in judges:
         if judge.is_local:
-            require_extra()
             slots[judge.model] += judge.concurrency
+    if slots and not has_extra("local"):
+        raise InputError(
+            f"{lacks_extra('A local judge', 'local')}\n"
+            "Or use hosted judges: set a provider's key, such as OPENROUTER_API_KEY, or give --panel."
+        )
     files = {model: await asyncio.to_thread(gguf_file, model) for model in slots}
     with ExitStack() as stack:
         addresses = {}

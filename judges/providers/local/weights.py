@@ -1,6 +1,5 @@
 """The GGUF file for a `local/` model: the user's own, or one fetched from the Hugging Face hub."""
 
-import importlib.util
 import logging
 import os
 import re
@@ -17,14 +16,6 @@ log = logging.getLogger(__name__)
 
 _SETTINGS_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
 _PREFERRED = ("q4_k_m", "q8_0", "")
-
-
-def require_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-        raise InputError(
-            'Local judges need the extra `local`: in a checkout of judges, run pip install ".[local]". '
-            "Or use hosted judges: set a provider's key, such as OPENROUTER_API_KEY, or give --panel."
-        )
 
 
 def gguf_file(model: str) -> Path:

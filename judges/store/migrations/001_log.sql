@@ -1,5 +1,5 @@
 -- Everything is appended; nothing is updated or deleted. `seq` orders the rows of all tables, and
--- the last row for a thing is its present state. views.sql derives everything else.
+-- the last row for a thing is its present state. The views derive everything else.
 
 CREATE SCHEMA _log;
 

@@ -1,22 +1,25 @@
 """The leaderboard as tables, among them all those of the OpenProblemBench paper."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from judges.analysis.solver_row import Share, SolverRow
-from judges.analysis.table import UNDEFINED, Table, interval, p_value, percent, with_interval
+from judges.analysis.results.cells import UNDEFINED, interval, p_value, percent, with_interval
+from judges.analysis.results.table import Table
 from judges.domain.wording import count, dollars
+from judges.stats.estimate import Share
 
 if TYPE_CHECKING:
-    from judges.analysis.leaderboard import Leaderboard
+    from judges.analysis.results.leaderboard import Leaderboard, SolverRow
 
-Columns = dict[str, Callable[[SolverRow], str]]
+Columns = dict[str, Callable[["SolverRow"], str]]
 
 _MOST_LISTED = 25
 
 
-def headline(board: "Leaderboard") -> list[Table]:
+def headline(board: Leaderboard) -> list[Table]:
     rows = board.solvers
     spread = "95% interval" + (" (Wald)" if board.interval == "wald" else "")
     columns: Columns = {"rate": lambda row: percent(row.rate.value), spread: lambda row: interval(row.rate)}
@@ -47,7 +50,7 @@ def headline(board: "Leaderboard") -> list[Table]:
     ]
 
 
-def details(board: "Leaderboard") -> Iterator[Table]:
+def details(board: Leaderboard) -> Iterator[Table]:
     rows = board.solvers
     counts = _each(list(rows[0].counts), lambda row, grade: f"{row.counts[grade]:,}")
     yield _table("Reviews with each grade", rows, counts | {"incomplete": lambda row: f"{row.incomplete:,}"})
@@ -71,7 +74,7 @@ def details(board: "Leaderboard") -> Iterator[Table]:
     yield from _solves(board)
 
 
-def _firmness(board: "Leaderboard") -> Iterator[Table]:
+def _firmness(board: Leaderboard) -> Iterator[Table]:
     gaps = [
         [each.a, each.b, with_interval(each.difference), p_value(each.p_value), "yes" if each.distinguishable else "no"]
         for each in board.neighbours
@@ -96,7 +99,7 @@ def _firmness(board: "Leaderboard") -> Iterator[Table]:
     )
 
 
-def _solves(board: "Leaderboard") -> Iterator[Table]:
+def _solves(board: Leaderboard) -> Iterator[Table]:
     if not board.solved_by:
         return
     tally = Counter((each["solver"], str(len(each["judges"]))) for each in board.solved_by)

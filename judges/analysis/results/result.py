@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from judges.analysis.table import Table, markdown_text
+from judges.analysis.results.table import Table, markdown_text
 from judges.domain.record import Json
 
 if TYPE_CHECKING:

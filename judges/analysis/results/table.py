@@ -4,10 +4,6 @@ import html
 import re
 from dataclasses import dataclass
 
-from judges.stats.estimate import Estimate
-
-UNDEFINED = "n/a"
-
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -61,32 +57,10 @@ class Table:
             return f"<h4>{html.escape(self.title)}</h4>{frame.to_html(index=False, border=0)}"
 
 
-def percent(fraction: float | None) -> str:
-    return UNDEFINED if fraction is None else f"{fraction:.1%}"
-
-
-def decimal(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.2f}"
-
-
-def interval(estimate: Estimate, *, as_percent: bool = True) -> str:
-    show = percent if as_percent else decimal
-    return UNDEFINED if estimate.low is None else f"{show(estimate.low)} to {show(estimate.high)}"
-
-
-def with_interval(estimate: Estimate | None, *, as_percent: bool = True) -> str:
-    if estimate is None or estimate.value is None:
-        return UNDEFINED
-    return f"{(percent if as_percent else decimal)(estimate.value)} ({interval(estimate, as_percent=as_percent)})"
-
-
-def p_value(p: float | None) -> str:
-    return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\|*_`<\[$])", r"\\\1", " ".join(text.split()))
 
 
 def _latex_text(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return re.sub(r'"([^"]*)"', r"``\1''", escaped)

@@ -1,0 +1,53 @@
+"""The optional parts of the package, and the command that adds one to this very installation."""
+
+import json
+import sys
+from importlib.metadata import Distribution, distribution
+from importlib.util import find_spec
+from pathlib import Path
+
+#: The modules that each extra brings.
+EXTRAS = {
+    "local": ("xllamacpp", "gguf", "huggingface_hub"),
+    "math": ("sympy", "mpmath", "scipy", "networkx"),
+    "dask": ("distributed",),
+}
+
+_DISTRIBUTION = "panel-judges"
+
+
+def has_extra(name: str) -> bool:
+    return all(map(find_spec, EXTRAS[name]))
+
+
+def lacks_extra(needer: str, name: str) -> str:
+    """A sentence for an error. `needer` is its subject, such as `A local judge`."""
+    return f"{needer} needs the extra `{name}`. Install it with: {install_command(name)}"
+
+
+def install_command(name: str) -> str:
+    """From the same source, with the same installer. The bare name would find nothing on PyPI, or a stranger's code."""
+    installed = distribution(_DISTRIBUTION)
+    if (Path(sys.prefix) / "uv-receipt.toml").exists():  # `uv tool` drops the extras that it is not told again.
+        wanted = ",".join(each for each in EXTRAS if each == name or has_extra(each))
+        return f"uv tool install {_requirement(installed, wanted)}"
+    if (installed.read_text("INSTALLER") or "").strip() == "uv":
+        return f"uv pip install --python {_quoted(sys.executable)} {_requirement(installed, name)}"
+    return f"{_quoted(sys.executable)} -m pip install {_requirement(installed, name)}"
+
+
+def _requirement(installed: Distribution, extras: str) -> str:
+    """Installers record where a package came from in `direct_url.json` (PEP 610), without any password."""
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    if not origin:
+        return f'"{_DISTRIBUTION}[{extras}]=={installed.version}"'  # From the user's own index.
+    url = origin["url"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    editable = "-e " if origin.get("dir_info", {}).get("editable") else ""
+    return f'{editable}"{_DISTRIBUTION}[{extras}] @ {url}"'
+
+
+def _quoted(path: str) -> str:
+    """In a way that the shells of Windows read too."""
+    return f'"{path}"' if " " in path else path

@@ -1,0 +1,67 @@
+"""Counts and spend, for `status`."""
+
+from judges.domain.record import Json
+from judges.store.snapshot import Snapshot
+
+
+def progress_by_judge(snapshot: Snapshot) -> list[Json]:
+    """Spend covers every request ever sent, those behind superseded reviews too."""
+    return snapshot.rows(
+        """
+        SELECT
+            rubric, judge, complete, incomplete, pending, coalesce(requests, 0) AS requests,
+            coalesce(input_tokens, 0) AS input_tokens, coalesce(output_tokens, 0) AS output_tokens,
+            if(requests IS NULL, 0, cost_usd) AS cost_usd,
+            sound_without_running, quotes, quotes_not_found
+        FROM (
+            SELECT
+                rubric, judge,
+                count(*) FILTER (status = 'complete') AS complete,
+                count(*) FILTER (status = 'incomplete') AS incomplete,
+                count(*) FILTER (status = 'pending') AS pending,
+                count(*) FILTER (sound_without_running) AS sound_without_running,
+                coalesce(sum(len(list_filter(found, lambda each: each IS NOT NULL))), 0) AS quotes,
+                coalesce(sum(len(list_filter(found, lambda each: each = 'false'))), 0) AS quotes_not_found
+            FROM (SELECT *, evidence ->> '$..quote_found' AS found FROM reviews WHERE kind <> 'expert') GROUP BY ALL
+        )
+        LEFT JOIN (
+            SELECT
+                rubric, judge, count(*) AS requests,
+                sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+                if(bool_or(outcome = 'answered' AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd
+            FROM _log.requests GROUP BY ALL
+        ) USING (rubric, judge)
+        ORDER BY rubric, judge
+        """
+    )
+
+
+def totals(snapshot: Snapshot) -> Json:
+    [row] = snapshot.rows(
+        """
+        SELECT
+            (SELECT count(*) FROM problems) AS problems,
+            (SELECT count(DISTINCT solver) FROM _now.active_submissions) AS solvers,
+            (SELECT count(*) FROM _now.active_submissions) AS submissions,
+            (
+                SELECT count(*) FROM _log.reviews
+                ANTI JOIN _now.slots USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
+            ) AS superseded,
+            coalesce(sum(cost_usd), 0) AS known_cost_usd,
+            count(*) FILTER (cost_usd IS NULL) AS requests_of_unknown_cost
+        FROM _log.requests
+        """
+    )
+    return row
+
+
+def common_reasons(snapshot: Snapshot) -> list[Json]:
+    """Why reviews are incomplete or pending, commonest first."""
+    return snapshot.rows(
+        """
+        SELECT judge, status, count(*) AS reviews, min(reason) AS reason FROM reviews
+        WHERE status <> 'complete' AND reason IS NOT NULL
+        GROUP BY judge, status, regexp_replace(left(reason, 60), '[0-9]+', '', 'g')
+        ORDER BY reviews DESC, judge, reason LIMIT 10
+        """
+    )

@@ -1,0 +1,45 @@
+"""Reviews in full, for a person to read."""
+
+from collections import defaultdict
+
+from judges.domain.record import Json
+from judges.domain.review import Slot
+from judges.store.snapshot import Snapshot
+from judges.store.state import SLOT
+
+
+def rows_about(snapshot: Snapshot, view: str, wanted: Json) -> list[Json]:
+    """The rows of a view whose columns have the wanted values; None wants any."""
+    condition, values = _condition(wanted)
+    return snapshot.rows(f"FROM {view} WHERE {condition} ORDER BY ALL", values)
+
+
+def _condition(wanted: Json) -> tuple[str, list[object]]:
+    given = {column: value for column, value in wanted.items() if value is not None}
+    return " AND ".join(f"{column} = ?" for column in given) or "true", list(given.values())
+
+
+def reviews_with_transcripts(snapshot: Snapshot, wanted: Json, *, only_with_tools: bool = False) -> list[Json]:
+    """Rows of `reviews`, each with its `transcript`: the turns in order, each with its tool calls."""
+    condition, values = _condition(wanted)
+    turns = snapshot.rows(
+        f"""
+        SELECT
+            {SLOT}, turn, message ->> 'reasoning_content' AS thinking, message ->> 'content' AS text, error,
+            coalesce(calls, []) AS calls
+        FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
+        LEFT JOIN (
+            SELECT {SLOT}, content_key, round, turn, 'answered' AS outcome,
+                list({{'tool': tool, 'arguments': arguments, 'output': output}} ORDER BY position) AS calls
+            FROM _log.tool_results GROUP BY ALL
+        ) USING ({SLOT}, content_key, round, turn, outcome)
+        WHERE {condition} AND round = rounds + (status = 'pending')::INTEGER AND (calls IS NOT NULL OR NOT ?)
+        ORDER BY seq
+        """,
+        [*values, only_with_tools],
+    )
+    transcripts = defaultdict(list)
+    for turn in turns:
+        transcripts[tuple(turn.pop(name) for name in Slot._fields)].append(turn)
+    reviews = rows_about(snapshot, "reviews", wanted)
+    return [row | {"transcript": transcripts.get(tuple(row[name] for name in Slot._fields), [])} for row in reviews]

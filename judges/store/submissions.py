@@ -1,0 +1,77 @@
+"""Submissions read back from a study, with their problems. Binary files are there by name only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judges.domain.study import Attachment, Identity, Submission, identity_of
+from judges.store.snapshot import Snapshot
+
+_ONLY = """
+SEMI JOIN (SELECT unnest($1) AS problem_id, unnest($2) AS solver, unnest($3) AS attempt)
+USING (problem_id, solver, attempt)
+"""
+
+
+@dataclass(frozen=True)
+class StoredSubmission:
+    """Where only its grades were imported, it has no texts and no keys."""
+
+    problem_id: str
+    solver: str
+    attempt: int
+    text: str | None
+    main_file: str | None
+    files: dict[str, str | None]
+    """The other files' texts by path; None for a binary one."""
+    tags: dict[str, str]
+    """Its own, over its problem's."""
+    title: str | None
+    statement: str | None
+    reference: str | None
+    statement_key: str | None
+    submission_key: str | None
+
+    @property
+    def identity(self) -> Identity:
+        return self.problem_id, self.solver, self.attempt
+
+    def as_submission(self) -> Submission:
+        files = [
+            Attachment(path=path, content=text.encode(), text=text)
+            for path, text in self.files.items()
+            if text is not None
+        ]
+        return Submission(
+            problem_id=self.problem_id,
+            solver=self.solver,
+            attempt=self.attempt,
+            text=self.text or "",
+            main_file=self.main_file,
+            attachments=tuple(files),
+            stored_key=self.submission_key,
+        )
+
+
+def stored_submissions(snapshot: Snapshot, only: Sequence[Identity] | None = None) -> dict[Identity, StoredSubmission]:
+    if only is not None and not only:
+        return {}
+    rows = snapshot.rows(
+        f"""
+        WITH chosen AS (FROM _now.active_submissions {_ONLY if only else ""}),
+        attached AS (
+            SELECT seq_of AS seq, map(list(path ORDER BY path), list(text ORDER BY path)) AS files
+            FROM (SELECT seq AS seq_of, unnest(files, recursive := true) FROM chosen)
+            LEFT JOIN _log.texts ON key = text_key
+            GROUP BY ALL
+        )
+        SELECT
+            problem_id, solver, attempt, text, main_file, coalesce(attached.files, MAP {{}}) AS files,
+            json_merge_patch(problems.tags, chosen.tags) AS tags,
+            title, statement, reference, statement_key, submission_key
+        FROM chosen JOIN _now.problems USING (problem_id)
+        LEFT JOIN _log.texts ON key = chosen.text_key LEFT JOIN attached ON attached.seq = chosen.seq
+        ORDER BY problem_id, solver, attempt
+        """,
+        [list(column) for column in zip(*only, strict=True)] if only else [],
+    )
+    return {identity_of(row): StoredSubmission(**row) for row in rows}

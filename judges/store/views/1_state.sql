@@ -1,0 +1,89 @@
+-- The present state of the log. Schema `_now` is ours; the views in `main` are what users query.
+-- These files run in order of name, and each builds on those before it.
+
+CREATE SCHEMA IF NOT EXISTS _now;
+
+CREATE OR REPLACE VIEW _now.retired AS
+SELECT kind, name FROM _log.retirements GROUP BY ALL HAVING arg_max(retired, seq);
+
+CREATE OR REPLACE VIEW _now.bundled AS
+FROM _log.bundled WHERE seq IN (SELECT max(seq) FROM _log.bundled GROUP BY path);
+
+CREATE OR REPLACE VIEW _now.problems AS
+FROM _log.problems WHERE seq IN (SELECT max(seq) FROM _log.problems GROUP BY problem_id);
+
+CREATE OR REPLACE VIEW _now.submissions AS
+FROM _log.submissions
+WHERE seq IN (SELECT max(seq) FROM _log.submissions GROUP BY problem_id, solver, attempt);
+
+CREATE OR REPLACE VIEW _now.rubrics AS
+FROM _log.rubrics WHERE seq IN (SELECT max(seq) FROM _log.rubrics GROUP BY rubric);
+
+CREATE OR REPLACE VIEW _now.judges AS
+FROM _log.judges WHERE seq IN (SELECT max(seq) FROM _log.judges GROUP BY judge);
+
+CREATE OR REPLACE VIEW _now.seats AS
+FROM _log.seats WHERE seq IN (SELECT max(seq) FROM _log.seats GROUP BY rubric, judge);
+
+CREATE OR REPLACE VIEW _now.grades AS
+SELECT rubric, unnest(grades, recursive := true), generate_subscripts(grades, 1) - 1 AS rank FROM _now.rubrics;
+
+-- Every slot with its content key. This is the one place where that key is put together.
+CREATE OR REPLACE VIEW _now.slots AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat, probe,
+    concat_ws(
+        '.', statement_key, if(uses_reference, reference_key, ''), submission_key, rubric_key, judge_key, tools
+    ) AS content_key
+FROM (SELECT DISTINCT * EXCLUDE (seq) FROM _log.slots)
+JOIN _now.problems USING (problem_id)
+JOIN _now.submissions USING (problem_id, solver, attempt)
+JOIN _now.rubrics USING (rubric)
+JOIN _now.judges USING (judge)
+JOIN _now.seats USING (rubric, judge);
+
+-- The slots that count, each with its current review if it has one.
+CREATE OR REPLACE VIEW _now.plan AS
+SELECT slots.*, review_seq, coalesce(status, 'pending') AS status, coalesce(rounds, 0) AS rounds
+FROM _now.slots
+LEFT JOIN (
+    SELECT
+        rubric, problem_id, solver, attempt, judge, repeat, content_key,
+        max(seq) AS review_seq, arg_max(status, seq) AS status, max(round) AS rounds
+    FROM _log.reviews GROUP BY ALL
+) USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
+WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem')
+    AND coalesce(probe.solver, solver) NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver')
+    AND judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge');
+
+CREATE OR REPLACE VIEW _now.spend AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat, content_key,
+    sum(input_tokens)::BIGINT AS input_tokens,
+    sum(output_tokens)::BIGINT AS output_tokens,
+    if(bool_or(outcome = 'answered' AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd,
+    arg_max_null(error, seq) AS last_error
+FROM _log.requests GROUP BY ALL;
+
+CREATE OR REPLACE VIEW main.problems AS
+SELECT problem_id, title, statement, reference, tags
+FROM _now.problems
+WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem');
+
+CREATE OR REPLACE VIEW _now.active_submissions AS
+FROM _now.submissions
+WHERE probe IS NULL AND problem_id IN (SELECT problem_id FROM main.problems)
+    AND solver NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver');
+
+CREATE OR REPLACE VIEW main.submissions AS
+SELECT problem_id, solver, attempt, text, list_transform(files, lambda file: file.path) AS files, tags
+FROM _now.active_submissions LEFT JOIN _log.texts ON key = text_key;
+
+CREATE OR REPLACE VIEW main.judges AS
+SELECT judge, model, definition AS settings
+FROM _now.judges
+WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge') AND judge NOT LIKE 'probe:%'
+    AND judge <> 'check';
+
+CREATE OR REPLACE VIEW main.rubrics AS
+SELECT rubric, rubric_key AS version, definition FROM _now.rubrics WHERE rubric NOT LIKE 'probe:%';

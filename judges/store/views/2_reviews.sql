@@ -1,0 +1,78 @@
+-- The current review of each slot: graded here, checked or imported.
+
+-- Each imported slot, with its latest grade among those given for today's texts and scale.
+CREATE OR REPLACE VIEW _now.imports AS
+SELECT
+    rubrics.rubric, given.problem_id, given.solver, given.attempt, given.judge, given.repeat,
+    if(given.rubric IS NULL, 'expert', 'model') AS kind,
+    max(given.seq) FILTER (
+        given.scale_key = rubrics.scale_key
+        AND coalesce(given.statement_key = problems.statement_key, true)
+        AND coalesce(given.submission_key = submissions.submission_key, true)
+    ) AS import_seq
+FROM _log.imports AS given
+JOIN (SELECT rubric, scale_key, unnest([rubric, scale_key]) AS name FROM _now.rubrics) AS rubrics
+    ON rubrics.name = coalesce(given.rubric, given.scale_key)
+JOIN _now.problems USING (problem_id)
+JOIN _now.active_submissions AS submissions USING (problem_id, solver, attempt)
+WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
+GROUP BY ALL;
+
+-- Under a rubric with a check, the check's slot stands for a submission unless it leaves it to the judges.
+CREATE OR REPLACE VIEW _now.counted AS
+SELECT plan.*
+FROM _now.plan
+JOIN _now.rubrics USING (rubric)
+LEFT JOIN (
+    SELECT rubric, problem_id, solver, attempt, status = 'undecided' AS goes_on FROM _now.plan WHERE judge = 'check'
+) USING (rubric, problem_id, solver, attempt)
+WHERE if(has_check, (judge = 'check') <> coalesce(goes_on, true), judge <> 'check');
+
+CREATE OR REPLACE VIEW main.checks AS
+SELECT
+    plan.rubric, plan.problem_id, plan.solver, plan.attempt, coalesce(reply ->> 'result', 'pending') AS result, reason,
+    reply ->> 'answer' AS answer, (reply ->> 'digits_matched')::INTEGER AS digits_matched,
+    reply -> 'metrics' AS metrics, (reply ->> 'margin')::DOUBLE AS margin
+FROM _now.plan LEFT JOIN _log.reviews ON seq = review_seq
+WHERE plan.judge = 'check' AND plan.rubric IN (SELECT rubric FROM _now.rubrics WHERE has_check);
+
+CREATE OR REPLACE VIEW _now.graded AS
+SELECT
+    plan.probe,
+    plan.rubric, plan.problem_id, plan.solver, plan.attempt, plan.judge, plan.repeat,
+    coalesce(review.kind, if(plan.judge = 'check', 'check', 'model')) AS kind,
+    plan.status,
+    if(plan.status = 'pending', spend.last_error, review.reason) AS reason,
+    review.grade, grades.passed, grades.outcome,
+    if(grades.outcome = 'partial', review.grade, NULL) AS partial_level,
+    review.overclaim, review.summary,
+    if(review.kind = 'check', coalesce(spend.input_tokens, 0), spend.input_tokens) AS input_tokens,
+    if(review.kind = 'check', coalesce(spend.output_tokens, 0), spend.output_tokens) AS output_tokens,
+    if(review.kind = 'check', coalesce(spend.cost_usd, 0), spend.cost_usd) AS cost_usd,
+    review.reply, review.raw_text,
+    (evidence ->> 'code_runs')::INTEGER AS code_runs,
+    (evidence ->> 'sound_without_running')::BOOLEAN AS sound_without_running,
+    (evidence ->> 'share_seen')::DOUBLE AS share_seen,
+    evidence ->> 'notes' AS notes,
+    evidence
+FROM _now.counted AS plan
+LEFT JOIN _now.spend USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
+LEFT JOIN _log.reviews AS review ON review.seq = plan.review_seq
+LEFT JOIN _now.grades ON grades.rubric = plan.rubric AND grades.grade = review.grade;
+
+CREATE OR REPLACE VIEW main.reviews AS
+SELECT * EXCLUDE (probe) FROM _now.graded WHERE probe IS NULL
+UNION ALL BY NAME
+SELECT
+    slot.* EXCLUDE (import_seq),
+    CASE WHEN import_seq IS NULL THEN 'pending' WHEN given.grade IS NULL THEN 'incomplete' ELSE 'complete' END AS status,
+    CASE
+        WHEN import_seq IS NULL THEN 'the text or the scale has changed since the grade was imported'
+        WHEN given.grade IS NULL THEN 'imported without a grade'
+    END AS reason,
+    grades.grade, grades.passed, grades.outcome,
+    if(grades.outcome = 'partial', grades.grade, NULL) AS partial_level,
+    given.overclaim, given.note AS summary, given.details AS reply
+FROM _now.imports AS slot
+LEFT JOIN _log.imports AS given ON given.seq = import_seq
+LEFT JOIN _now.grades ON grades.rubric = slot.rubric AND lower(grades.grade) = lower(given.grade);

@@ -1,0 +1,47 @@
+-- What the current reviews found, and how the panel voted.
+
+CREATE OR REPLACE VIEW main.obligations AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat,
+    unnest(from_json(reply -> 'obligations', '[{"statement": "VARCHAR", "status": "VARCHAR"}]'), recursive := true)
+FROM _now.graded WHERE probe IS NULL;
+
+CREATE OR REPLACE VIEW main.gaps AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat,
+    unnest(from_json(reply -> 'remaining_gaps', '[{
+        "description": "VARCHAR", "severity": "VARCHAR", "quote": "VARCHAR"
+    }]'), recursive := true),
+    unnest(from_json(evidence -> 'remaining_gaps', '[{
+        "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
+    }]'), recursive := true)
+FROM _now.graded WHERE probe IS NULL;
+
+CREATE OR REPLACE VIEW main.overclaims AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat,
+    unnest(from_json(reply -> 'overclaims', '[{
+        "kind": "VARCHAR", "explanation": "VARCHAR", "quote": "VARCHAR"
+    }]'), recursive := true),
+    unnest(from_json(evidence -> 'overclaims', '[{
+        "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
+    }]'), recursive := true)
+FROM _now.graded WHERE probe IS NULL;
+
+-- The panel's vote on each submission. A majority is of the seats, not of the votes that were cast.
+CREATE OR REPLACE VIEW main.votes AS
+SELECT
+    rubric, problem_id, solver, attempt, repeat,
+    count(*) AS judges,
+    count(*) FILTER (reviews.passed) AS passes,
+    count(*) FILTER (NOT reviews.passed) AS fails,
+    CASE
+        WHEN passes = judges THEN 'unanimous pass'
+        WHEN fails = judges THEN 'unanimous fail'
+        WHEN 2 * passes > judges THEN 'majority pass'
+        WHEN 2 * fails > judges THEN 'majority fail'
+        WHEN passes + fails = judges THEN 'tie'
+        ELSE 'undecided'
+    END AS vote
+FROM main.reviews WHERE kind <> 'expert'
+GROUP BY rubric, problem_id, solver, attempt, repeat;
