@@ -20,6 +20,23 @@ def test_one_column_for_each_judge_where_empty_is_incomplete_and_absent_is_unass
     assert run_json("leaderboard", "--where", "field=x", "--judges", "a")["solvers"][0]["rate"]["value"] == 1
 
 
+def test_a_number_is_the_grade_of_that_value_however_a_spreadsheet_spells_it():
+    write("r.yaml", "name: r\nscale: [0, 0.5, 1, 1000]\npasses_at: 1")
+    spelt = {"0.50": "0.5", "0,5": "0.5", ".5": "0.5", "1,0": "1", "+1": "1", "1E+03": "1000", "-0": "0"}
+    import_rows([(cell, "s", "a", cell, {"attempt": "1,0"}) for cell in spelt], "--rubric", "r.yaml")
+    assert dict(sql("SELECT problem_id, grade FROM reviews")) == spelt
+    assert "is not a grade" in import_rows([("p", "s", "a", "1,000")], "--rubric", "r.yaml", exits=2).stderr
+
+
+def test_an_import_points_out_names_that_are_retired_or_look_like_the_studys():
+    import_rows([("007", "s", "a", "solved")])
+    run("retire", "--solver", "s")
+    warnings = import_rows([("7.0", "s", "A", "solved")]).stderr
+    assert 'problems, though they look alike: "007" and "7.0"' in warnings
+    assert 'judges, though they look alike: "A" and "a"' in warnings
+    assert "retired solvers count only after" in warnings
+
+
 def test_yes_and_no_are_grades_and_not_booleans():
     write("r.yaml", "name: r\nscale: [no, yes]\npasses_at: yes")
     import_rows([("p", "s", "a", "Yes"), ("q", "s", "a", "incomplete")], "--rubric", "r.yaml")

@@ -8,11 +8,7 @@ from pathlib import Path
 import duckdb
 import openpyxl
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
-from judges import InputError
-from judges.inputs.tables import read_table
 from tests.conftest import SHARED, run, run_json, sql, write, write_jsonl
 
 HEADER = ["problem_id", "solver", "text", "problem", "field"]
@@ -112,8 +108,11 @@ def test_a_study_folder_in_the_layout_of_openproblembench(study, provider):
     Path("bench/submissions/two/ORB-MATH-01/link.txt").symlink_to(write("private.txt", "my diary").resolve())
     study.seat("a", output="text")
     Path("panel.yaml").rename("bench/panel.yaml")
+    write("bench/submissions/ORB-MATH-01.md", "Whose is this?")
 
-    assert "link.txt is left out" in run("grade", "bench").stderr
+    warnings = run("grade", "bench").stderr
+    assert "link.txt is left out" in warnings
+    assert "in no solver's folder: ORB-MATH-01.md" in warnings
     assert sql("SELECT problem_id, title, statement FROM problems ORDER BY 1") == [
         ("ORB-MATH-01", None, "Count them."),
         ("ORB-PHYS-62", "A gap", "## Problem Statement\nIs it open?"),
@@ -215,6 +214,8 @@ def test_the_open_proof_corpus_needs_no_flags_and_leaks_no_label(study, provider
     [
         ("LARGEST_TABLE", 10, "submissions.jsonl", "over the limit"),
         ("LONGEST_TEXT", 5, "submissions.jsonl", 'row 1, field "text"'),
+        ("LONGEST_TEXT", 10, "submissions.jsonl", 'row 1, field "problem"'),
+        ("LONGEST_TEXT", 5, "tree", "main.md: 0 MB is over the limit"),
         ("MOST_FILES", 1, "tree", "may hold 1 files"),
         ("DEEPEST_FOLDER", 1, "tree", "nested more than 1 deep"),
     ],
@@ -226,25 +227,13 @@ def test_input_beyond_a_limit_is_refused(study, monkeypatch, limit, value, sourc
     assert message in run("grade", source, exits=2).stderr
 
 
-CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\r"), max_size=12)
+def test_an_id_that_a_spreadsheet_retyped_is_traced_to_its_problem(study):
+    write("problems.csv", "id,statement\n007,Why?\n17,How?")
+    assert 'Did you mean "007"?' in run("grade", write("s.csv", "problem_id,solver,text\n7,a,x"), exits=2).stderr
 
 
-@given(st.lists(st.tuples(st.sampled_from(["007", "NA", "1e5", "-"]), CELLS), min_size=1), st.sampled_from(",;\t"))
-def test_any_cell_survives_a_delimited_file(tmp_path_factory, rows, delimiter):
-    path = write(tmp_path_factory.getbasetemp() / "any.csv", delimited(delimiter, [["id", "text"], *rows]))
-    assume("\0" not in path.read_text(encoding="utf-8"))
-    assert [tuple(row.cells.values()) for row in read_table(path, ["id", "text"]).rows] == rows
-
-
-NOISE = st.lists(st.sampled_from([*'{}[]":,;\n\t\0 a1é', '"id"', "text"])).map("".join).map(str.encode) | st.binary()
-
-
-@given(NOISE, st.sampled_from([".csv", ".json", ".jsonl"]))
-@settings(max_examples=300)
-def test_noise_is_a_table_or_an_error_that_names_the_file(tmp_path_factory, noise, suffix):
-    path = write(tmp_path_factory.getbasetemp() / f"noise{suffix}", noise)
-    try:
-        outcome = all(isinstance(cell, str) for row in read_table(path, ["id"]).rows for cell in row.cells.values())
-    except InputError as error:
-        outcome = path.name in str(error)
-    assert outcome
+def test_names_that_look_alike_stay_apart_and_are_pointed_out_once(study):
+    study.submit("A proof.", solvers=["GPT 5", "gpt-5", "gpt-5.1"])
+    assert 'different solvers, though they look alike: "GPT 5" and "gpt-5".' in study.grade().stderr
+    assert sql("SELECT count(DISTINCT solver) FROM reviews") == [3]
+    assert "look alike" not in study.grade().stderr

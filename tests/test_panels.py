@@ -75,6 +75,8 @@ def test_a_default_panel_asks_before_spending_and_then_stays(study, provider, mo
     [
         ("{name: a, modle: openai/x}", 'Did you mean "model"?'),
         ("{model: openai/x, price: {input: 1, ouput: 2}}", 'Did you mean "output"?'),
+        ("{model: openai/x, temperature: 0}", "belongs under `params`"),
+        ("{model: openai/x, weights: abc}", '"weights": unknown key'),
         ("{model: openai/x, concurrency: 0}", '"concurrency"'),
         ("{model: openai/x, output: xml}", "'tools', 'json_schema' or 'text'"),
         ("{model: openai/x}, {model: openai/x}", '2 judges are named "openai/x"'),
@@ -97,6 +99,15 @@ def test_a_bad_panel_is_refused(study, judge, message):
     assert message in result.stderr
     assert KEY not in result.output
     assert not Path("judges.duckdb").exists()
+
+
+def test_a_judges_name_stays_as_written_and_a_slip_in_its_params_is_pointed_out(study, provider):
+    study.seat("NAME", params={"temprature": 0.5, "min_tokens": 5})
+    write("panel.yaml", Path("panel.yaml").read_text().replace("name: NAME", "name: 1.10"))
+    warnings = study.grade().stderr
+    assert '"temprature" is sent as it is written. Did you mean "temperature"?' in warnings
+    assert "min_tokens" not in warnings
+    assert sql("SELECT judge FROM reviews") == ["1.10"]
 
 
 def test_a_file_that_is_no_model_is_reported(study):

@@ -9,10 +9,11 @@ from judges.store.snapshot import Snapshot
 
 
 def dossier(snapshot: Snapshot, problem_id: str, solver: str | None, judge: str | None, rubric: str | None) -> Dossier:
+    known, retired = state.names(snapshot), state.retired(snapshot)
     for kind, name in (("problem", problem_id), ("solver", solver), ("judge", judge)):
-        if name is not None and name not in (known := state.names(snapshot, kind)):
-            raise unknown_name(kind, name, known)
-        if name is not None and name in state.retired(snapshot)[kind]:
+        if name is not None and name not in known[kind]:
+            raise unknown_name(kind, name, known[kind])
+        if name is not None and name in retired[kind]:
             raise retired_name(kind, name)
     [problem] = rows_about(snapshot, "problems", {"problem_id": problem_id})
     wanted = {"problem_id": problem_id, "solver": solver}

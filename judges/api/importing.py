@@ -8,8 +8,9 @@ from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_
 from judges.api.results import Results
 from judges.domain.errors import InputError
 from judges.domain.rubric import Rubric
-from judges.domain.wording import count, did_you_mean
+from judges.domain.wording import count, did_you_mean, listed
 from judges.inputs.grades import GradeFile, read_grades
+from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
 from judges.store import entries, snapshot, state
@@ -40,7 +41,7 @@ def import_grades(
     with Writer(database) as writer:
         with snapshot.read(database, must_exist=False) as study:
             chosen, new_rows = _rubric(study, rubric, expert)
-            held = Holdings(study)
+            held, known, retired = Holdings(study), state.names(study), state.retired(study)
         solvers = {identity[1] for identity in held.submissions}
         lone_solver = solver or (solvers.pop() if len(solvers) == 1 else path.stem)
         found = read_grades(
@@ -54,6 +55,7 @@ def import_grades(
         )
         stated = read_problems(Path(problems), {}) if problems else {}
         _check(found, held, chosen, is_expert=expert)
+        _warn_of_names(found.names, known, retired)
         writer.append(new_rows)
         writer.append(held.definitions(found.tags, stated))
         writer.append(held.rows(found.grades, chosen, is_expert=expert))
@@ -101,3 +103,10 @@ def _check(found: GradeFile, held: Holdings, rubric: Rubric, *, is_expert: bool)
                 f"the study has no submission {name}, attempt "
                 f"{grade.attempt}.{did_you_mean(name, set(known) - {name})}",
             )
+
+
+def _warn_of_names(given: dict[str, set[str]], known: dict[str, set[str]], retired: dict[str, set[str]]) -> None:
+    warn_of_lookalikes(given, known)
+    for kind, names in given.items():
+        if unseen := sorted(names & retired[kind]):
+            log.warning(f"Grades of retired {kind}s count only after `judges retire --undo`: {listed(unseen)}.")

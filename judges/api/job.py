@@ -12,6 +12,7 @@ from judges.domain.panel import Judge, Panel
 from judges.grading.job import Job
 from judges.grading.prompts import check_prompts
 from judges.inputs.default_panel import DefaultPanel, default_panel
+from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.panels import read_panel
 from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
 from judges.inputs.source import read_source, settings_file
@@ -31,7 +32,7 @@ def read_job(
 ) -> Job:
     with snapshot.read(database, must_exist=False) as study:
         library = Library({} if update_rubric else state.pinned_files(study))
-        stored_problems, seated = state.problems(study), state.default_judges(study)
+        stored_problems, seated, known = state.problems(study), state.default_judges(study), state.names(study)
     found = read_source(source, Path(problems) if problems else None, columns, stored_problems)
 
     folder = source if source.is_dir() else source.parent
@@ -49,9 +50,11 @@ def read_job(
         log.info("The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one.")
 
     judges, default = choose_panel(panel, folder, seated) if any(rubric.can_prompt for rubric in chosen) else ([], None)
-    return Job(
+    job = Job(
         found.problems, found.submissions, chosen, judges, default.note if default else None, library.used, folder
     )
+    warn_of_lookalikes(job.names, known)
+    return job
 
 
 def choose_panel(path: PathLike | None, folder: Path, seated: list[Judge]) -> tuple[list[Judge], DefaultPanel | None]:

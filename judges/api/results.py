@@ -196,9 +196,10 @@ class Results:
         if not wanted:
             raise InputError("Name what to retire, with --problem, --solver or --judge.")
         with snapshot.read(self.path) as study:
-            for kind, name in wanted:
-                if name not in (known := state.names(study, kind)):
-                    raise unknown_name(kind, name, known)
+            known = state.names(study)
+        for kind, name in wanted:
+            if name not in known[kind]:
+                raise unknown_name(kind, name, known[kind])
         with Writer(self.path) as writer:
             writer.append(entries.retirement(kind, name, retired=not undo) for kind, name in wanted)
 

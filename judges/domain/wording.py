@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from judges.domain.text import likeness
+
 
 def count(number: int, noun: str) -> str:
     """`1 review`, `1,736 reviews`."""
@@ -16,10 +18,11 @@ def dollars(amount: float | None) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], *, closeness: float = 0.6) -> str:
     """A sentence that offers the closest known word, with a leading space; empty if none is close."""
     spelled = {name.casefold(): name for name in known}
-    close = get_close_matches(word.casefold(), spelled, n=1)
+    alike = [folded for folded in spelled if likeness(folded) == likeness(word)]
+    close = alike or get_close_matches(word.casefold(), spelled, n=1, cutoff=closeness)
     return f' Did you mean "{spelled[close[0]]}"?' if close else ""
 
 

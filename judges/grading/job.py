@@ -42,3 +42,11 @@ class Job:
     def wants_sandbox(self) -> bool:
         seats = product(self.rubrics, self.judges)
         return any("run_python" in tools_offered(rubric, judge, has_sandbox=True) for rubric, judge in seats)
+
+    @property
+    def names(self) -> dict[str, set[str]]:
+        return {
+            "problem": set(self.problems),
+            "solver": {each.solver for each in self.submissions},
+            "judge": {judge.name for judge in self.judges},
+        }

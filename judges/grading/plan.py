@@ -83,12 +83,7 @@ def make_plan(job: Job, snapshot: Snapshot) -> Plan:
     _assign(plan, slots, after)
     plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid if slot in before)))
     plan.elsewhere = {} if job.is_probe else _not_among(_names(list(after)), _names(slots))
-    asked = {
-        "problem": set(job.problems),
-        "solver": {each.solver for each in job.submissions},
-        "judge": set(names),
-    }
-    plan.retired = {kind: found for kind in retired if (found := retired[kind] & asked[kind])}
+    plan.retired = {kind: found for kind, asked in job.names.items() if (found := retired[kind] & asked)}
     plan.transcripts = state.transcripts(snapshot) if plan.busy_judges else {}
     return plan
 

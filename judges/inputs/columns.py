@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from judges.domain.errors import InputError
-from judges.domain.text import composed, label
+from judges.domain.text import composed, label, number_in
 from judges.domain.wording import did_you_mean, listed
+from judges.inputs import files
 from judges.inputs.tables import Row, Table, read_table
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ class Field:
     """Aliases that win over the others."""
     doubtful: tuple[str, ...] = ()
     """Names that may mean this field or another, and so are never taken without `--column`."""
+    certain_beside: str | None = None
+    """Another field. Where the table has that one, a doubtful name can only mean this one."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Sheet:
     def get(self, row: Row, field: str) -> str | None:
         """The cell, or None where it is blank or its column is absent."""
         cell = row.cells.get(self.columns[field], "") if field in self.columns else ""
+        if len(cell) > files.LONGEST_TEXT:
+            raise self.error(row, field, f"it is over the limit of {files.LONGEST_TEXT:,} characters.")
         return cell if cell.strip() else None
 
     def name(self, row: Row, field: str) -> str:
@@ -50,9 +55,10 @@ class Sheet:
         cell = self.get(row, field)
         if cell is None:
             return 1
-        if not re.fullmatch(r"[0-9]{1,9}", label(cell)):
+        number = number_in(cell)
+        if number is None or not 0 <= number < 1_000_000_000 or number % 1:
             raise self.error(row, field, f'"{cell[:40]}" is not a whole number.')
-        return int(label(cell))
+        return int(number)
 
     def tags(self, row: Row) -> dict[str, str]:
         return {name: row.cells[name].strip() for name in self._tag_columns if row.cells.get(name, "").strip()}
@@ -77,8 +83,8 @@ def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str])
     free = [name for name in table.columns if name not in columns.values()]
     for field in fields:
         doubtful = _matching(free, *field.doubtful)
-        if field.name == "text" and "text" not in columns and "reference" in columns and len(doubtful) == 1:
-            columns["text"] = doubtful[0]  # Beside a reference, `answer` can only be the solver's.
+        if field.name not in columns and field.certain_beside in columns and len(doubtful) == 1:
+            columns[field.name] = doubtful[0]
             free.remove(doubtful[0])
         if field.name not in columns:
             _report_absent(table, field, free)

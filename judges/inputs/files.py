@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 from judges.domain.errors import InputError
 from judges.domain.wording import did_you_mean
@@ -41,10 +40,12 @@ def within(path: Path, limit: int) -> Path:
     if not require(path).is_file():
         raise InputError(f"{path}: expected a file.")
     if (size := path.stat().st_size) > limit:
-        raise InputError(
-            f"{path}: {size / MEGABYTE:,.0f} MB is over the limit of {limit / MEGABYTE:,.0f} MB for such a file."
-        )
+        raise too_large(str(path), size, limit)
     return path
+
+
+def too_large(what: str, size: int, limit: int) -> InputError:
+    return InputError(f"{what}: {size / MEGABYTE:,.0f} MB is over the limit of {limit / MEGABYTE:,.0f} MB.")
 
 
 def entries(folder: Path) -> list[Path]:
@@ -65,15 +66,19 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
-    with open_text(within(path, limit or LONGEST_TEXT)) as file:
-        return file.read()
+    return "".join(Lines(within(path, limit or LONGEST_TEXT)))
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Open a text file with its line ends as `\\n`, so that they never cause a regrade."""
-    with _readable(path), path.open(encoding=_encoding(path)) as file:
-        yield file
+class Lines:
+    """A text file's lines, from the disk each time. They end in `\\n`, so that line ends never cause a regrade."""
+
+    def __init__(self, path: Path) -> None:
+        with _readable(path):
+            self._path, self._encoding = path, _encoding(path)
+
+    def __iter__(self) -> Iterator[str]:
+        with _readable(self._path), self._path.open(encoding=self._encoding) as file:
+            yield from file
 
 
 def as_text(content: bytes) -> str | None:

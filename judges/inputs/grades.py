@@ -8,9 +8,9 @@ from pathlib import Path
 
 from judges.domain.errors import InputError
 from judges.domain.review import ImportedGrade
-from judges.domain.rubric import Rubric
+from judges.domain.rubric import Grade, Rubric
 from judges.domain.study import Identity
-from judges.domain.text import label
+from judges.domain.text import label, number_in
 from judges.domain.wording import did_you_mean, listed
 from judges.inputs.columns import Field, Sheet, check_chosen, read_sheet
 from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER
@@ -42,6 +42,14 @@ class GradeFile:
     tags: dict[Identity, dict[str, str]]
     """For every submission that the file names."""
 
+    @property
+    def names(self) -> dict[str, set[str]]:
+        return {
+            "problem": {problem_id for problem_id, _, _ in self.tags},
+            "solver": {solver for _, solver, _ in self.tags},
+            "judge": {grade.judge for grade in self.grades},
+        }
+
 
 def read_grades(
     path: Path,
@@ -59,7 +67,7 @@ def read_grades(
     identify = _identifier(sheet, lone_solver, audit_items)
     identities = [identify(row) for row in sheet.table.rows]
     tags, varying = _tags(sheet, identities)
-    on_scale = cache(lambda cell: rubric.find(cell.removeprefix("'")))
+    on_scale = cache(lambda cell: _on_scale(cell, rubric))
     found = GradeFile(sheet, [], [], tags)
     seen: dict[tuple[Identity, str, int], int] = {}
     for row, identity in zip(sheet.table.rows, identities, strict=True):
@@ -149,6 +157,13 @@ def _overclaim(sheet: Sheet, row: Row) -> str | None:
     if cell is not None and label(cell) not in _OVERCLAIM:
         raise sheet.error(row, "overclaim", f'"{cell[:40]}" is not detected, not_detected or unknown.')
     return _OVERCLAIM[label(cell)] if cell else None
+
+
+def _on_scale(cell: str, rubric: Rubric) -> Grade | None:
+    cell = cell.removeprefix("'")  # How a spreadsheet is told that a cell is text.
+    number = number_in(cell)
+    equal = [step for step in rubric.scale if number is not None and number_in(step.grade) == number]
+    return rubric.find(cell) or (equal[0] if len(equal) == 1 else None)
 
 
 def _off_scale(cell: str, rubric: Rubric) -> str:

@@ -1,22 +1,54 @@
 """A panel, from `panel.yaml`."""
 
+import logging
 from pathlib import Path
 
 from judges.domain.digests import digest
 from judges.domain.errors import InputError
 from judges.domain.panel import LOCAL, Judge, Panel
+from judges.domain.record import Json
+from judges.domain.wording import did_you_mean
 from judges.inputs import files
-from judges.inputs.settings import parse_yaml, validate
+from judges.inputs.settings import parse_yaml, refuse_derived, validate
+
+log = logging.getLogger(__name__)
 
 _SAMPLES, _SAMPLE_BYTES = 64, 65_536
+#: Only for spotting slips: providers take many more, and some ignore those that they do not know.
+_USUAL_PARAMS = (
+    "temperature top_p top_k min_p seed stop max_tokens max_completion_tokens reasoning reasoning_effort thinking "
+    "verbosity presence_penalty frequency_penalty repetition_penalty repeat_penalty service_tier extra_body "
+    "extra_headers api_version"
+).split()
 
 
 def read_panel(path: Path) -> Panel:
-    settings = parse_yaml(files.read_text(path), str(path), typed=True)
+    text = files.read_text(path)
+    settings, as_written = parse_yaml(text, str(path), typed=True), parse_yaml(text, str(path), typed=False)
     if not isinstance(settings, dict):
         raise InputError(f"{path}: a panel begins with `judges:`, then lists each judge's name and model.")
+    for at, seat in enumerate(settings["judges"] if isinstance(settings.get("judges"), list) else []):
+        if isinstance(seat, dict):
+            _refuse_misplaced(seat, f'{path}, "judges" > item {at + 1}')
+            if "name" in seat:
+                seat["name"] = as_written["judges"][at]["name"]  # The judge `1.10` is not the judge `1.1`.
     panel = validate(Panel, settings, str(path))
+    for judge in panel.judges:
+        _warn_of_slips(judge, path)
     return Panel(judges=tuple(_with_weights(judge, path) for judge in panel.judges))
+
+
+def _refuse_misplaced(seat: Json, where: str) -> None:
+    refuse_derived(seat, where)
+    for key in _USUAL_PARAMS:
+        if key in seat:
+            raise InputError(f'{where} > "{key}": this belongs under `params`, as in `params: {{{key}: ...}}`.')
+
+
+def _warn_of_slips(judge: Judge, path: Path) -> None:
+    for key in judge.params:
+        if key not in _USUAL_PARAMS and (hint := did_you_mean(key, _USUAL_PARAMS, closeness=0.85)):
+            log.warning(f'{path}, judge "{judge.name}": the param "{key}" is sent as it is written.{hint}')
 
 
 def _with_weights(judge: Judge, panel_path: Path) -> Judge:

@@ -11,7 +11,7 @@ from judges.domain.record import Json
 from judges.domain.rubric import Rubric
 from judges.domain.wording import did_you_mean
 from judges.inputs import files
-from judges.inputs.settings import parse_yaml, validate
+from judges.inputs.settings import keys_of, parse_yaml, refuse_derived, validate
 
 DEFAULT_RUBRIC = "open-problem"
 
@@ -47,8 +47,7 @@ def bundled_names() -> list[str]:
 
 def read_rubric(name_or_path: str | Path, library: Library) -> Rubric:
     settings, where = _settings(str(name_or_path), Path(), library, ())
-    if "templates" in settings:
-        raise InputError(f'{where}, "templates": unknown key. Give your own wording in `prompt`.')
+    refuse_derived(settings, where)
     templates = {name: library.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
     return validate(Rubric, settings | {"templates": templates}, where)
 
@@ -73,6 +72,8 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
     if where in children or len(children) > _MAX_EXTENDS:
         raise InputError(f"{children[0]}: `extends` goes round in a loop, or is over {_MAX_EXTENDS} deep.")
     own = parse_yaml(text, where, typed=False)
+    if isinstance(own, dict):
+        _refuse_misspelt(own, where)
     if not isinstance(own, dict) or not own.get("name"):
         raise InputError(f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`.")
     own = {key: value for key, value in own.items() if value is not None}
@@ -80,8 +81,6 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
         own["prompt"] = _prompt(own["prompt"], folder, library, where)
     if "check" in own:
         own["check"] = _check(own["check"], folder, where)
-    if close := [key for key in own if key != "extends" and did_you_mean(key, ["extends"])]:
-        raise InputError(f'{where}, "{close[0]}": unknown key. Did you mean "extends"?')
     if "extends" not in own:
         return own, where
     parent, _ = _settings(str(own.pop("extends")), folder or Path(), library, (*children, where))
@@ -90,6 +89,14 @@ def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]
     if isinstance(own.get("instructions"), str) and parent.get("instructions"):
         own["instructions"] = f"{parent['instructions'].rstrip()}\n\n{own['instructions']}"
     return parent | own, where
+
+
+def _refuse_misspelt(own: Json, where: str) -> None:
+    """Before `extends` is followed, so that the error names the file that has the slip."""
+    keys = [*keys_of(Rubric), "extends"]
+    for key in map(str, own):
+        if key not in keys and (hint := did_you_mean(key, keys)):
+            raise InputError(f'{where}, "{key}": unknown key.{hint}')
 
 
 def _locate(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
@@ -121,6 +128,7 @@ def _prompt(value: str, folder: Path | None, library: Library, where: str) -> st
 def _check(given: object, folder: Path | None, where: str) -> object:
     """`check` is a name or a mapping with `use`. A user's own function is read in, so that editing it reruns it."""
     check = {"use": given} if isinstance(given, str) else given
+    refuse_derived(check, f'{where}, "check"')
     use = check.get("use") if isinstance(check, dict) else None
     if not isinstance(check, dict) or not isinstance(use, str) or use in BUNDLED_CHECKS:
         return check

@@ -17,6 +17,13 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 _MAX_VALUES = 100_000  # with aliases expanded
 _MAX_DEPTH = 50
+#: Fields that the readers fill in, and so are no keys of a user's file.
+_DERIVED = ("weights", "source", "templates")
+_HINTS = {
+    "escape": " Put LaTeX in single quotes or after |.",
+    "'\\t'": " Indent with spaces, not tabs.",
+    "mapping values": ' Check the indentation, and put quotes around text that holds ": ".',
+}
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -54,7 +61,7 @@ def parse_yaml(text: str, where: str, *, typed: bool) -> Any:
         return loader.construct_document(node)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Put LaTeX in single quotes or after |." if "escape" in str(error.problem) else ""
+        hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
         raise InputError(f"{where}{line}: this is not valid YAML ({error.problem}).{hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{where}: this holds control characters, or is nested too deeply.") from None
@@ -67,6 +74,16 @@ def validate(model: type[_Model], settings: Json, where: str) -> _Model:
         # A misspelt key explains the "missing" error that comes with it.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise InputError(_explain(first, model, where)) from None
+
+
+def keys_of(model: type[BaseModel]) -> list[str]:
+    return [key for key in model.model_fields if key not in _DERIVED]
+
+
+def refuse_derived(settings: object, where: str) -> None:
+    for key in _DERIVED:
+        if isinstance(settings, dict) and key in settings:
+            raise InputError(f'{where}, "{key}": unknown key.')
 
 
 def _check_nodes(root: yaml.Node, where: str) -> None:
@@ -110,4 +127,4 @@ def _keys_at(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
         if field := model.model_fields.get(str(step)):
             kinds = (field.annotation, *get_args(field.annotation))
             model = next((kind for kind in kinds if hasattr(kind, "model_fields")), model)  # type: ignore[assignment]
-    return list(model.model_fields)
+    return keys_of(model)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from judges.domain.study import Problem, Submission
-from judges.inputs import files
 from judges.inputs.columns import Field, Sheet, read_sheet
 from judges.inputs.problems import ID_ALIASES, REFERENCE, STATEMENT_ALIASES, TITLE
 from judges.inputs.shelf import Shelf
@@ -28,6 +27,7 @@ FIELDS = (
         ("response", "proof", "submission", "completion", "output"),
         required=True,
         doubtful=("solution", "answer"),
+        certain_beside="reference",
     ),
     Field("problem", ("statement", *STATEMENT_ALIASES)),
     TITLE,
@@ -61,10 +61,7 @@ def _text(sheet: Sheet, row: Row) -> str:
     """A blank or null text is an empty submission. A row without the key is more likely a mistake."""
     if sheet.columns["text"] not in row.cells:
         raise sheet.error(row, "text", 'it is missing. For an empty submission, give "".')
-    text = sheet.get(row, "text") or ""
-    if len(text) > files.LONGEST_TEXT:
-        raise sheet.error(row, "text", f"it is over the limit of {files.LONGEST_TEXT:,} characters.")
-    return text
+    return sheet.get(row, "text") or ""
 
 
 def _note_problem(sheet: Sheet, row: Row, known: dict[str, tuple[str, int]]) -> None:

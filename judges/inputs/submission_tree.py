@@ -28,16 +28,22 @@ def read_tree(root: Path) -> list[tuple[str, Submission]]:
                 found.append((str(entry), _from_folder(solver.name, entry)))
             elif entry.suffix.lower() not in _SUFFIXES:
                 passed_over.append(str(entry.relative_to(root)))
-            elif entry.stem.lower() != "readme":
+            elif _could_be_submission(entry):
                 found.append((str(entry), _from_file(solver.name, entry)))
     if not found:
         raise InputError(
             f"{root}: no submissions here. Expected <solver>/<problem_id>.md (or {', '.join(_SUFFIXES[1:])}), "
             "<solver>/<problem_id>/ folders, or a table such as submissions.jsonl."
         )
+    if loose := [entry.name for entry in files.entries(root) if _could_be_submission(entry)]:
+        log.warning(f"{root}: not read as submissions, because they are in no solver's folder: {listed(loose)}.")
     if passed_over:
         log.warning(f"{root}: not read as submissions, because of their file type: {listed(passed_over)}.")
     return found
+
+
+def _could_be_submission(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and path.stem.lower() != "readme" and not path.is_dir()
 
 
 def _from_file(solver: str, path: Path) -> Submission:
@@ -59,6 +65,8 @@ def _from_folder(solver: str, folder: Path) -> Submission:
         attachments.append(Attachment(path=name, content=content, text=files.as_text(content)))
     texts = [file for file in attachments if file.text and PurePosixPath(file.path).suffix.lower() in _SUFFIXES]
     main = min(texts, key=_prominence, default=None)
+    if main:
+        files.within(folder / main.path, files.LONGEST_TEXT)
     return Submission(
         problem_id=folder.name,
         solver=solver,

@@ -120,15 +120,17 @@ def judge_keys(snapshot: Snapshot, rubric: str) -> dict[str, str]:
     )
 
 
-def names(snapshot: Snapshot, kind: str) -> set[str]:
-    """Every problem, solver or judge, retired ones too."""
-    source = {
+def names(snapshot: Snapshot) -> dict[str, set[str]]:
+    """Every problem, solver and judge, retired ones too."""
+    sources = {
         "problem": "problem_id FROM _log.problems",
         "solver": "solver FROM _log.submissions WHERE probe IS NULL",
         "judge": "judge FROM (SELECT judge FROM _log.judges WHERE model IS NOT NULL UNION SELECT judge "
         "FROM _log.imports)",
     }
-    return {name for (name,) in snapshot.tuples(f"SELECT DISTINCT {source[kind]}")}
+    return {
+        kind: {name for (name,) in snapshot.tuples(f"SELECT DISTINCT {source}")} for kind, source in sources.items()
+    }
 
 
 def retired(snapshot: Snapshot) -> dict[str, set[str]]:

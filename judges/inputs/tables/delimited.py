@@ -1,0 +1,47 @@
+"""CSV and TSV, with any of the usual separators."""
+
+import csv
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from judges.domain.errors import InputError
+from judges.inputs import files
+from judges.inputs.tables.grid import HEADER_WITHIN, Grid, find_header, known_names
+from judges.inputs.tables.rows import Reread, Row
+
+
+def read_delimited(path: Path, expected: set[str]) -> Iterable[Row]:
+    csv.field_size_limit(2**31 - 1)
+    lines = files.Lines(path)
+    start = list(islice(filter(str.strip, lines), HEADER_WITHIN))
+    separator, first = _separator(start, "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", expected)
+    is_spaced = first.count(f"{separator} ") == first.count(separator)  # Typed by hand, as in `a, "b, c"`.
+
+    def grid() -> Grid:
+        return _numbered(path, csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=is_spaced))
+
+    header = find_header(path, grid(), expected)
+    return Reread(lambda: header.rows(grid()))
+
+
+def _separator(lines: list[str], candidates: str, expected: set[str]) -> tuple[str, str]:
+    """The separator and the line that together give the most column names. Earlier, then wider, wins a tie."""
+
+    def fit(choice: tuple[str, str]) -> tuple[int, bool, int, int]:
+        separator, line = choice
+        cells = [cell.strip('" \n') for cell in line.split(separator)]
+        return known_names(cells, expected), len(cells) > 1, -lines.index(line), len(cells)
+
+    return max(((separator, line) for separator in candidates for line in lines), key=fit, default=(",", ""))
+
+
+def _numbered(path: Path, rows: Iterable[list[str]]) -> Grid:
+    number = 0
+    try:
+        for number, cells in enumerate(rows, 1):
+            yield number, cells
+    except csv.Error as error:
+        raise InputError(
+            f'{path}, row {number + 1}: a quoted cell does not end properly ({error}). Inside quotes, write " as "".'
+        ) from None

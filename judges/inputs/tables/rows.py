@@ -1,0 +1,71 @@
+"""What every format is read into."""
+
+import datetime
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from judges.domain.errors import InputError
+from judges.domain.text import encodable
+
+
+class Row(NamedTuple):
+    number: int
+    """As an editor or a spreadsheet shows it."""
+    cells: dict[str, str]
+    """A null cell is blank; a key that a JSON row lacks is absent."""
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: list[str]
+    rows: Iterable[Row]
+    """They can be gone through more than once."""
+    is_large: bool
+
+    def error(self, row: Row, column: str, problem: str) -> InputError:
+        return InputError(f'{self.path}, row {row.number}, field "{column}": {problem}')
+
+
+@dataclass(frozen=True)
+class Reread:
+    """Rows that come from the disk each time that they are gone through."""
+
+    read: Callable[[], Iterator[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.read()
+
+
+class WrittenNumber(float):
+    """A number that remembers how it was written: `2401.10000` is an id, not 2401.1."""
+
+    written: str
+
+    def __new__(cls, written: str) -> Self:
+        number = super().__new__(cls, written)
+        number.written = written
+        return number
+
+
+def cell_text(value: object) -> str:
+    match value:
+        case str():
+            return encodable(value.replace("\r\n", "\n"))
+        case None:
+            return ""
+        case WrittenNumber():
+            return value.written
+        case float() if math.isnan(value):  # How pandas and numpy write a blank.
+            return ""
+        case bool() | list() | dict():
+            return encodable(json.dumps(value, ensure_ascii=False, default=str))
+        case bytes():
+            return value.decode(errors="replace")
+        case datetime.datetime() if value.time() == datetime.time():
+            return value.date().isoformat()
+    return str(value)
