@@ -33,10 +33,9 @@ def read_excel(path: Path, expected: set[str]) -> list[Row]:
     sheets = [sheet for sheet in _load(path, values=False).worksheets if _filled(sheet)]
     if not sheets:
         return []
-    sheet = max(sheets, key=fit)
+    sheet = _computed(path, max(sheets, key=fit))
     if len(sheets) > 1:
         log.warning(f'{path} has {len(sheets)} sheets; only "{sheet.title}" was read.')
-    sheet = _computed(path, sheet)
     _warn_of_damage(path, _filled(sheet))
     return list(find_header(path, _grid(sheet), expected).rows(_grid(sheet)))
 
