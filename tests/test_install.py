@@ -1,34 +1,85 @@
-"""Installed from a wheel, away from the checkout and with no extras."""
+"""The package away from the checkout, and on other systems."""
 
+import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT
+from judges.extras import install_command
+from tests.conftest import ROOT, write
+
+
+def call(*command, exits=0):
+    pinned = {"VIRTUAL_ENV": "env", "UV_CONSTRAINT": str(ROOT / "constraints.txt")}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=os.environ | pinned)
+    assert done.returncode == exits, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 @pytest.mark.slow
-def test_a_wheel_holds_everything_and_a_missing_extra_names_its_command(study):
-    def call(*command, exits=0):
-        done = subprocess.run(
-            list(map(str, command)), capture_output=True, text=True, env=os.environ | {"VIRTUAL_ENV": "env"}
-        )
-        assert done.returncode == exits, done.stderr
-        return done.stdout + done.stderr
-
+def test_a_wheel_holds_everything_and_a_missing_extra_names_a_command_that_works(study):
     call("uv", "build", "--out-dir", "dist", ROOT)
     call("uv", "venv", "env")
-    call("uv", "pip", "install", "--constraints", ROOT / "constraints.txt", *Path("dist").glob("*.whl"))
+    call("uv", "pip", "install", *Path("dist").glob("*.whl"))
     judges = Path("env", "Scripts" if os.name == "nt" else "bin", "judges").resolve()
 
     call(judges, "init", "mine")
-    assert 'pip install ".[local]"' in call(judges, "grade", "mine", exits=2)
+    assert "panel-judges[local] @ file:" in call(judges, "grade", "mine", exits=2)
     shutil.copy("panel.yaml", "mine")
-    assert 'pip install ".[dask]"' in call(judges, "grade", "mine", "--scheduler", "127.0.0.1:1", exits=2)
+    assert "panel-judges[dask] @ file:" in call(judges, "grade", "mine", "--scheduler", "127.0.0.1:1", exits=2)
     assert "Leaderboard: my-rubric" in call(judges, "grade", "mine")
     call(judges, "audit", "--size", "2", "-o", "packet")
     call(judges, "report")
     assert "<math" in Path("report.html").read_text(encoding="utf-8")
+
+    study.submit(r"\boxed{1/2}", reference="0.5")
+    answers = (judges, "grade", "submissions.jsonl", "--rubric", "final-answer", "--db", "answers.duckdb")
+    [command] = re.findall("Install it with: (.*)", call(*answers, exits=3))
+    call(*shlex.split(command))
+    assert "Leaderboard: final-answer" in call(*answers)
+
+
+@pytest.mark.parametrize(
+    ("installer", "origin", "expected"),
+    [
+        ("pip", {}, 'python -m pip install "panel-judges[dask]==7.1"'),
+        ("pip", {"url": "file:///j.whl"}, 'python -m pip install "panel-judges[dask] @ file:///j.whl"'),
+        (
+            "uv",
+            {"url": "file:///j", "dir_info": {"editable": True}},
+            'uv pip install --python python -e "panel-judges[dask] @ file:///j"',
+        ),
+        (
+            "uv tool",
+            {"url": "file:///j", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            'uv tool install "panel-judges[local,math,dask] @ git+file:///j@abc"',
+        ),
+    ],
+)
+def test_an_extra_is_installed_as_the_package_was(installer, origin, expected, tmp_path, monkeypatch):
+    record = tmp_path / "panel_judges-7.1.dist-info"
+    write(record / "METADATA", "Name: panel-judges\nVersion: 7.1\n")
+    write(record / "INSTALLER", installer.split()[0])
+    if origin:
+        write(record / "direct_url.json", json.dumps(origin))
+    if installer == "uv tool":
+        write("uv-receipt.toml", "")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", "python")
+    assert install_command("dask") == expected
+
+
+@pytest.mark.slow
+def test_only_the_sandbox_uses_what_windows_lacks(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    options = ("--platform", "win32", "--no-site-packages", "--cache-dir", tmp_path)
+    found = call(sys.executable, "-m", "mypy", *options, exits=1)
+    lacking = re.findall(r"^(\S+):\d+: error: .*\[attr-defined\]", found, re.MULTILINE)
+    assert {Path(name).parts[1] for name in lacking} == {"sandbox"}

@@ -99,6 +99,8 @@ BASE = "name: r\nextends: open-problem\n"
         ("nmae: r\nextends: proof", 'Did you mean "name"?'),
         ("name: r\nscale:\n\t- a", "spaces, not tabs"),
         (BASE + "description: Ours: strict", 'holds ": "'),
+        ("name:\xa0r\nextends: proof", "Line 1 has a non-breaking space"),
+        (f"```yaml\n{BASE}```", "Remove the Markdown code fence"),
         (BASE + "templates: {}", '"templates": unknown key'),
         (BASE + "check: {use: final-answer, source: x}", '"source": unknown key'),
         ("name: r\nextend: open-problem", 'Did you mean "extends"?'),

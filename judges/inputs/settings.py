@@ -23,7 +23,9 @@ _HINTS = {
     "escape": " Put LaTeX in single quotes or after |.",
     "'\\t'": " Indent with spaces, not tabs.",
     "mapping values": ' Check the indentation, and put quotes around text that holds ": ".',
+    "'`'": " Remove the Markdown code fence.",
 }
+_PASTED_SPACE = re.compile(r"^[ -]*(\w+:)?\xa0", re.MULTILINE)
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -62,6 +64,9 @@ def parse_yaml(text: str, where: str, *, typed: bool) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
+        if pasted := _PASTED_SPACE.search(text):
+            number = text.count("\n", 0, pasted.start()) + 1
+            hint = f" Line {number} has a non-breaking space, as pasted text often does: type a plain one."
         raise InputError(f"{where}{line}: this is not valid YAML ({error.problem}).{hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{where}: this holds control characters, or is nested too deeply.") from None

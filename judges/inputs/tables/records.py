@@ -70,10 +70,22 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         where = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
-        hint = " In JSON, LaTeX needs doubled backslashes." if "escape" in error.msg else ""
-        raise InputError(f"{where}: this is not valid JSON ({error.msg}).{hint}") from None
+        raise InputError(f"{where}: this is not valid JSON ({error.msg}).{_likely_cause(error)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}, from line {first_line}: {error}.") from None
+
+
+def _likely_cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if "escape" in error.msg:
+        return " In JSON, LaTeX needs doubled backslashes."
+    if after.startswith(("#", "//", "/*", "```")):
+        return " Remove comments and code fences."
+    if (before.endswith(",") and after.startswith(("]", "}"))) or re.match(r",\s*([]}]|$)", after):
+        return " Remove the last comma."
+    if before in ("[", "{") and not after:
+        return " JSONL has a whole row on each line; name this file .json."
+    return ""
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
