@@ -81,5 +81,5 @@ def test_only_the_sandbox_uses_what_windows_lacks(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     options = ("--platform", "win32", "--no-site-packages", "--cache-dir", tmp_path)
     found = call(sys.executable, "-m", "mypy", *options, exits=1)
-    lacking = re.findall(r"^(\S+):\d+: error: .*\[attr-defined\]", found, re.MULTILINE)
+    lacking = re.findall(r"^(\S+):\d+: error: Module .*has no attribute", found, re.MULTILINE)
     assert {Path(name).parts[1] for name in lacking} == {"sandbox"}
