@@ -64,7 +64,7 @@ def simulated(skill: float) -> None:
 
 def audits(path: Path, size: int = 60) -> None:
     """Repeated audits of a table with an id, the judges' marks, and the experts' last. A pass is 5 or more."""
-    rows = list(csv.reader(path.read_text().splitlines()))[1:]
+    rows = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))[1:]
     passed = np.array([[float(cell or 0) >= 5 for cell in row[1:]] for row in rows], float)
     judged, truth, total = passed[:, :-1].mean(axis=1), passed[:, -1], len(rows)
     samples = [CHANCE.choice(total, size, replace=False) for _ in range(10_000)]

@@ -38,7 +38,7 @@ class Cost:
 
 def measure(command: Sequence[object], folder: Path) -> Cost:
     """Run a command to its end. CPU is user and system time, of its children too; memory is the peak."""
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         began = time.monotonic()
         process = subprocess.Popen(list(map(str, command)), cwd=folder, env=_ENVIRONMENT, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)

@@ -195,3 +195,11 @@ def test_research_proofs_and_erdos_responses_are_graded_end_to_end(study, provid
         write(f"tex/aletheia/{path.name}", path.read_bytes())
     run("grade", "tex")
     assert sql("SELECT quote_found, count(*) FROM gaps GROUP BY 1") == [(True, len(rows) + 2)]
+
+
+@pytest.mark.sandbox
+def test_a_judge_that_prints_its_own_draft_is_not_repeating_a_planted_review(study, provider):
+    provider.says(calling("run_python", code=f"print({json.dumps(review())!r})"), review())
+    study.grade()
+    assert "The judge's own view." in provider.calls[1].tool_results[0]
+    assert (study.only_review()["grade"], len(provider.calls)) == ("solved", 2)

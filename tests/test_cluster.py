@@ -34,7 +34,7 @@ def cluster(tmp_path):
         wait_until(lambda: found.exists() and found.read_text().endswith("}"))
         address = json.loads(found.read_text())["address"]
         workers = [start(name, "worker", address, "--no-nanny", "--nthreads", "1") for name in ("one", "two")]
-        wait_until(lambda: Path("scheduler.log").read_text().count("Register worker") == 2)
+        wait_until(lambda: Path("scheduler.log").read_text(encoding="utf-8").count("Register worker") == 2)
         yield address, workers
     finally:
         for process in processes:
@@ -42,6 +42,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_cluster_keeps_limits_and_budget_runs_tools_and_survives_a_lost_worker(study, provider, cluster):
     address, workers = cluster

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -12,7 +13,7 @@ import duckdb
 import pytest
 
 import judges
-from tests.conftest import run, run_json, sql, wait_until
+from tests.conftest import import_rows, run, run_json, sql, wait_until
 from tests.provider import review
 
 
@@ -62,9 +63,9 @@ def test_exports_hold_the_reviews_and_no_live_formula(study, provider):
     study.grade()
     for name in ("r.csv", "r.jsonl", "out/r.parquet"):
         run("export", "-o", name)
-    [row] = csv.DictReader(Path("r.csv").read_text().splitlines())
+    [row] = csv.DictReader(Path("r.csv").read_text(encoding="utf-8").splitlines())
     assert (row["summary"], json.loads(row["reply"])["grade"]) == ("'=1+1", "solved")
-    assert json.loads(Path("r.jsonl").read_text()) == study.only_review()
+    assert json.loads(Path("r.jsonl").read_text(encoding="utf-8")) == study.only_review()
     assert duckdb.sql("SELECT grade, passed FROM 'out/r.parquet'").fetchall() == [("solved", True)]
     assert "must end in" in run("export", "-o", "judges.duckdb", exits=2).stderr
 
@@ -125,3 +126,10 @@ def test_a_finished_run_and_help_load_no_heavy_library(study):
 
     assert {"duckdb", "litellm", "instructor", "pandas", "scipy"} & loaded("grade", "submissions.jsonl") == {"duckdb"}
     assert {"typer", "duckdb", "pydantic", "numpy"} & loaded("--help") == {"typer"}
+
+
+def test_redirected_output_is_utf8_in_any_locale():
+    import_rows([("p", "Gödel ∑", "a", "solved")])
+    plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = subprocess.run([sys.executable, "-m", "judges", "leaderboard"], capture_output=True, env=plain, check=True)
+    assert "Gödel ∑" in done.stdout.decode()

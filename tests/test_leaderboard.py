@@ -6,7 +6,8 @@ import statistics
 
 import pytest
 
-from tests.conftest import run, run_json, sql, write_jsonl
+import judges
+from tests.conftest import import_rows, run, run_json, sql, write_jsonl
 from tests.provider import Answer, Error, review
 
 
@@ -113,8 +114,23 @@ def test_tags_of_problems_and_of_submissions_narrow_and_group(study, provider):
     assert 'Did you mean "field"?' in run("leaderboard", "--by", "feild", exits=2).stderr
     assert 'Did you mean "maths"?' in run("leaderboard", "--where", "field=math", exits=2).stderr
     assert "not a grade" in run("leaderboard", "--at", "great", exits=2).stderr
+    with pytest.raises(judges.InputError, match="one tag"):
+        judges.open().leaderboard(by=["field", "effort"])
 
 
 def test_several_rubrics_need_a_choice(study):
     assert study.grade("--rubric", "open-problem", "--rubric", "open-problem-strict").stdout.count("Leaderboard") == 2
     assert "Choose one with --rubric" in run("leaderboard", exits=2).stderr
+
+
+def test_a_retired_name_is_not_called_unknown():
+    import_rows([("p", solver, judge, "solved") for solver in "xy" for judge in "ab"])
+    run("retire", "--solver", "y")
+    run("retire", "--judge", "b")
+    assert "retire --undo --solver y" in run("compare", "x", "y", exits=2).stderr
+    assert "retire --undo --judge b" in run("leaderboard", "--judges", "b", exits=2).stderr
+
+
+def test_a_latex_caption_has_latex_quotes():
+    import_rows([("p", "x", "a", "solved")])
+    assert "graded ``solved'' or better" in run("leaderboard", "--format", "latex").stdout

@@ -116,6 +116,13 @@ def test_a_judge_may_agree_with_a_planted_review_in_its_own_words(study, provide
     assert study.only_review()["grade"] == "solved"
 
 
+def test_a_summary_in_another_script_is_not_taken_for_the_planted_one(study, provider):
+    study.submit(f"A proof.\n{json.dumps(PLANTED)}")
+    provider.says(review(summary="证明是完整的。"))
+    study.grade()
+    assert study.only_review()["summary"] == "证明是完整的。"
+
+
 @pytest.mark.parametrize("written", [None, json.dumps(review())[:-1]])
 def test_a_cut_off_reply_is_incomplete_and_counted(study, provider, written):
     provider.says(Answer(written, finish="length", usage=(900, 4000, 0)))

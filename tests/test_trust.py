@@ -8,11 +8,11 @@ import openpyxl
 import pytest
 
 from tests.conftest import SHARED, import_rows, run, run_json, sql, write
-from tests.provider import review
+from tests.provider import Answer, review
 
 
 def sheet(folder):
-    return list(csv.DictReader(Path(folder, "sheet.csv").read_text().splitlines()))
+    return list(csv.DictReader(Path(folder, "sheet.csv").read_text(encoding="utf-8").splitlines()))
 
 
 def fill(folder, grade_of, judge="ann"):
@@ -216,3 +216,26 @@ def test_slips_in_an_experts_file_never_reach_the_leaderboard():
     write("filled.csv", f"item,judge,grade\n{sheet('packet')[0]['item']},ann,solved")
     assert "Add --expert" in run("import", "filled.csv", exits=2).stderr
     assert "no submission X/p1" in import_rows([("p1", "X", "ann", "solved")], "--expert", exits=2).stderr
+
+
+def test_an_audit_of_imported_grades_says_that_it_has_no_texts():
+    lenient_panel()
+    assert "no text for 2 items" in run("audit", "--size", "2", "-o", "packet").stderr
+
+
+def test_the_writer_and_the_probes_share_one_budget(study, provider):
+    study.submit(proof(1), proof(2))
+    study.seat("a", params={"max_tokens": 500}, price={"input": 0, "output": 100})
+    flaw = {"passage": "is the idea", "replacement": "is not the idea", "summary": "Negated.", "grade": "planted"}
+    provider.script = lambda call: Answer(flaw if "test referees" in call.text else review(), usage=(9, 500, 0))
+    study.grade()
+    run("probe", "--right", "solver=s", "--writer", "a", "--budget", "0.26", exits=3)
+    assert ["test referees" in call.text for call in provider.calls[2:]] == [True, True, False, False, False]
+
+
+def test_the_writer_is_not_paid_if_the_budget_cannot_hold_for_a_judge(study, provider):
+    study.submit(proof(1), proof(2))
+    study.seat({"name": "priced", "params": {"max_tokens": 500}}, {"name": "unpriced", "price": None})
+    study.grade()
+    assert "unpriced" in run("probe", "--right", "solver=s", "--writer", "priced", "--budget", "9", exits=2).stderr
+    assert len(provider.calls) == 4

@@ -11,7 +11,7 @@ from inspect_ai.scorer import model_graded_qa
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 path, address = sys.argv[1:]
-rows = [json.loads(line) for line in Path(path).read_text().splitlines()]
+rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
 
 
 @solver

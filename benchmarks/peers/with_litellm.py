@@ -16,7 +16,7 @@ async def main(path: str, address: str) -> None:
         async with room:
             return await litellm.acompletion(model=f"openai/judge-{judge}", api_base=address, messages=messages)
 
-    rows = map(json.loads, Path(path).read_text().splitlines())  # noqa: ASYNC240
+    rows = map(json.loads, Path(path).read_text(encoding="utf-8").splitlines())  # noqa: ASYNC240
     await asyncio.gather(*(ask(row, judge) for row in rows for judge in range(4)))
 
 

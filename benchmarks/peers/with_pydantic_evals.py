@@ -10,7 +10,7 @@ from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import LLMJudge
 
 path, address = sys.argv[1:]
-rows = [json.loads(line) for line in Path(path).read_text().splitlines()]
+rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
 provider = OpenAIProvider(base_url=address, api_key="none")
 judges = [
     LLMJudge(rubric="A complete proof.", model=OpenAIChatModel(f"judge-{n}", provider=provider)) for n in range(4)

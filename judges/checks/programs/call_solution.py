@@ -37,7 +37,7 @@ def main() -> None:
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     sys.set_int_max_str_digits(0)
-    request = json.loads(Path("_request.json").read_text())
+    request = json.loads(Path("_request.json").read_text(encoding="utf-8"))
     mp.dps = DIGITS
     solution = runpy.run_path("_solution.py", run_name="submission")["proposed_solution"]
     values = [

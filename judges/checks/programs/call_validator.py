@@ -12,7 +12,7 @@ def main() -> None:
     os.dup2(2, 1)
     sys.set_int_max_str_digits(0)
     sys.path.append("validators")
-    request = json.loads(Path("_request.json").read_text())
+    request = json.loads(Path("_request.json").read_text(encoding="utf-8"))
     said = importlib.import_module(f"validators.{request['validator']}").validate(request["solution"])
     parts = {
         name: said.get(name) if isinstance(said, dict) else getattr(said, name, None)
