@@ -189,6 +189,7 @@ LEAN_CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.lean
 @pytest.mark.sandbox
 def test_lean_rejects_each_way_of_cheating_with_its_reason():
@@ -202,6 +203,7 @@ def test_lean_rejects_each_way_of_cheating_with_its_reason():
     assert_verdicts(LEAN_CASES)
 
 
+@pytest.mark.slow
 @pytest.mark.lean
 @pytest.mark.sandbox
 def test_the_lean_example_needs_no_panel():

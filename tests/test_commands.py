@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -133,3 +134,22 @@ def test_redirected_output_is_utf8_in_any_locale():
     plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     done = subprocess.run([sys.executable, "-m", "judges", "leaderboard"], capture_output=True, env=plain, check=True)
     assert "Gödel ∑" in done.stdout.decode()
+
+
+@pytest.mark.parametrize(("typed", "requests"), [("n", 1), ("y", 2)])
+def test_a_terminal_is_asked_before_paid_reviews_are_superseded(study, provider, typed, requests):
+    study.grade()
+    study.submit("Another proof.")
+    keyboard, terminal = pytest.importorskip("pty").openpty()
+    command = [sys.executable, "-m", "judges", "grade", "submissions.jsonl"]
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal):
+        os.close(terminal)
+        os.write(keyboard, f"{typed}\n".encode())
+        shown = b""
+        with suppress(OSError):  # Which is how Linux reports the end.
+            while more := os.read(keyboard, 4096):
+                shown += more
+    os.close(keyboard)
+    assert b"Supersede 1 paid review?" in shown
+    assert len(provider.calls) == requests
+    assert sql("SELECT status FROM reviews") == ["complete"]
