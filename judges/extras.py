@@ -43,6 +43,7 @@ def _requirement(installed: Distribution, extras: str) -> str:
         return f'"{_DISTRIBUTION}[{extras}]=={installed.version}"'  # From the user's own index.
     url = origin["url"]
     if vcs := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # pip 23 takes no `git+file` address without a host.
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     editable = "-e " if origin.get("dir_info", {}).get("editable") else ""
     return f'{editable}"{_DISTRIBUTION}[{extras}] @ {url}"'

@@ -91,3 +91,12 @@ def test_expert_grades_serve_every_variant_and_are_no_part_of_the_panel(study):
     ]
     [row] = run_json("leaderboard", "--rubric", "open-problem")["solvers"]
     assert (row["by_judge"], row["corrected"]["value"]) == ({"a": 1}, 0)
+
+
+def test_changing_earlier_grades_is_pointed_out():
+    rows = [("p1", "s", "a", "solved"), ("p2", "s", "a", "solved")]
+    import_rows(rows)
+    assert "This changes" not in import_rows(rows).stderr
+    assert "changes 1 earlier grade by a" in import_rows([rows[0], ("p2", "s", "a", "trivial")]).stderr
+    import_rows([("p1", "s", "", "solved")], "--expert")
+    assert "changes 1 earlier grade by expert" in import_rows([("p1", "s", "", "trivial")], "--expert").stderr

@@ -241,3 +241,26 @@ def test_names_that_look_alike_stay_apart_and_are_pointed_out_once(study):
     assert 'different solvers, though they look alike: "GPT 5" and "gpt-5".' in study.grade().stderr
     assert sql("SELECT count(DISTINCT solver) FROM reviews") == [3]
     assert "look alike" not in study.grade().stderr
+
+
+def test_settings_beside_a_tree_hold_when_the_tree_itself_is_named(study):
+    run("init", "mine")
+    Path("panel.yaml").replace("mine/panel.yaml")
+    plan = run("grade", "mine/submissions", "--dry-run").stdout
+    assert "Reviews under my-rubric" in plan
+    assert "openai/a" in plan
+
+
+def test_a_short_readme_is_not_taken_for_the_proof(study):
+    write("t/problems/p.md", "Why?")
+    write("t/s/p/README.md", "Run pdflatex.")
+    write("t/s/p/final.tex", "The proof is as follows.")
+    run("grade", "t")
+    assert sql("SELECT text, files FROM submissions") == [("The proof is as follows.", ["README.md"])]
+
+
+def test_stray_files_in_a_tree_are_listed_at_once(study):
+    for name in ("problems/p.md", "s/p.md", "s/p (copy).md", "s/notes.txt", "s/plots/one.txt"):
+        write(f"t/{name}", "Text.")
+    error = run("grade", "t", exits=2).stderr
+    assert all(part in error for part in ('"notes"', '"p (copy)"', '"plots"', "out of the solvers' folders"))

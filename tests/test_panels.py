@@ -102,10 +102,11 @@ def test_a_bad_panel_is_refused(study, judge, message):
 
 
 def test_a_judges_name_stays_as_written_and_a_slip_in_its_params_is_pointed_out(study, provider):
-    study.seat("NAME", params={"temprature": 0.5, "min_tokens": 5})
+    study.seat("NAME", params={"temprature": 0.5, "min_tokens": 5, "max_token": 9})
     write("panel.yaml", Path("panel.yaml").read_text(encoding="utf-8").replace("name: NAME", "name: 1.10"))
     warnings = study.grade().stderr
     assert '"temprature" is sent as it is written. Did you mean "temperature"?' in warnings
+    assert 'Did you mean "max_tokens"?' in warnings
     assert "min_tokens" not in warnings
     assert sql("SELECT judge FROM reviews") == ["1.10"]
 

@@ -108,6 +108,7 @@ BASE = "name: r\nextends: open-problem\n"
         ("name: r\nextends: r.yaml", "loop"),
         ("name: r\nscale: [a, A]\npasses_at: a", "names a grade twice"),
         ("name: r\nscale: [0, 1]\npasses_at: 1", "only a scale"),
+        ("name: r\nscale: [yes, no]\npasses_at: yes", "everything would pass"),
         ("name: r\nscale: [0, 1", "not valid YAML"),
         ("name: &a [*a]", "counting aliases"),
     ],

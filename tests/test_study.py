@@ -8,7 +8,7 @@ import judges
 from judges.domain.panel import Judge
 from judges.domain.rubric import Rubric
 from judges.domain.study import Problem, Submission
-from tests.conftest import run, run_json, sql, write
+from tests.conftest import import_rows, run, run_json, sql, write
 from tests.provider import review
 
 
@@ -120,3 +120,28 @@ def test_content_keys_are_those_of_released_studies():
     assert Submission(problem_id="p", solver="s", text="é").key == "4c31464ca577fa7809097870"
     assert Judge(model="openai/m", params={"temperature": 0.5}).key == "ac55f82f37eb4710556feadf"
     assert Rubric(name="r", scale=["no", "yes"], passes_at="yes", prompt="Grade.").key == "2d9ed1a62e9292b71d8c2e68"
+
+
+def test_a_retired_rubric_needs_no_choosing_and_is_not_paid_for(study, provider):
+    both = ("--rubric", "open-problem", "--rubric", "open-problem-strict")
+    study.grade(*both)
+    import_rows([("p1", "s", "elsewhere", "solved")], "--rubric", "open-problem-strict")
+    run("retire", "--rubric", "open-problem-strict")
+    assert sql("SELECT DISTINCT rubric FROM reviews") == [run_json("leaderboard")["rubric"]] == ["open-problem"]
+    assert sent_by(provider, lambda: study.grade(*both, "--repeats", "2")) == 1
+    for command in (["leaderboard"], ["import", "grades.jsonl"]):
+        assert "--undo --rubric open-problem-strict" in run(*command, "--rubric", "open-problem-strict", exits=2).stderr
+    run("retire", "--undo", "--rubric", "open-problem-strict")
+    assert sql("SELECT count(*) FROM reviews WHERE passed") == [4]
+
+
+def test_a_deleted_submission_is_pointed_out_and_a_new_solvers_gaps_are_not(study):
+    study.submit("One.", "Two.", solvers=["x", "y"])
+    study.grade()
+    del study.rows[-1]
+    study.save()
+    assert "1 submission that this run does not: y/p2" in study.grade().stderr
+    study.submit("One.", solvers=["z"])
+    write("problems.csv", "id,statement\np1,Statement 1.\np2,Statement 2.")
+    notices = [line for line in study.grade().stderr.splitlines() if "The study holds" in line]
+    assert ["2 solvers" in line for line in notices] == [True]

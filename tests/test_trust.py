@@ -239,3 +239,14 @@ def test_the_writer_is_not_paid_if_the_budget_cannot_hold_for_a_judge(study, pro
     study.grade()
     assert "unpriced" in run("probe", "--right", "solver=s", "--writer", "priced", "--budget", "9", exits=2).stderr
     assert len(provider.calls) == 4
+
+
+def test_an_experts_grade_for_an_edited_text_is_said_to_be_pending(study):
+    study.submit("One.", "Two.")
+    study.grade()
+    run("audit", "--size", "2", "-o", "packet")
+    study.submit("One.", "Edited.")
+    study.grade()
+    write("filled.csv", "item,grade\n" + "".join(f"{row['item']},solved\n" for row in sheet("packet")))
+    assert "1 grade will stay pending" in run("import", "filled.csv", "--expert").stderr
+    assert sql("SELECT problem_id FROM reviews WHERE status = 'pending'") == ["p2"]

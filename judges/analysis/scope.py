@@ -11,6 +11,7 @@ import numpy as np
 from judges.analysis.caveats import filter_caveats
 from judges.analysis.results.result import Result
 from judges.domain.errors import InputError, unknown_name
+from judges.domain.text import label
 from judges.domain.wording import did_you_mean, listed
 from judges.stats.arrays import Codes, Mask
 from judges.store.grades import Grades, Reviews
@@ -147,11 +148,14 @@ class _TagValues:
     def __init__(self, grades: Grades, tag: str) -> None:
         parsed = {text: json.loads(text) for text in {*grades.problem_tags, *grades.submissions.tags}}
         names = {name for tags in parsed.values() for name in tags}
-        if tag not in names:
+        spellings = sorted(name for name in names if label(name) == label(tag))
+        if not spellings:
             hint = did_you_mean(tag, names) or f" Its tags: {listed(sorted(names)) or 'none'}."
             raise InputError(f'The study has no tag "{tag}".{hint}')
-        self.of_problems = np.array([parsed[text].get(tag, "") for text in grades.problem_tags], object)
-        own = np.array([parsed[text].get(tag, "") for text in grades.submissions.tags], object)
+        spellings.sort(key=lambda name: name != tag)
+        value = {text: next(filter(None, map(tags.get, spellings)), "") for text, tags in parsed.items()}
+        self.of_problems = np.array([value[text] for text in grades.problem_tags], object)
+        own = np.array([value[text] for text in grades.submissions.tags], object)
         self.of_submissions = np.where(own == "", self.of_problems[grades.submissions.problem], own)
         self.is_of_problems = bool((self.of_problems != "").any())
         self.known: list[str] = sorted({*self.of_problems, *self.of_submissions})

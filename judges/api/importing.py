@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.api.results import Results
-from judges.domain.errors import InputError
+from judges.domain.errors import InputError, retired_name
 from judges.domain.rubric import Rubric
 from judges.domain.wording import count, did_you_mean, listed
 from judges.inputs.grades import GradeFile, read_grades
@@ -14,7 +14,7 @@ from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
 from judges.store import entries, snapshot, state
-from judges.store.imports import Holdings
+from judges.store.imports import Holdings, imported_grades
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 from judges.store.writer import Writer
@@ -56,6 +56,12 @@ def import_grades(
         stated = read_problems(Path(problems), {}) if problems else {}
         _check(found, held, chosen, is_expert=expert)
         _warn_of_names(found.names, known, retired)
+        if returning := found.names["judge"] & known["judge"]:
+            _warn_of_replacing(found, database, chosen, returning)
+        if outdated := held.outdated(found.grades):
+            log.warning(
+                f"{count(outdated, 'grade')} will stay pending: the text was edited after its packet was written."
+            )
         writer.append(new_rows)
         writer.append(held.definitions(found.tags, stated))
         writer.append(held.rows(found.grades, chosen, is_expert=expert))
@@ -77,6 +83,8 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
         return stored[name], []
     library = Library(state.pinned_files(study))
     rubric = read_rubric(name, library)
+    if rubric.name in state.retired(study)["rubric"]:
+        raise retired_name("rubric", rubric.name)
     is_in_use = bool(study.tuples("FROM _now.seats WHERE rubric = ?", [rubric.name]))
     if is_in_use and rubric.scale_key != stored[rubric.name].scale_key:
         raise InputError(f'{name}: the study was graded under "{rubric.name}" with another scale. Change the `name`.')
@@ -91,7 +99,8 @@ def _check(found: GradeFile, held: Holdings, rubric: Rubric, *, is_expert: bool)
     for grade, row in zip(found.grades, found.rows, strict=True):
         if held.is_expert.get(grade.judge, is_expert) != is_expert:
             other = "a judge of the panel" if is_expert else "an expert"
-            raise found.sheet.error(row, "judge", f'"{grade.judge}" is {other} in this study. Use another name.')
+            remedy = "Use another name; if that was a mistake, `judges retire --judge` leaves those grades out."
+            raise found.sheet.error(row, "judge", f'"{grade.judge}" is {other} in this study. {remedy}')
         if held.graded and grade.slot(rubric.name) in held.graded:
             raise found.sheet.error(row, "judge", f'"{grade.judge}" grades this submission here. Use another name.')
         if must_be_known and grade.submission not in held.submissions:
@@ -110,3 +119,15 @@ def _warn_of_names(given: dict[str, set[str]], known: dict[str, set[str]], retir
     for kind, names in given.items():
         if unseen := sorted(names & retired[kind]):
             log.warning(f"Grades of retired {kind}s count only after `judges retire --undo`: {listed(unseen)}.")
+
+
+def _warn_of_replacing(found: GradeFile, database: Path, rubric: Rubric, judges: set[str]) -> None:
+    with snapshot.read(database) as study:
+        earlier = imported_grades(study, rubric.name, judges)
+    changed = [grade for grade in found.grades if earlier.get(grade.slot(rubric.name), grade.grade) != grade.grade]
+    if changed:
+        names = listed(sorted({grade.judge for grade in changed}))
+        log.warning(
+            f"This changes {count(len(changed), 'earlier grade')} by {names}. "
+            'If two people share that name, give each their own under "judge" and import both files again.'
+        )

@@ -15,7 +15,7 @@ from judges.inputs.default_panel import DefaultPanel, default_panel
 from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.panels import read_panel
 from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
-from judges.inputs.source import read_source, settings_file
+from judges.inputs.source import read_source, settings_file, study_folder
 from judges.store import snapshot, state
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def read_job(
         stored_problems, seated, known = state.problems(study), state.default_judges(study), state.names(study)
     found = read_source(source, Path(problems) if problems else None, columns, stored_problems)
 
-    folder = source if source.is_dir() else source.parent
+    folder = study_folder(source)
     chosen = [read_rubric(each, library) for each in rubrics or [settings_file("rubric", folder) or DEFAULT_RUBRIC]]
     name, uses = Counter(rubric.name for rubric in chosen).most_common(1)[0]
     if uses > 1:

@@ -189,12 +189,25 @@ class Results:
         with snapshot.read(self.path) as study:
             return queries.export(study, view, Path(path))
 
-    def retire(self, *, problem: Names = None, solver: Names = None, judge: Names = None, undo: bool = False) -> None:
-        """Leave problems, solvers or judges out of every view and figure. `undo` brings them back."""
-        named = {"problem": problem, "solver": solver, "judge": judge}
+    def retire(
+        self,
+        *,
+        problem: Names = None,
+        solver: Names = None,
+        judge: Names = None,
+        rubric: Names = None,
+        undo: bool = False,
+    ) -> None:
+        """Leave problems, solvers, judges or rubrics out of every view and figure. `undo` brings them back."""
+        named = {
+            "problem": problem,
+            "solver": solver,
+            "judge": judge,
+            "rubric": list(map(rubric_name, as_list(rubric))),
+        }
         wanted = [(kind, name) for kind, names in named.items() for name in as_list(names)]
         if not wanted:
-            raise InputError("Name what to retire, with --problem, --solver or --judge.")
+            raise InputError("Name what to retire, with --problem, --solver, --judge or --rubric.")
         with snapshot.read(self.path) as study:
             known = state.names(study)
         for kind, name in wanted:

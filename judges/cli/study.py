@@ -92,12 +92,13 @@ def retire(
     problem: Annotated[list[str] | None, Option(metavar="ID", help="Repeatable.")] = None,
     solver: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
     judge: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+    rubric: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
     undo: Annotated[bool, Option("--undo", help="Bring them back.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Leave a problem, solver or judge out of the study. Nothing is deleted."""
-    judges.open(db).retire(problem=problem, solver=solver, judge=judge, undo=undo)
-    names = ", ".join([*(problem or []), *(solver or []), *(judge or [])])
+    """Leave a problem, solver, judge or rubric out of the study. Nothing is deleted."""
+    judges.open(db).retire(problem=problem, solver=solver, judge=judge, rubric=rubric, undo=undo)
+    names = ", ".join([*(problem or []), *(solver or []), *(judge or []), *(rubric or [])])
     typer.echo(f"Brought back: {names}." if undo else f"Retired: {names}. --undo reverses this.", err=True)
 
 

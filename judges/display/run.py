@@ -10,6 +10,14 @@ from judges.grading.estimate import CostRange
 from judges.grading.plan import Plan
 from judges.grading.summary import RunSummary
 
+_STILL_COUNTED = {
+    "problem": "They still count; `judges retire --problem ID` leaves one out for every solver.",
+    "solver": "They still count; `judges retire --solver NAME` leaves one out.",
+    "judge": "They still count; `judges retire --judge NAME` leaves one out.",
+    "rubric": "",
+    "submission": "They still count; to withdraw one, give it an empty text.",
+}
+
 
 def plan_table(summary: RunSummary) -> Table:
     rows = [
@@ -32,7 +40,12 @@ def plan_table(summary: RunSummary) -> Table:
             _range(total["cost_low"], total["cost_high"]),
         ]
     )
-    return Table("Reviews", ["judge", "model", "to do", "reused", "estimated cost"], rows, labels=2)
+    return Table(
+        f"Reviews under {listed(summary.rubrics)}",
+        ["judge", "model", "to do", "reused", "estimated cost"],
+        rows,
+        labels=2,
+    )
 
 
 def announce_work(plan: Plan, summary: RunSummary, estimates: Iterable[CostRange | None]) -> None:
@@ -67,8 +80,8 @@ def announce_changes(plan: Plan) -> None:
     if plan.superseded:
         say("They stay in the database, and undoing the edit brings them back at no cost.")
     for kind, names in plan.elsewhere.items():
-        hint = "" if kind == "rubric" else f" They still count; `judges retire --{kind} NAME` leaves one out."
-        say(f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}.{hint}")
+        held = f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}."
+        say(f"{held} {_STILL_COUNTED[kind]}".rstrip())
     for kind, names in plan.retired.items():
         say(f"Retired, and so not graded: {kind} {listed(sorted(names))}.")
 

@@ -14,6 +14,7 @@ from judges.domain.record import Json, Name, Record
 LOCAL = "local/"
 
 _CREDENTIAL = re.compile(r"(key|key_?id|token|secret|password|credentials?|authorization)$", re.I)
+_NO_CREDENTIAL = re.compile(r"prompt_cache_key$|(max|min|stop|eos)_?\w*token$", re.I)
 _HEADERS = {"headers", "extra_headers"}
 _ADDRESSES = {"api_version", "aws_region_name", "aws_profile_name", "vertex_project", "vertex_location"}
 _JUDGE_SETTINGS = {"model", "api_base", "base_url", "timeout", "stream"}
@@ -89,7 +90,7 @@ class Judge(Record):
     @classmethod
     def _are_sampling_settings(cls, params: Json) -> Json:
         for name in _nested_keys({key: value for key, value in params.items() if key not in _HEADERS}):
-            if _CREDENTIAL.search(name) and name not in ("prompt_cache_key", "stop_token"):
+            if _CREDENTIAL.search(name) and not _NO_CREDENTIAL.match(name):
                 raise ValueError(f"`{name}` would be stored. Keep it in the environment (see `api_key_env`)")
         if misplaced := _JUDGE_SETTINGS.intersection(params):
             raise ValueError(f"`{min(misplaced)}` belongs beside `params`, not in it")

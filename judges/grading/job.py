@@ -49,4 +49,5 @@ class Job:
             "problem": set(self.problems),
             "solver": {each.solver for each in self.submissions},
             "judge": {judge.name for judge in self.judges},
+            "rubric": {rubric.name for rubric in self.rubrics},
         }

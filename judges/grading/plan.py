@@ -1,7 +1,7 @@
 """What a run has to do: every slot that it asks for, less those that the study has already filled."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Plan:
     superseded: Counter[str] = field(default_factory=Counter)
     """Paid reviews that will no longer count, by what changed."""
     elsewhere: dict[str, set[str]] = field(default_factory=dict)
-    """The problems, solvers, judges and rubrics that the study holds and this run does not."""
+    """The problems, solvers, judges, rubrics and submissions that the study holds and this run does not."""
     retired: dict[str, set[str]] = field(default_factory=dict)
     """Those of this run that are left out."""
     transcripts: dict[Ticket, Transcript] = field(default_factory=dict)
@@ -82,7 +82,7 @@ def make_plan(job: Job, snapshot: Snapshot) -> Plan:
     plan = Plan(job, texts, changes, {name: [] for name in names}, {name: Counter() for name in (*names, CHECK)})
     _assign(plan, slots, after)
     plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid if slot in before)))
-    plan.elsewhere = {} if job.is_probe else _not_among(_names(list(after)), _names(slots))
+    plan.elsewhere = {} if job.is_probe else _elsewhere(job, after)
     plan.retired = {kind: found for kind, asked in job.names.items() if (found := retired[kind] & asked)}
     plan.transcripts = state.transcripts(snapshot) if plan.busy_judges else {}
     return plan
@@ -92,10 +92,11 @@ def _slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
     """Problem by problem, so that a run that stops early has treated solvers and rubrics alike."""
     order = {name: position for position, name in enumerate(job.problems)}
     judges = [judge for judge in job.judges if judge.name not in retired["judge"]]
+    rubrics = [rubric for rubric in job.rubrics if rubric.name not in retired["rubric"]]
     for submission in sorted(job.submissions, key=lambda each: order[each.problem_id]):
         if submission.problem_id not in retired["problem"] and submission.solver not in retired["solver"]:
-            yield from (Slot(rubric.name, *submission.identity, CHECK, 1) for rubric in job.rubrics if rubric.check)
-            for repeat, rubric, judge in product(range(1, job.repeats + 1), job.rubrics, judges):
+            yield from (Slot(rubric.name, *submission.identity, CHECK, 1) for rubric in rubrics if rubric.check)
+            for repeat, rubric, judge in product(range(1, job.repeats + 1), rubrics, judges):
                 if rubric.can_prompt:
                     yield Slot(rubric.name, *submission.identity, judge.name, repeat)
 
@@ -147,10 +148,16 @@ def _what_changed(before: state.Standing, after: state.Standing) -> str | None:
     return " and ".join(name for name, old, new in parts if old != new) or None
 
 
-def _names(slots: list[Slot]) -> dict[str, set[str]]:
+def _elsewhere(job: Job, held: Collection[Slot]) -> dict[str, set[str]]:
+    """A submission is named only if its solver and its problem are both in the job."""
     fields = {"problem": "problem_id", "solver": "solver", "judge": "judge", "rubric": "rubric"}
-    return {kind: {getattr(slot, name) for slot in slots if slot.judge != CHECK} for kind, name in fields.items()}
-
-
-def _not_among(held: dict[str, set[str]], asked: dict[str, set[str]]) -> dict[str, set[str]]:
-    return {kind: rest for kind in held if (rest := held[kind] - asked[kind])}
+    asked = job.names
+    asked["judge"].add(CHECK)
+    rest = {kind: {getattr(slot, name) for slot in held} - asked[kind] for kind, name in fields.items()}
+    absent = {slot.submission for slot in held} - {submission.identity for submission in job.submissions}
+    rest["submission"] = {
+        f"{solver}/{problem}" + (f" (attempt {attempt})" if attempt != 1 else "")
+        for problem, solver, attempt in absent
+        if problem in asked["problem"] and solver in asked["solver"]
+    }
+    return {kind: names for kind, names in rest.items() if names}

@@ -49,7 +49,12 @@ def read_rubric(name_or_path: str | Path, library: Library) -> Rubric:
     settings, where = _settings(str(name_or_path), Path(), library, ())
     refuse_derived(settings, where)
     templates = {name: library.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
-    return validate(Rubric, settings | {"templates": templates}, where)
+    rubric = validate(Rubric, settings | {"templates": templates}, where)
+    if rubric.passing() == rubric.grades:
+        raise InputError(
+            f'{where}: everything would pass, as "{rubric.passes_at}" is the lowest grade. List `scale` worst first.'
+        )
+    return rubric
 
 
 def rubric_name(name_or_path: str | Path) -> str:

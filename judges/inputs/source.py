@@ -41,10 +41,19 @@ def read_source(
         problems_path = problems_path or _named(path.parent, "problems")
     given = _with_inline(problems.read_problems(problems_path, chosen), inline) if problems_path else inline
     known = given if problems_path else {**stored, **given}
-    _check_references(located, known, problems_path)
+    _check_problems(located, known, problems_path, is_tree=path.is_dir())
+    _check_submissions(located)
     submissions = [submission for _, submission in located]
     needed = {submission.problem_id: known[submission.problem_id] for submission in submissions}
     return Source({**given, **needed}, submissions)
+
+
+def study_folder(source: Path) -> Path:
+    """Where the panel, the rubric and the validators are: beside the submissions, however those were named."""
+    if not source.is_dir():
+        return source.parent
+    is_whole = _named(source, "submissions") or settings_file("panel", source) or settings_file("rubric", source)
+    return source.parent if source.name.lower().startswith("submissions") and not is_whole else source
 
 
 def settings_file(name: str, *folders: Path) -> Path | None:
@@ -72,19 +81,28 @@ def _with_inline(given: dict[str, Problem], inline: dict[str, Problem]) -> dict[
     return {**inline, **given}
 
 
-def _check_references(
-    located: list[tuple[str, Submission]], known: Mapping[str, Problem], problems_path: Path | None
+def _check_problems(
+    located: list[tuple[str, Submission]], known: Mapping[str, Problem], problems_path: Path | None, *, is_tree: bool
 ) -> None:
+    unknown = [(place, each.problem_id) for place, each in located if each.problem_id not in known]
+    if not unknown:
+        return
+    place, name = unknown[0]
+    fault = f"is not in {problems_path}" if problems_path else "has no statement"
+    sentences = [f'{place}: problem "{name}" {fault}.{did_you_mean(name, known)}']
+    if others := [f'"{other}"' for other in dict.fromkeys(each for _, each in unknown) if other != name]:
+        sentences.append(f"The same goes for {listed(others, 20)}.")
+    if not problems_path:
+        sentences.append("Give --problems." if is_tree else 'Give --problems, or a "problem" column.')
+    if is_tree and known:
+        sentences.append("Move whatever is no submission out of the solvers' folders.")
+    raise InputError(" ".join(sentences))
+
+
+def _check_submissions(located: list[tuple[str, Submission]]) -> None:
     seen: dict[Identity, str] = {}
     for place, submission in located:
         name = submission.problem_id
-        if name not in known:
-            missing = (
-                f"is not in {problems_path}.{did_you_mean(name, known)}"
-                if problems_path
-                else f'has no statement.{did_you_mean(name, known)} Give --problems, or a "problem" column.'
-            )
-            raise InputError(f'{place}: problem "{name}" {missing}')
         if submission.identity in seen:
             raise InputError(
                 f'{place}: a second submission by "{submission.solver}" to "{name}" (the first is at '

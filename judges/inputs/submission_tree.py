@@ -13,7 +13,7 @@ from judges.inputs import files
 log = logging.getLogger(__name__)
 
 _SUFFIXES = (".md", ".tex", ".txt", ".lean", ".py")
-_MAIN_NAMES = ("submission", "solution", "proof", "answer", "main", "paper", "report", "readme")
+_MAIN_NAMES = ("submission", "solution", "proof", "answer", "main", "paper", "report")
 
 
 def read_tree(root: Path) -> list[tuple[str, Submission]]:

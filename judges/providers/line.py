@@ -37,7 +37,7 @@ _LONGEST_WAIT = 60
 _FAILURES_TO_STOP = 3  # different requests, with no reply between them
 
 _ADVICE = {
-    "denied": "Check its key, its credit and the model's name",
+    "denied": "Check its key, its credit, the model's name and any `api_base`, which often ends in /v1",
     "rate_limited": "Lower its `rpm`, `tpm` or `concurrency`, or wait for the limit to reset",
     "unavailable": "Check `api_base`, the network and the provider's status",
     "timeout": "Raise its `timeout`, or set `stream: true`",

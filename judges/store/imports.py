@@ -42,6 +42,15 @@ class Holdings:
             if row != stored:
                 yield Entry("submissions", row)
 
+    def outdated(self, grades: Sequence[ImportedGrade]) -> int:
+        """How many are for an audit item whose texts have since been edited."""
+        issues = [(grade, self._issues[grade.item]) for grade in grades if grade.item]
+        return sum(
+            issue["statement_key"] not in (None, self.problems[grade.problem_id]["statement_key"])
+            or issue["submission_key"] not in (None, self.submissions[grade.submission]["submission_key"])
+            for grade, issue in issues
+        )
+
     def rows(self, grades: Sequence[ImportedGrade], rubric: Rubric, *, is_expert: bool) -> Iterator[Entry]:
         shared = {
             "rubric": None if is_expert else rubric.name,
@@ -55,3 +64,13 @@ class Holdings:
             submission = issue or self.submissions.get(grade.submission, {})
             keys = {"statement_key": problem.get("statement_key"), "submission_key": submission.get("submission_key")}
             yield entries.imported(grade, shared | keys)
+
+
+def imported_grades(snapshot: Snapshot, rubric: str, judges: set[str]) -> dict[Slot, str | None]:
+    """The current grades of these judges, where they were imported."""
+    rows = snapshot.tuples(
+        f"SELECT {SLOT}, grade FROM reviews SEMI JOIN _now.imports USING ({SLOT}) "
+        "WHERE rubric = ? AND list_contains(?, judge) AND status = 'complete'",
+        [rubric, sorted(judges)],
+    )
+    return {Slot._make(row[:-1]): row[-1] for row in rows}

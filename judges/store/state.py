@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from judges.domain.errors import InputError, unknown_name
+from judges.domain.errors import InputError, retired_name, unknown_name
 from judges.domain.exchange import Failure, Reply, ToolResult
 from judges.domain.panel import Judge
 from judges.domain.record import Json
@@ -94,10 +94,14 @@ def rubric_names(snapshot: Snapshot) -> list[str]:
 def rubric(snapshot: Snapshot, name: str | None) -> Rubric:
     """The named rubric, or the study's only one."""
     stored = dict(snapshot.tuples("SELECT rubric, definition FROM rubrics ORDER BY rubric"))
+    if name not in stored and (gone := retired(snapshot)["rubric"]) and (name in gone or not stored):
+        raise retired_name("rubric", name if name in gone else min(gone))
     if not stored:
         raise InputError("The study holds no reviews yet. Run `judges grade` first.")
     if name is None and len(stored) > 1:
-        raise InputError(f"The study has several rubrics: {', '.join(stored)}. Choose one with --rubric.")
+        raise InputError(
+            f"The study has several rubrics: {', '.join(stored)}. Choose one with --rubric, or retire one."
+        )
     if name is not None and name not in stored:
         raise unknown_name("rubric", name, stored)
     return Rubric.model_validate_json(stored[name or next(iter(stored))])
@@ -121,12 +125,13 @@ def judge_keys(snapshot: Snapshot, rubric: str) -> dict[str, str]:
 
 
 def names(snapshot: Snapshot) -> dict[str, set[str]]:
-    """Every problem, solver and judge, retired ones too."""
+    """Every problem, solver, judge and rubric, retired ones too."""
     sources = {
         "problem": "problem_id FROM _log.problems",
         "solver": "solver FROM _log.submissions WHERE probe IS NULL",
         "judge": "judge FROM (SELECT judge FROM _log.judges WHERE model IS NOT NULL UNION SELECT judge "
         "FROM _log.imports)",
+        "rubric": "rubric FROM _log.rubrics WHERE rubric NOT LIKE 'probe:%'",
     }
     return {
         kind: {name for (name,) in snapshot.tuples(f"SELECT DISTINCT {source}")} for kind, source in sources.items()
@@ -134,7 +139,7 @@ def names(snapshot: Snapshot) -> dict[str, set[str]]:
 
 
 def retired(snapshot: Snapshot) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {"problem": set(), "solver": set(), "judge": set()}
+    found: dict[str, set[str]] = {"problem": set(), "solver": set(), "judge": set(), "rubric": set()}
     for kind, name in snapshot.tuples("FROM _now.retired"):
         found[kind].add(name)
     return found

@@ -54,7 +54,8 @@ LEFT JOIN (
 ) USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
 WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem')
     AND coalesce(probe.solver, solver) NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver')
-    AND judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge');
+    AND judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
+    AND rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric');
 
 CREATE OR REPLACE VIEW _now.spend AS
 SELECT
@@ -86,4 +87,6 @@ WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge') AND judg
     AND judge <> 'check';
 
 CREATE OR REPLACE VIEW main.rubrics AS
-SELECT rubric, rubric_key AS version, definition FROM _now.rubrics WHERE rubric NOT LIKE 'probe:%';
+SELECT rubric, rubric_key AS version, definition
+FROM _now.rubrics
+WHERE rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric') AND rubric NOT LIKE 'probe:%';

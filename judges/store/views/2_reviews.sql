@@ -16,6 +16,7 @@ JOIN (SELECT rubric, scale_key, unnest([rubric, scale_key]) AS name FROM _now.ru
 JOIN _now.problems USING (problem_id)
 JOIN _now.active_submissions AS submissions USING (problem_id, solver, attempt)
 WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
+    AND rubrics.rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric')
 GROUP BY ALL;
 
 -- Under a rubric with a check, the check's slot stands for a submission unless it leaves it to the judges.
