@@ -143,5 +143,5 @@ def test_a_deleted_submission_is_pointed_out_and_a_new_solvers_gaps_are_not(stud
     assert "1 submission that this run does not: y/p2" in study.grade().stderr
     study.submit("One.", solvers=["z"])
     write("problems.csv", "id,statement\np1,Statement 1.\np2,Statement 2.")
-    notices = [line for line in study.grade().stderr.splitlines() if "The study holds" in line]
+    notices = [line for line in study.grade("--problems", "problems.csv").stderr.splitlines() if "holds" in line]
     assert ["2 solvers" in line for line in notices] == [True]

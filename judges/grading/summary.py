@@ -86,7 +86,7 @@ def summarise(
     checked = plan.counts[CHECK]
     check = {name: checked[name] for name in ("incomplete", "undecided")}
     check |= {"complete": checked["complete"] + checked["empty"], "pending": checked["deferred"] + len(plan.checks)}
-    rubrics = [rubric.name for rubric in plan.job.rubrics]
+    rubrics = [rubric.name for rubric in plan.job.rubrics if rubric.name not in plan.retired.get("rubric", ())]
     reached, left = (budget.was_reached, max(0, budget.limit - budget.spent)) if budget else (False, None)
     return RunSummary(dry_run, rubrics, judges, check, plan.check_fault, plan.superseded.total(), reached, left)
 
