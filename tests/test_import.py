@@ -100,3 +100,12 @@ def test_changing_earlier_grades_is_pointed_out():
     assert "changes 1 earlier grade by a" in import_rows([rows[0], ("p2", "s", "a", "trivial")]).stderr
     import_rows([("p1", "s", "", "solved")], "--expert")
     assert "changes 1 earlier grade by expert" in import_rows([("p1", "s", "", "trivial")], "--expert").stderr
+
+
+def test_an_experts_scale_is_not_guessed_after_a_retirement():
+    import_rows([("p", "s", "a", "7")], "--rubric", "proof")
+    run("retire", "--rubric", "proof")
+    marks = [("p", "s", "ann", "3")]
+    assert "--undo --rubric proof" in import_rows(marks, "--expert", exits=2).stderr
+    import_rows([("p", "s", "a", "3")], "--rubric", "false-premise")
+    assert "several scales" in import_rows(marks, "--expert", exits=2).stderr

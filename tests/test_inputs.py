@@ -243,10 +243,14 @@ def test_names_that_look_alike_stay_apart_and_are_pointed_out_once(study):
     assert "look alike" not in study.grade().stderr
 
 
-def test_settings_beside_a_tree_hold_when_the_tree_itself_is_named(study):
+@pytest.mark.parametrize(
+    ("here", "tree", "panel"), [(".", "mine/submissions", "mine"), ("mine/submissions", ".", "mine/submissions")]
+)
+def test_settings_beside_a_tree_hold_when_the_tree_itself_is_named(study, monkeypatch, here, tree, panel):
     run("init", "mine")
-    Path("panel.yaml").replace("mine/panel.yaml")
-    plan = run("grade", "mine/submissions", "--dry-run").stdout
+    Path("panel.yaml").replace(f"{panel}/panel.yaml")
+    monkeypatch.chdir(here)
+    plan = run("grade", tree, "--dry-run").stdout
     assert "Reviews under my-rubric" in plan
     assert "openai/a" in plan
 

@@ -86,6 +86,7 @@ def test_a_default_panel_asks_before_spending_and_then_stays(study, provider, mo
         (f"{{model: openai/x, api_key_env: {KEY}}}", "not the key itself"),
         (f"{{model: openai/x, params: {{api_key: {KEY}}}}}", "would be stored"),
         (f"{{model: openai/x, params: {{extra_body: {{servers: [{{apiKey: {KEY}}}]}}}}}}", "would be stored"),
+        (f"{{model: openai/x, params: {{minimax_api_token: {KEY}}}}}", "would be stored"),
         ("{model: openai/x, api_key_env: NOT_SET}", "set NOT_SET"),
         ("{model: anthropic/x}", "set ANTHROPIC_API_KEY"),
         ("{model: opnai/x}", 'Did you mean "openai"?'),

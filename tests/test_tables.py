@@ -57,6 +57,11 @@ def test_json_is_read_in_each_layout_that_pandas_writes(layout):
     assert [{"id": row["id"], "text": row["text"]} for row in found] == ROWS
 
 
+def test_a_json_column_given_twice_is_refused():
+    with pytest.raises(InputError, match="given twice"):
+        cells(write("t.json", '{"columns": ["id", "text", "text"], "data": [["a", "x", "y"]]}'))
+
+
 def test_json_columns_of_two_lengths_are_refused():
     with pytest.raises(InputError, match="not all of one length"):
         cells(write("t.json", '{"id": ["a", "b"], "text": ["x"]}'))
@@ -83,6 +88,12 @@ def test_a_large_table_warns_once_however_often_it_is_read(monkeypatch, caplog):
     assert len(caplog.messages) == 2
 
 
+def test_cells_that_look_like_a_header_are_none():
+    assert cells(write("t.csv", "id,1,2,3\n1,2,3,3")) == [{"id": "1", "1": "2", "2": "3", "3": "3"}]
+    table = "See:\n| id | text | id | text |\n"
+    assert cells(write("t.csv", f'id,text\n1,"{table}"')) == [{"id": "1", "text": table}]
+
+
 @pytest.mark.parametrize("second", ["id,text", "\ufefftext,id"])
 def test_the_header_of_a_joined_file_is_no_row(second):
     with pytest.raises(InputError, match="row 3: this is a second header"):
@@ -93,6 +104,8 @@ def test_the_header_of_a_joined_file_is_no_row(second):
     ("value", "style", "shown"),
     [
         (7, "000", "007"),
+        (7, '"P-"00', "P-07"),
+        (7, r"\Q\-0", "Q-7"),
         (2401.1, "0.00000", "2401.10000"),
         (6.5, "0", "6.5"),
         (7, "General", "7"),
@@ -115,6 +128,14 @@ def test_a_merged_cell_holds_for_each_of_its_rows(sheet):
     sheet.merge_cells("A3:A4")
     sheet["XFD1048576"].number_format = "0"
     assert saved(sheet) == [("p", "x"), ("p", "y")]
+
+
+def test_a_cell_merged_sideways_fills_no_other_column(sheet):
+    sheet.append(["p", None])
+    sheet["C1"], sheet["C2"] = "note", "x"
+    sheet.merge_cells("A2:B2")
+    sheet.merge_cells("C1:D1")
+    assert saved(sheet) == [("p", "", "x")]
 
 
 def test_a_formula_gives_its_saved_value_and_without_one_is_no_blank(sheet):

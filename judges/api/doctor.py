@@ -37,7 +37,7 @@ async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_
     with snapshot.read(database_path(db), must_exist=False) as study:
         seated = state.default_judges(study)
     folder = Path(panel) if panel and Path(panel).is_dir() else None  # noqa: ASYNC240
-    judges, default = choose_panel(None if folder else panel, folder or Path(), seated)
+    judges, default = choose_panel(None if folder else panel, [folder] if folder else [], seated)
     findings = [await _try(judge) for judge in judges]
     return Diagnosis(
         ok=all(finding.ok for finding in findings),

@@ -77,8 +77,10 @@ def import_grades(
 def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[Rubric, list[Entry]]:
     """The rubric, and the rows that the study needs for it. An import never supersedes a paid review."""
     stored = {name: state.rubric(study, name) for name in state.rubric_names(study)}
-    if given is None and is_expert and len({each.scale_key for each in stored.values()}) == 1:
-        return next(iter(stored.values())), []
+    if given is None and is_expert and (scales := state.scales(study)):
+        if len(scales) > 1 and DEFAULT_RUBRIC not in stored:
+            raise InputError("The study has had several scales. Name the one that the experts used, with --rubric.")
+        return state.rubric(study, DEFAULT_RUBRIC if len(scales) > 1 else next(iter(stored), None)), []
     if (name := str(given or DEFAULT_RUBRIC)) in stored:
         return stored[name], []
     library = Library(state.pinned_files(study))

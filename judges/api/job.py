@@ -15,7 +15,7 @@ from judges.inputs.default_panel import DefaultPanel, default_panel
 from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.panels import read_panel
 from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
-from judges.inputs.source import read_source, settings_file, study_folder
+from judges.inputs.source import read_source, settings_file, study_folders
 from judges.store import snapshot, state
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,8 @@ def read_job(
         stored_problems, seated, known = state.problems(study), state.default_judges(study), state.names(study)
     found = read_source(source, Path(problems) if problems else None, columns, stored_problems)
 
-    folder = study_folder(source)
-    chosen = [read_rubric(each, library) for each in rubrics or [settings_file("rubric", folder) or DEFAULT_RUBRIC]]
+    folders = study_folders(source)
+    chosen = [read_rubric(each, library) for each in rubrics or [settings_file("rubric", *folders) or DEFAULT_RUBRIC]]
     name, uses = Counter(rubric.name for rubric in chosen).most_common(1)[0]
     if uses > 1:
         raise InputError(f'{uses} of the rubrics are named "{name}". Give each a `name` of its own.')
@@ -49,21 +49,24 @@ def read_job(
     if library.is_outdated:
         log.info("The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one.")
 
-    judges, default = choose_panel(panel, folder, seated) if any(rubric.can_prompt for rubric in chosen) else ([], None)
+    needs_panel = any(rubric.can_prompt for rubric in chosen)
+    judges, default = choose_panel(panel, folders, seated) if needs_panel else ([], None)
     job = Job(
-        found.problems, found.submissions, chosen, judges, default.note if default else None, library.used, folder
+        found.problems, found.submissions, chosen, judges, default.note if default else None, library.used, folders[-1]
     )
     warn_of_lookalikes(job.names, known)
     return job
 
 
-def choose_panel(path: PathLike | None, folder: Path, seated: list[Judge]) -> tuple[list[Judge], DefaultPanel | None]:
-    """The panel named, or a `panel.yaml` in `folder` or the working folder, or else the default.
+def choose_panel(
+    path: PathLike | None, folders: list[Path], seated: list[Judge]
+) -> tuple[list[Judge], DefaultPanel | None]:
+    """The panel named, or a `panel.yaml` in `folders` or the working folder, or else the default.
 
     `seated` is the default that the study already has. It stays, so that an upgrade or a new key never
     pays for a second panel; only the embedded one gives way, once there is a key.
     """
-    if path := path or settings_file("panel", folder, Path()):
+    if path := path or settings_file("panel", *folders, Path()):
         return list(read_panel(Path(path)).judges), None
     default = default_panel()
     hosted = [judge for judge in seated if not judge.is_local]

@@ -75,7 +75,7 @@ def _read_job(
             raise InputError(f'Probes test judges of arguments; under "{chosen.name}" a check decides first.')
         if not rows:
             raise InputError("The study has no submission texts to alter. Run `judges grade` first.")
-        judges, default = choose_panel(panel, Path(), state.default_judges(study))
+        judges, default = choose_panel(panel, [], state.default_judges(study))
         seated = state.judge_keys(study, chosen.name)
         known_right, problems = _known_right(study, chosen.name, rows, right), state.problems(study)
     if strangers := [judge.name for judge in judges if seated.get(judge.name) != judge.key]:

@@ -15,7 +15,7 @@ _STILL_COUNTED = {
     "solver": "They still count; `judges retire --solver NAME` leaves one out.",
     "judge": "They still count; `judges retire --judge NAME` leaves one out.",
     "rubric": "",
-    "submission": "They still count; to withdraw one, give it an empty text.",
+    "submission": "They still count as graded; an empty text gives one the lowest grade.",
 }
 
 

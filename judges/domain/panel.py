@@ -14,7 +14,7 @@ from judges.domain.record import Json, Name, Record
 LOCAL = "local/"
 
 _CREDENTIAL = re.compile(r"(key|key_?id|token|secret|password|credentials?|authorization)$", re.I)
-_NO_CREDENTIAL = re.compile(r"prompt_cache_key$|(max|min|stop|eos)_?\w*token$", re.I)
+_NO_CREDENTIAL = re.compile(r"(prompt_cache_key|(max|min|stop|eos)_?(new_|output_|completion_)?token)$", re.I)
 _HEADERS = {"headers", "extra_headers"}
 _ADDRESSES = {"api_version", "aws_region_name", "aws_profile_name", "vertex_project", "vertex_location"}
 _JUDGE_SETTINGS = {"model", "api_base", "base_url", "timeout", "stream"}

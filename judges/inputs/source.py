@@ -38,7 +38,7 @@ def read_source(
         own = {field: column for field, column in chosen.items() if field not in taken}
         located, inline = submission_table.read_submission_table(path, own)
     if not inline:
-        problems_path = problems_path or _named(path.parent, "problems")
+        problems_path = problems_path or _named(_spelt_out(path).parent, "problems")
     given = _with_inline(problems.read_problems(problems_path, chosen), inline) if problems_path else inline
     known = given if problems_path else {**stored, **given}
     _check_problems(located, known, problems_path, is_tree=path.is_dir())
@@ -48,12 +48,18 @@ def read_source(
     return Source({**given, **needed}, submissions)
 
 
-def study_folder(source: Path) -> Path:
-    """Where the panel, the rubric and the validators are: beside the submissions, however those were named."""
+def study_folders(source: Path) -> list[Path]:
+    """Where to look for the panel and the rubric, nearest first. A tree named `submissions*` is part of a study."""
+    source = _spelt_out(source)
     if not source.is_dir():
-        return source.parent
-    is_whole = _named(source, "submissions") or settings_file("panel", source) or settings_file("rubric", source)
-    return source.parent if source.name.lower().startswith("submissions") and not is_whole else source
+        return [source.parent]
+    is_part = source.name.lower().startswith("submissions") and not _named(source, "submissions")
+    return [source, source.parent] if is_part else [source]
+
+
+def _spelt_out(path: Path) -> Path:
+    """`.` and `..` tell neither their name nor their parent."""
+    return path.resolve() if path.name in ("", "..") else path
 
 
 def settings_file(name: str, *folders: Path) -> Path | None:

@@ -107,6 +107,11 @@ def rubric(snapshot: Snapshot, name: str | None) -> Rubric:
     return Rubric.model_validate_json(stored[name or next(iter(stored))])
 
 
+def scales(snapshot: Snapshot) -> set[str]:
+    """The key of each rubric's scale. An audit's sheet may still come back on that of a retired one."""
+    return {key for (key,) in snapshot.tuples("SELECT scale_key FROM _now.rubrics WHERE rubric NOT LIKE 'probe:%'")}
+
+
 def default_judges(snapshot: Snapshot) -> list[Judge]:
     """The judges that were seated because no panel was given."""
     rows = snapshot.tuples(

@@ -26,12 +26,13 @@ def read_delimited(path: Path, expected: set[str]) -> Iterable[Row]:
 
 
 def _separator(lines: list[str], candidates: str, expected: set[str]) -> tuple[str, str]:
-    """The separator and the line that together give the most column names. Earlier, then wider, wins a tie."""
+    """Those of the first line that looks like a header. A later one may be a table within a quoted cell."""
 
-    def fit(choice: tuple[str, str]) -> tuple[int, bool, int, int]:
+    def fit(choice: tuple[str, str]) -> tuple[int, bool, int, int, int]:
         separator, line = choice
         cells = [cell.strip('" \n') for cell in line.split(separator)]
-        return known_names(cells, expected), len(cells) > 1, -lines.index(line), len(cells)
+        known = known_names(cells, expected)
+        return min(known, 2), len(cells) > 1, -lines.index(line), known, len(cells)
 
     return max(((separator, line) for separator in candidates for line in lines), key=fit, default=(",", ""))
 

@@ -1,4 +1,4 @@
-"""Excel workbooks, read as a spreadsheet program shows them."""
+"""Excel workbooks, with their formulas, merged cells and padded ids."""
 
 import logging
 import re
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_CELL = 32_767  # characters; Excel and pandas cut a longer text there
 _CONTROL_CHARACTER = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+_ID_FORMAT = re.compile(r'((?:"[^"]*"|\\.)*)(0+(?:\.0+)?)')
 
 
 def read_excel(path: Path, expected: set[str]) -> list[Row]:
@@ -92,8 +93,8 @@ def _grid(sheet: "Worksheet") -> Grid:
     for merged in sheet.merged_cells.ranges:
         top = rows[merged.min_row]
         if merged.min_col in top and len(top) > 1:  # Alone in its row, it is a title.
-            for row, column in merged.cells:
-                rows[row][column] = top[merged.min_col]
+            for row in range(merged.min_row, merged.max_row + 1):  # Not sideways, where columns mean other things.
+                rows[row][merged.min_col] = top[merged.min_col]
     width = max((column for cells in rows.values() for column in cells), default=0)
     return ((number, [rows[number].get(column, "") for column in range(1, width + 1)]) for number in sorted(rows))
 
@@ -102,9 +103,10 @@ def _shown(cell: "Cell") -> str:
     value = cell.value
     if isinstance(value, str):
         return cell_text(_CONTROL_CHARACTER.sub(lambda found: chr(int(found[1], 16)), value))
-    if type(value) in (int, float) and re.fullmatch(r"0+(\.0+)?", cell.number_format):
-        # Such formats are how people keep the zeros of `007` and `2401.10000`. One that would round is ignored.
-        padded = f"{value:0{len(cell.number_format)}.{len(cell.number_format.partition('.')[2])}f}"
+    if type(value) in (int, float) and (style := _ID_FORMAT.fullmatch(cell.number_format)):
+        # Such formats are how people keep the zeros of `007` and `P-07`. One that would round is ignored.
+        prefix, zeros = re.sub(r'\\(.)|"', r"\1", style[1]), style[2]
+        padded = f"{value:0{len(zeros)}.{len(zeros.partition('.')[2])}f}"
         if float(padded) == value:
-            return padded
+            return prefix + padded
     return cell_text(value)

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from judges.domain.errors import InputError
-from judges.domain.text import label
+from judges.domain.text import label, number_in
 from judges.domain.wording import count
 from judges.inputs.tables.rows import Row
 
@@ -29,11 +29,11 @@ class Header:
     def rows(self, grid: Grid) -> Iterator[Row]:
         """The rows of `grid` below this header, apart from the empty ones."""
         names = [name or f"column_{position}" for position, name in enumerate(self.cells, 1)]
-        own = set(self.cells)
+        own = {name for name in self.cells if name and number_in(name) is None}  # A judge `2` is like a grade.
         for number, cells in _filled(grid):
             if number <= self.number:
                 continue
-            if _name(cells[0]) in own and sum(_name(cell) in names for cell in cells) > len(names) / 2:
+            if _name(cells[0]) in self.cells and sum(_name(cell) in own for cell in cells) > len(own or names) / 2:
                 raise InputError(f"{self.path}, row {number}: this is a second header. Keep only row {self.number}'s.")
             if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):
                 raise InputError(

@@ -34,7 +34,9 @@ def read_json(path: Path, expected: set[str]) -> Iterable[Row]:
         try:
             records = _unfold(records, expected)
         except (ValueError, TypeError):
-            raise InputError(f"{path}: its columns, or its rows, are not all of one length.") from None
+            raise InputError(
+                f"{path}: its columns, or its rows, are not all of one length, or a column is given twice."
+            ) from None
     if not isinstance(records, list):
         raise InputError(f"{path}: expected a list of objects, one for each row.")
     return [_row(path, number, record) for number, record in enumerate(records, 1)]
@@ -51,7 +53,7 @@ def _unfold(whole: Json, expected: set[str]) -> list[Any]:
             index = dict.fromkeys(at for column in whole.values() for at in column)
             return [{name: column[at] for name, column in whole.items() if at in column} for at in index]
     elif {"columns", "data"} <= whole.keys():
-        return [dict(zip(map(str, whole["columns"]), values, strict=True)) for values in whole["data"]]
+        return [_unique_keys(list(zip(map(str, whole["columns"]), values, strict=True))) for values in whole["data"]]
     elif has_only_objects:
         return [{"_key": key} | record for key, record in whole.items()]
     elif len(lists) == 1:
