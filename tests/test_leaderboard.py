@@ -110,6 +110,7 @@ def test_tags_of_problems_and_of_submissions_narrow_and_group(study, provider):
         ({"field": "maths"}, 0.5),
         ({"field": "physics"}, 0),
     ]
+    assert run_json("leaderboard", "--where", "effort=long")["solvers"][0]["rate"]["value"] == 1
     assert run_json("leaderboard", "--where", "Effort=long")["solvers"][0]["rate"]["value"] == 1
     assert 'Did you mean "field"?' in run("leaderboard", "--by", "feild", exits=2).stderr
     assert 'Did you mean "maths"?' in run("leaderboard", "--where", "field=math", exits=2).stderr

@@ -1,7 +1,6 @@
 """One rubric against another, on the same submissions and judges."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +18,6 @@ from judges.stats.bootstrap import Bootstrap, from_draws
 from judges.stats.estimate import Estimate, defined
 from judges.stats.paired import detectable_difference
 from judges.store.grades import INCOMPLETE, PENDING
-
-if TYPE_CHECKING:
-    pass
 
 
 class _Side:

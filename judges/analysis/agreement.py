@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from judges.stats.arrays import Codes, Mask, mean_of_known
 from judges.stats.bootstrap import from_draws
 from judges.stats.estimate import Estimate
 from judges.store.grades import OVERCLAIM
-
-if TYPE_CHECKING:
-    pass
 
 _DISPUTED = 10
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,9 +20,6 @@ from judges.stats.arrays import Codes, Floats, Mask, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
 from judges.stats.calibration import correlation, effective_judges
 from judges.stats.estimate import Estimate, defined
-
-if TYPE_CHECKING:
-    pass
 
 
 def calibrate(scope: Scope, precision: float = 0.05) -> Calibration:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from judges.domain.wording import count, listed
 from judges.stats.arrays import Floats, group_means, mean_of_known
 from judges.stats.paired import holm
 from judges.store.grades import PENDING
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_SOLVERS = 60
 

@@ -1,7 +1,6 @@
 """The rate that the experts would give, from the judges' rate and a random audit."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from judges.domain.wording import count, listed
 from judges.stats.arrays import group_means
 from judges.stats.calibration import Stratum, corrected_rate, more_grades_needed
 from judges.stats.estimate import defined
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +16,6 @@ from judges.analysis.solver_row import solver_row
 from judges.domain.errors import InputError
 from judges.domain.record import Json
 from judges.domain.wording import count, listed
-
-if TYPE_CHECKING:
-    pass
 
 
 def leaderboard(scope: Scope, interval: str = "padded") -> Leaderboard:

@@ -1,7 +1,6 @@
 """What the probes show about each judge."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +14,6 @@ from judges.stats.estimate import Share
 from judges.stats.rates import share_of
 from judges.store.probes import probe_rows
 from judges.store.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    pass
 
 
 def probe_results(snapshot: Snapshot, rubric: Rubric) -> ProbeResults:

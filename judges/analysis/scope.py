@@ -148,11 +148,10 @@ class _TagValues:
     def __init__(self, grades: Grades, tag: str) -> None:
         parsed = {text: json.loads(text) for text in {*grades.problem_tags, *grades.submissions.tags}}
         names = {name for tags in parsed.values() for name in tags}
-        spellings = sorted(name for name in names if label(name) == label(tag))
+        spellings = sorted((name for name in names if label(name) == label(tag)), key=lambda name: (name != tag, name))
         if not spellings:
             hint = did_you_mean(tag, names) or f" Its tags: {listed(sorted(names)) or 'none'}."
             raise InputError(f'The study has no tag "{tag}".{hint}')
-        spellings.sort(key=lambda name: name != tag)
         value = {text: next(filter(None, map(tags.get, spellings)), "") for text, tags in parsed.items()}
         self.of_problems = np.array([value[text] for text in grades.problem_tags], object)
         own = np.array([value[text] for text in grades.submissions.tags], object)

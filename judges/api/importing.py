@@ -55,8 +55,9 @@ def import_grades(
         )
         stated = read_problems(Path(problems), {}) if problems else {}
         _check(found, held, chosen, is_expert=expert)
-        _warn_of_names(found.names, known, retired)
-        if returning := found.names["judge"] & known["judge"]:
+        names = found.names
+        _warn_of_names(names, known, retired)
+        if returning := names["judge"] & known["judge"]:
             _warn_of_replacing(found, database, chosen, returning)
         if outdated := held.outdated(found.grades):
             log.warning(
@@ -65,7 +66,7 @@ def import_grades(
         writer.append(new_rows)
         writer.append(held.definitions(found.tags, stated))
         writer.append(held.rows(found.grades, chosen, is_expert=expert))
-    raters = count(len({grade.judge for grade in found.grades}), "expert" if expert else "judge")
+    raters = count(len(names["judge"]), "expert" if expert else "judge")
     incomplete = sum(grade.grade is None for grade in found.grades)
     log.info(
         f"Imported {count(len(found.grades), 'grade')} by {raters} under {chosen.name}"

@@ -20,7 +20,8 @@ def read_tree(root: Path) -> list[tuple[str, Submission]]:
     """Every submission under `root`, each after the place that it came from."""
     found: list[tuple[str, Submission]] = []
     passed_over = []
-    for solver in files.entries(root):
+    top = files.entries(root)
+    for solver in top:
         if not solver.is_dir() or solver.name in ("problems", "validators"):
             continue
         for entry in files.entries(solver):
@@ -35,7 +36,7 @@ def read_tree(root: Path) -> list[tuple[str, Submission]]:
             f"{root}: no submissions here. Expected <solver>/<problem_id>.md (or {', '.join(_SUFFIXES[1:])}), "
             "<solver>/<problem_id>/ folders, or a table such as submissions.jsonl."
         )
-    if loose := [entry.name for entry in files.entries(root) if _could_be_submission(entry)]:
+    if loose := [entry.name for entry in top if _could_be_submission(entry)]:
         log.warning(f"{root}: not read as submissions, because they are in no solver's folder: {listed(loose)}.")
     if passed_over:
         log.warning(f"{root}: not read as submissions, because of their file type: {listed(passed_over)}.")

@@ -5,7 +5,7 @@ from judges.store.snapshot import Snapshot
 
 
 def progress_by_judge(snapshot: Snapshot) -> list[Json]:
-    """Spend covers every request ever sent, those behind superseded reviews too."""
+    """Spend covers every recorded request, those behind superseded reviews too."""
     return snapshot.rows(
         """
         SELECT

@@ -36,7 +36,7 @@ class Status(Result):
     pending: int
     superseded: int
     cost_usd: float | None
-    """Of every request ever sent; None if the cost of some reply is unknown."""
+    """Of every recorded request; None if the cost of some reply is unknown."""
     judges: list[JudgeProgress]
     reasons: list[Json]
     retired: dict[str, list[str]]

@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +34,12 @@ def read_excel(path: Path, expected: set[str]) -> list[Row]:
     sheets = [sheet for sheet in _load(path, values=False).worksheets if _filled(sheet)]
     if not sheets:
         return []
-    sheet = _computed(path, max(sheets, key=fit))
+    sheet = _computed(path, max(sheets, key=fit) if len(sheets) > 1 else sheets[0])
     if len(sheets) > 1:
         log.warning(f'{path} has {len(sheets)} sheets; only "{sheet.title}" was read.')
     _warn_of_damage(path, _filled(sheet))
-    return list(find_header(path, _grid(sheet), expected).rows(_grid(sheet)))
+    start, whole = tee(_grid(sheet))
+    return list(find_header(path, start, expected).rows(whole))
 
 
 def _load(path: Path, *, values: bool) -> "Workbook":

@@ -17,7 +17,7 @@ LEFT JOIN (SELECT rubric, rubric_key, arg_max(definition, seq) AS definition FRO
 LEFT JOIN (SELECT judge, judge_key, arg_max(definition, seq) AS settings FROM _log.judges GROUP BY ALL) AS judge
     ON judge.judge = review.judge AND judge_key = split_part(content_key, '.', 5);
 
--- Every request that was ever sent, with the conversation so far and the raw reply.
+-- Every recorded request, with the conversation so far and the raw reply.
 CREATE OR REPLACE VIEW main.requests AS
 SELECT
     request.* EXCLUDE (seq, content_key, message_keys, options_key) RENAME (message AS reply),
