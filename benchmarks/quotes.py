@@ -5,7 +5,7 @@ import random
 import sys
 from pathlib import Path
 
-from judges.grading.quotes import locate
+from judges.graders.llm.quotes import locate
 
 rows = [json.loads(line) for line in Path(sys.argv[1]).read_text(encoding="utf-8").splitlines()]
 chance = random.Random(0)

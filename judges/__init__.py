@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from judges.api.init import init
     from judges.api.probe import probe
     from judges.api.results import Results, open
-    from judges.domain.errors import InputError, StorageError
+    from judges.core.errors import InputError, StorageError
 
 __all__ = [
     "InputError",
@@ -32,9 +32,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "domain.errors",
+    "InputError": "core.errors",
     "Results": "api.results",
-    "StorageError": "domain.errors",
+    "StorageError": "core.errors",
     "doctor": "api.doctor",
     "grade": "api.grade",
     "grade_async": "api.grade",

@@ -13,7 +13,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from judges.cli import app
-from judges.providers import line
+from judges.providers import client as line
 from judges.sandbox import python
 from tests.provider import Provider
 

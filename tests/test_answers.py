@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.checks.answers import check_answer, committed_answer
+from judges.graders.checks.answers import check_answer, committed_answer
 from tests.conftest import ROOT, SHARED, run, run_json, sql, write_jsonl
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from judges.checks.computed import digits_matched, digits_required
+from judges.graders.checks.computed import digits_matched, digits_required
 from tests.conftest import ROOT, SHARED, run, run_json, sql, write, write_jsonl
 
 

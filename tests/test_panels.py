@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import judges
-from judges.inputs.default_panel import read_choices
+from judges.inputs.panels import read_choices
 from judges.providers.sdk import litellm
 from tests.conftest import run, run_json, sql, write
 from tests.provider import Error, review

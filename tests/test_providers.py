@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import pytest
 
-from judges.domain.exchange import Failure, Reply
-from judges.domain.panel import Judge
-from judges.providers import line
-from judges.providers.throttle import Throttle
+from judges.core.exchange import Failure, Reply
+from judges.core.panel import Judge
+from judges.providers import client as line
+from judges.providers.rate_limit import RateLimiter
 from tests.conftest import run_json, sql
 from tests.provider import Answer, Error, review
 
@@ -234,7 +234,7 @@ def test_a_provider_that_allows_few_at_once_is_finished_with_few_429s(study, pro
 
 
 def test_concurrency_backs_off_once_for_a_burst_of_429s_and_recovers():
-    throttle, sent_at, levels = Throttle(Judge(model="openai/x", concurrency=20)), time.monotonic(), []
+    throttle, sent_at, levels = RateLimiter(Judge(model="openai/x", concurrency=20)), time.monotonic(), []
     for answer in [Failure(kind="rate_limited", detail="")] * 5 + [Reply(message={}, finish_reason="stop")] * 80:
         throttle.leave(0, sent_at, answer)
         levels.append(throttle.concurrency)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.grading.quotes import locate
+from judges.graders.llm.quotes import locate
 
 TEXT = r"""Let $\varepsilon > 0$ and $n \in \mathbb{N}$.
 Then \( \left( \frac{a}{b} \right)^2 \leq \alpha \cdot n - 1 \), which is \emph{well-known}.

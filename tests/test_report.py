@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.report.markup import rendered
+from judges.report.html.markup import rendered
 from tests.conftest import import_rows, run
 from tests.provider import Answer, review
 
@@ -98,8 +98,8 @@ def test_markup_from_anywhere_stays_inert(study, provider, page):
 
 @pytest.mark.browser
 def test_a_report_too_large_says_what_it_left_out_and_keeps_the_disputes(page, monkeypatch):
-    monkeypatch.setattr("judges.report.document._MOST_CELLS", 3)
-    monkeypatch.setattr("judges.report.details._DETAIL_CHARACTERS", 0)
+    monkeypatch.setattr("judges.report.html.document._MOST_CELLS", 3)
+    monkeypatch.setattr("judges.report.html.cases._DETAIL_CHARACTERS", 0)
     import_rows(
         [(f"p{n}", "s", judge, "solved" if (n, judge) == (8, "a") else "trivial") for n in range(9) for judge in "ab"]
     )

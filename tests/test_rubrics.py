@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from judges import bundled
-from judges.inputs.rubrics import Library, bundled_names, read_rubric
+from judges.core import bundled
+from judges.inputs.rubrics import PinnedFiles, bundled_names, read_rubric
 from tests.conftest import run_json, sql, write
 from tests.provider import review
 
 
 @pytest.mark.parametrize("name", sorted(set(bundled_names()) - {"lean-proof"}))  # That one has no judges.
 def test_each_bundled_grade_has_a_definition_and_an_anchor(name):
-    assert all(step.meaning and step.anchor for step in read_rubric(name, Library({})).scale)
+    assert all(step.meaning and step.anchor for step in read_rubric(name, PinnedFiles({})).scale)
 
 
 def test_template_syntax_in_a_submission_reaches_the_judge_unchanged(study, provider):

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from judges.domain.execution import Limits
+from judges.core.execution import Limits
 from judges.sandbox.python import run_python
 from tests.conftest import ROOT, wait_until, write
 

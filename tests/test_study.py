@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import judges
-from judges.domain.panel import Judge
-from judges.domain.rubric import Rubric
-from judges.domain.study import Problem, Submission
+from judges.core.panel import Judge
+from judges.core.rubric import Rubric
+from judges.core.study import Problem, Submission
 from tests.conftest import import_rows, run, run_json, sql, write
 from tests.provider import review
 

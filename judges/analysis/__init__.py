@@ -1,1 +1,1 @@
-"""From stored reviews to figures. The types that hold them are in `results`."""
+"""From stored reviews to figures. Each command has one module, with the type that it returns."""

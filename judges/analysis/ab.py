@@ -1,17 +1,21 @@
-"""One rubric against another, on the same submissions and judges."""
+"""`judges ab`: one rubric against another, on the same submissions and judges."""
 
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.agreement import labelled, repeat_ratings
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.pairing import paired
-from judges.analysis.reference import Reference
-from judges.analysis.results.ab import Change, Noise, RubricTest
-from judges.analysis.scope import Scope
-from judges.domain.errors import InputError
-from judges.domain.wording import count
+from judges.analysis.experts import ExpertLabels
+from judges.analysis.pairing import JudgePairs, PanelPairs, paired, paired_tables
+from judges.analysis.result import Charted
+from judges.analysis.selection import Selection
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.wording import count, dollars
+from judges.report.tables import UNDEFINED, Table, decimal, percent, with_interval
 from judges.stats.agreement import MISSING, Ratings
 from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
@@ -19,20 +23,108 @@ from judges.stats.estimate import Estimate, defined
 from judges.stats.paired import detectable_difference
 from judges.store.grades import INCOMPLETE, PENDING
 
+if TYPE_CHECKING:
+    from judges.report.charts import Chart
+
+
+@dataclass(frozen=True)
+class Change:
+    """A figure under each rubric, on the same items."""
+
+    items: int
+    a: float | None
+    b: float | None
+    difference: Estimate
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How often two repeats by one judge differ, with no change of rubric."""
+
+    rubric: str
+    items: int
+    grade_flips: Estimate
+    pass_flips: Estimate
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RubricComparison(Charted):
+    a: str
+    b: str
+    judges: list[JudgePairs]
+    panel: PanelPairs
+    left_out: int
+    """Pairs of submission and judge that lack a complete review under one of the rubrics."""
+    detectable: float | None
+    """The change in rate that this sample had an 80% chance to detect."""
+    transitions: dict[str, dict[str, int]]
+    """From each grade under A to each under B, in the first repeat."""
+    agreement: Change
+    incomplete: Change
+    cost_usd: Change
+    """For each review."""
+    accuracy: Change | None
+    noise: list[Noise]
+
+    def chart(self) -> "Chart":
+        """Where each grade under A went under B."""
+        from judges.report.charts import heat_map
+
+        cells = [list(row.values()) for row in self.transitions.values()]
+        columns = list(next(iter(self.transitions.values())))
+        return heat_map(cells, list(self.transitions), columns, f"From {self.a} (rows) to {self.b}", digits=0)
+
+    def _records(self) -> list[Json]:
+        return [asdict(each) for each in self.judges]
+
+    def _tables(self) -> list[Table]:
+        moves = [[grade, *(f"{n:,}" for n in row.values())] for grade, row in self.transitions.items()]
+        changes = [
+            _row("agreement (ordinal alpha)", self.agreement, as_percent=False),
+            _row("incomplete reviews", self.incomplete),
+            *([_row("accuracy against experts", self.accuracy)] if self.accuracy else []),
+        ]
+        if (cost := self.cost_usd).difference.value is not None:
+            spread = f"{cost.difference.value:+.4f} ({cost.difference.low:+.4f} to {cost.difference.high:+.4f})"
+            changes.append(["cost of a review", f"{cost.items:,}", dollars(cost.a), dollars(cost.b), spread])
+        else:
+            changes.append(["cost of a review", "0", dollars(None), dollars(None), UNDEFINED])
+        noise = [
+            [each.rubric, f"{each.items:,}", with_interval(each.grade_flips), with_interval(each.pass_flips)]
+            for each in self.noise
+        ]
+        return [
+            *paired_tables(self.a, self.b, self.judges, self.panel),
+            Table("Grade under A (rows) and under B", ["", *next(iter(self.transitions.values()))], moves),
+            Table("What else changed", ["figure", "items", "A", "B", "A − B (95% interval)"], changes),
+            Table("Flips between repeats, with no change of rubric", ["rubric", "items", "grade", "passed"], noise),
+        ]
+
+
+def _row(name: str, change: Change, *, as_percent: bool = True) -> list[str]:
+    show = percent if as_percent else decimal
+    return [
+        name,
+        f"{change.items:,}",
+        show(change.a),
+        show(change.b),
+        with_interval(change.difference, as_percent=as_percent),
+    ]
+
 
 class _Side:
     """One rubric's reviews on a grid of all the study's submissions by the judges that both rubrics have."""
 
-    def __init__(self, scope: Scope, judges: list[str]) -> None:
-        self.scope, reviews = scope, scope.reviews
-        column = np.array([judges.index(name) if name in judges else -1 for name in scope.grades.judges], int)[
+    def __init__(self, selection: Selection, judges: list[str]) -> None:
+        self.selection, reviews = selection, selection.reviews
+        column = np.array([judges.index(name) if name in judges else -1 for name in selection.grades.judges], int)[
             reviews.judge
         ]
-        self._shape = len(scope.submissions), len(judges)
+        self._shape = len(selection.submissions), len(judges)
         self._is_shared = column >= 0
         self._cell = reviews.submission * len(judges) + column
         is_complete, is_settled = reviews.rank >= 0, reviews.rank != PENDING
-        self.passed = self._grid(reviews.rank >= scope.pass_rank, is_complete)
+        self.passed = self._grid(reviews.rank >= selection.pass_rank, is_complete)
         self.rank = self._grid(reviews.rank, is_complete & (reviews.repeat == 1))
         self.opinion = self._grid(reviews.rank, is_complete & (reviews.repeat == 1) & ~reviews.is_check)
         self.incomplete = self._grid(reviews.rank == INCOMPLETE, is_settled)
@@ -46,7 +138,7 @@ class _Side:
         )
 
 
-def ab(first: Scope, second: Scope) -> RubricTest:
+def ab(first: Selection, second: Selection) -> RubricComparison:
     names = first.grades.rubric.name, second.grades.rubric.name
     if names[0] == names[1]:
         raise InputError(f'Name two different rubrics, not "{names[0]}" twice.')
@@ -55,7 +147,7 @@ def ab(first: Scope, second: Scope) -> RubricTest:
     pairs = paired(a.passed, b.passed, judges, problem)
     left_out = int((a.is_assigned | b.is_assigned).sum() - (~np.isnan(pairs.a)).sum())
     detectable = detectable_difference(pairs.differences(), pairs.unit)
-    return RubricTest(
+    return RubricComparison(
         a=names[0],
         b=names[1],
         judges=pairs.by_judge(),
@@ -67,13 +159,13 @@ def ab(first: Scope, second: Scope) -> RubricTest:
         incomplete=_mean_change(a.incomplete, b.incomplete, problem, padded=True),
         cost_usd=_mean_change(a.cost, b.cost, problem, padded=False),
         accuracy=_accuracy(a, b, problem),
-        noise=[_noise(scope) for scope in (first, second) if (scope.reviews.repeat > 1).any()],
+        noise=[_noise(selection) for selection in (first, second) if (selection.reviews.repeat > 1).any()],
         notes=[*_notes(first, second, left_out, detectable), *panel_caveats(first.models)],
     )
 
 
 def _transitions(a: _Side, b: _Side) -> dict[str, dict[str, int]]:
-    before, after = a.scope.grades.rubric.grades, b.scope.grades.rubric.grades
+    before, after = a.selection.grades.rubric.grades, b.selection.grades.rubric.grades
     return {
         old: {new: int(((a.rank == row) & (b.rank == column)).sum()) for column, new in enumerate(after)}
         for row, old in enumerate(before)
@@ -86,7 +178,7 @@ def _agreement(a: _Side, b: _Side, problem: Codes) -> Change:
     first, second = (
         Ratings(
             np.where(shared, side.opinion, MISSING)[rows].astype(int),
-            len(side.scope.grades.rubric.scale),
+            len(side.selection.grades.rubric.scale),
             problem[rows],
         )
         for side in (a, b)
@@ -95,13 +187,13 @@ def _agreement(a: _Side, b: _Side, problem: Codes) -> Change:
 
 
 def _accuracy(a: _Side, b: _Side, problem: Codes) -> Change | None:
-    references = [Reference.of(side.scope) for side in (a, b)]
-    reference = next((each for each in references if each.is_decided.any()), None)
-    if reference is None:
+    sides = [ExpertLabels.of(side.selection) for side in (a, b)]
+    experts = next((each for each in sides if each.is_decided.any()), None)
+    if experts is None:
         return None
-    truth = np.where(reference.is_decided, reference.passed, np.nan)[:, None]
+    truth = np.where(experts.is_decided, experts.passed, np.nan)[:, None]
     return _mean_change(
-        1 - abs(a.passed - truth), 1 - abs(b.passed - truth), problem, padded=True, weights=reference.weight
+        1 - abs(a.passed - truth), 1 - abs(b.passed - truth), problem, padded=True, weights=experts.weight
     )
 
 
@@ -127,16 +219,16 @@ def _change(items: int, a: Floats, b: Floats) -> Change:
     return Change(items, defined(a[0]), defined(b[0]), from_draws(a - b))
 
 
-def _noise(scope: Scope) -> Noise:
-    every = np.ones(len(scope.reviews), bool)
+def _noise(selection: Selection) -> Noise:
+    every = np.ones(len(selection.reviews), bool)
     tables = [
-        repeat_ratings(scope, values, len(labels), every)
-        for labels, values in (labelled(scope, on) for on in ("grade", "passed"))
+        repeat_ratings(selection, values, len(labels), every)
+        for labels, values in (labelled(selection, on) for on in ("grade", "passed"))
     ]
-    return Noise(scope.grades.rubric.name, tables[0].items, *(from_draws(1 - each.raw) for each in tables))
+    return Noise(selection.grades.rubric.name, tables[0].items, *(from_draws(1 - each.raw) for each in tables))
 
 
-def _notes(first: Scope, second: Scope, left_out: int, detectable: float | None) -> Iterator[str]:
+def _notes(first: Selection, second: Selection, left_out: int, detectable: float | None) -> Iterator[str]:
     if detectable is None:
         yield "No judge has completed a review of the same submission under both rubrics."
         return
@@ -145,5 +237,5 @@ def _notes(first: Scope, second: Scope, left_out: int, detectable: float | None)
     )
     if left_out:
         yield f"Left out, for want of a complete review under both rubrics: {count(left_out, 'pair')}."
-    if not any((scope.reviews.repeat > 1).any() for scope in (first, second)):
+    if not any((selection.reviews.repeat > 1).any() for selection in (first, second)):
         yield "Some grades would change on a plain repeat too. Grade with --repeats 2 to see how many."

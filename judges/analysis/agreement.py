@@ -1,47 +1,179 @@
-"""How far the judges agree with one another, and with themselves."""
+"""`judges agreement`: how far the judges agree with one another, and with themselves."""
 
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.results.agreement import Agreement, JudgeHabits, Pair
-from judges.analysis.scope import Scope
-from judges.domain.errors import InputError
-from judges.domain.wording import count
+from judges.analysis.result import Charted
+from judges.analysis.selection import Selection
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.wording import count
+from judges.report.tables import Table, decimal, interval, percent, with_interval
 from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
 from judges.stats.arrays import Codes, Mask, mean_of_known
 from judges.stats.bootstrap import from_draws
 from judges.stats.estimate import Estimate
 from judges.store.grades import OVERCLAIM
 
+if TYPE_CHECKING:
+    from judges.report.charts import Chart
+
+_MATRICES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    items: int
+    raw_agreement: Estimate
+    cohen_kappa: Estimate
+    linear_kappa: Estimate
+    quadratic_kappa: Estimate
+    confusion: list[list[int]]
+    """Rows are a's labels and columns b's."""
+
+
+@dataclass(frozen=True)
+class JudgeHabits:
+    judge: str
+    items: int
+    lenience: Estimate
+    """Its mean excess over the other judges: in steps of the scale, or as a share for a yes-or-no label."""
+    repeated_items: int
+    self_agreement: Estimate
+    self_alpha: Estimate
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Agreement(Charted):
+    rubric: str
+    on: str
+    labels: list[str]
+    items: int
+    """Submissions with two or more labels."""
+    complete_items: int
+    """Submissions with a label from every judge, which Fleiss' kappa needs."""
+    raw_agreement: Estimate
+    positive_agreement: Estimate
+    alpha_nominal: Estimate
+    alpha_ordinal: Estimate
+    fleiss_kappa: Estimate
+    gwet_ac1: Estimate
+    pairs: list[Pair]
+    judges: list[JudgeHabits]
+    disputed: list[Json]
+
+    def chart(self) -> "Chart":
+        """Cohen's kappa for each pair of judges."""
+        from judges.report.charts import heat_map
+
+        names = [each.judge for each in self.judges]
+        kappa = {frozenset((pair.a, pair.b)): pair.cohen_kappa.value for pair in self.pairs}
+        cells = [[kappa.get(frozenset((a, b))) for b in names] for a in names]
+        return heat_map(cells, names, names, f"Cohen's kappa on {self.on}")
+
+    def lenience_chart(self) -> "Chart":
+        from judges.report.charts import intervals
+
+        lenience = {each.judge: each.lenience for each in self.judges}
+        return intervals({"": lenience}, self._lenience_title, as_percent=self.on != "grade", zero_line=True)
+
+    @property
+    def _lenience_title(self) -> str:
+        return (
+            "Lenience beside the other judges, in "
+            f"{'steps of the scale' if self.on == 'grade' else 'share ' + self.labels[1]}"
+        )
+
+    def _records(self) -> list[Json]:
+        return [asdict(pair) for pair in self.pairs]
+
+    def _tables(self) -> list[Table]:
+        tables = [self._coefficients(), self._pairs(), self._habits()]
+        if len(self.pairs) <= _MATRICES_SHOWN:
+            tables += [
+                Table(
+                    f"{pair.a} (rows) against {pair.b}",
+                    ["", *self.labels],
+                    [
+                        [name, *(f"{cell:,}" for cell in row)]
+                        for name, row in zip(self.labels, pair.confusion, strict=True)
+                    ],
+                )
+                for pair in self.pairs
+            ]
+        names = [each.judge for each in self.judges]
+        rows = [
+            [each["problem_id"], each["solver"], *(each["labels"].get(name, "") for name in names)]
+            for each in self.disputed
+        ]
+        return [*tables, Table("Most disputed", ["problem", "solver", *names], rows, labels=2 + len(names))]
+
+    def _coefficients(self) -> Table:
+        positive = "an overclaim" if self.on == "overclaim" else "a pass"
+        shares = {"raw agreement": self.raw_agreement, f"agreement on {positive}": self.positive_agreement}
+        rows = [[name, percent(each.value), interval(each), f"{self.items:,}"] for name, each in shares.items()]
+        for name, each, items in (
+            ("Krippendorff's alpha, nominal", self.alpha_nominal, self.items),
+            ("Krippendorff's alpha, ordinal", self.alpha_ordinal, self.items),
+            ("Fleiss' kappa", self.fleiss_kappa, self.complete_items),
+            ("Gwet's AC1", self.gwet_ac1, self.items),
+        ):
+            rows.append([name, decimal(each.value), interval(each, as_percent=False), f"{items:,}"])
+        return Table(f"Agreement on {self.on}: {self.rubric}", ["figure", "value", "95% interval", "items"], rows)
+
+    def _pairs(self) -> Table:
+        kappas = {"kappa": "cohen_kappa"} | ({"quadratic kappa": "quadratic_kappa"} if len(self.labels) > 2 else {})
+        rows = [
+            [pair.a, pair.b, f"{pair.items:,}", percent(pair.raw_agreement.value)]
+            + [with_interval(getattr(pair, key), as_percent=False) for key in kappas.values()]
+            for pair in self.pairs
+        ]
+        return Table("Pairs of judges", ["judge", "and", "items", "raw", *kappas], rows, labels=2)
+
+    def _habits(self) -> Table:
+        repeats = any(each.repeated_items for each in self.judges)
+        rows = [
+            [each.judge, f"{each.items:,}", with_interval(each.lenience, as_percent=self.on != "grade")]
+            + ([f"{each.repeated_items:,}", with_interval(each.self_agreement)] if repeats else [])
+            for each in self.judges
+        ]
+        columns = ["judge", "items", "lenience", *(["repeated", "agrees with itself"] if repeats else [])]
+        return Table(self._lenience_title, columns, rows)
+
+
 _DISPUTED = 10
 
 
-def agreement(scope: Scope, on: str = "grade") -> Agreement:
-    labels, values = labelled(scope, on)
-    names = list(scope.panel.values())
-    submissions, table = scope.by_judge(values)
-    ratings = Ratings(table, len(labels), scope.grades.submissions.problem[submissions])
+def agreement(selection: Selection, on: str = "grade") -> Agreement:
+    labels, values = labelled(selection, on)
+    names = list(selection.panel.values())
+    submissions, table = selection.by_judge(values)
+    ratings = Ratings(table, len(labels), selection.grades.submissions.problem[submissions])
     raw, alpha = from_draws(ratings.raw), from_draws(ratings.alpha(ordinal=False))
     pairs = (_pair(ratings, names, a, b) for a, b in combinations(range(len(names)), 2))
     return Agreement(
-        rubric=scope.grades.rubric.name,
+        rubric=selection.grades.rubric.name,
         on=on,
         labels=labels,
         items=ratings.items,
         complete_items=ratings.complete_items,
         raw_agreement=raw,
-        positive_agreement=from_draws(ratings.positive(scope.pass_rank if on == "grade" else 1)),
+        positive_agreement=from_draws(ratings.positive(selection.pass_rank if on == "grade" else 1)),
         alpha_nominal=alpha,
         alpha_ordinal=from_draws(ratings.alpha(ordinal=True)),
         fleiss_kappa=from_draws(ratings.fleiss()),
         gwet_ac1=from_draws(ratings.gwet()),
         pairs=list(pairs),
-        judges=[_habits(scope, values, len(labels), ratings, column) for column in range(len(names))],
+        judges=[_habits(selection, values, len(labels), ratings, column) for column in range(len(names))],
         disputed=[
-            scope.grades.identify(submissions[row])
+            selection.grades.identify(submissions[row])
             | {
                 "labels": {
                     name: labels[value] for name, value in zip(names, table[row], strict=True) if value != MISSING
@@ -49,18 +181,18 @@ def agreement(scope: Scope, on: str = "grade") -> Agreement:
             }
             for row in most_disputed(table)[:_DISPUTED]
         ],
-        notes=[*_notes(ratings, len(table), raw, alpha), *panel_caveats(scope.models)],
+        notes=[*_notes(ratings, len(table), raw, alpha), *panel_caveats(selection.models)],
     )
 
 
-def labelled(scope: Scope, on: str) -> tuple[list[str], Codes]:
+def labelled(selection: Selection, on: str) -> tuple[list[str], Codes]:
     """The possible labels, and each review's. A check's verdict is no judge's opinion, so it is missing."""
-    reviews = scope.reviews
+    reviews = selection.reviews
     is_given = (reviews.rank >= 0) & ~reviews.is_check
     if on == "grade":
-        labels, values = list(scope.grades.rubric.grades), reviews.rank
+        labels, values = list(selection.grades.rubric.grades), reviews.rank
     elif on == "passed":
-        labels, values = ["failed", "passed"], (reviews.rank >= scope.pass_rank).astype(np.int64)
+        labels, values = ["failed", "passed"], (reviews.rank >= selection.pass_rank).astype(np.int64)
     elif on == "overclaim":
         labels, values = list(OVERCLAIM[:2]), reviews.overclaim
         is_given &= reviews.overclaim != OVERCLAIM.index("unknown")
@@ -76,15 +208,15 @@ def most_disputed(table: Codes) -> Codes:
     return np.argsort(-spread, kind="stable")[: int((spread > 0).sum())]
 
 
-def repeat_ratings(scope: Scope, values: Codes, levels: int, rows: Mask) -> Ratings:
+def repeat_ratings(selection: Selection, values: Codes, levels: int, rows: Mask) -> Ratings:
     """These reviews as a table of (submission, judge) by repeat."""
-    reviews = scope.reviews.take(rows)
-    judges = len(scope.grades.judges)
+    reviews = selection.reviews.take(rows)
+    judges = len(selection.grades.judges)
     pairs, row = np.unique(reviews.submission * judges + reviews.judge, return_inverse=True)
     repeats, column = np.unique(reviews.repeat, return_inverse=True)
     table = np.full((len(pairs), len(repeats)), MISSING)
     table[row, column] = values[rows]
-    return Ratings(table, levels, scope.grades.submissions.problem[pairs // judges])
+    return Ratings(table, levels, selection.grades.submissions.problem[pairs // judges])
 
 
 def _pair(ratings: Ratings, names: list[str], a: int, b: int) -> Pair:
@@ -95,13 +227,13 @@ def _pair(ratings: Ratings, names: list[str], a: int, b: int) -> Pair:
     return Pair(names[a], names[b], int(observed.sum()), raw, plain, linear, quadratic, observed.tolist())
 
 
-def _habits(scope: Scope, values: Codes, levels: int, ratings: Ratings, column: int) -> JudgeHabits:
-    code, name = list(scope.panel.items())[column]
+def _habits(selection: Selection, values: Codes, levels: int, ratings: Ratings, column: int) -> JudgeHabits:
+    code, name = list(selection.panel.items())[column]
     lenience, items = ratings.lenience(column)
-    own = scope.reviews.judge == code
-    if not (scope.reviews.repeat[own] > 1).any():
+    own = selection.reviews.judge == code
+    if not (selection.reviews.repeat[own] > 1).any():
         return JudgeHabits(name, items, from_draws(lenience), 0, Estimate(), Estimate())
-    itself = repeat_ratings(scope, values, levels, own)
+    itself = repeat_ratings(selection, values, levels, own)
     return JudgeHabits(
         name, items, from_draws(lenience), itself.items, from_draws(itself.raw), from_draws(itself.alpha(ordinal=True))
     )

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from judges.domain.panel import LOCAL
-from judges.domain.wording import listed
+from judges.core.panel import LOCAL
+from judges.core.wording import listed
 
 _TOYS = ("smollm2-135m", "smollm2-360m", "smollm2-1.7b")
 

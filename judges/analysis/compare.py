@@ -1,58 +1,139 @@
-"""One solver or condition against another, on the same problems."""
+"""`judges compare`: one solver or condition against another, on the same problems."""
 
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.pairing import Paired, paired
-from judges.analysis.results.compare import AllComparisons, Comparison, SolverPair
-from judges.analysis.scope import Scope
+from judges.analysis.pairing import JudgePairs, Paired, PanelPairs, paired, paired_tables
+from judges.analysis.result import Charted
+from judges.analysis.selection import Selection
 from judges.analysis.solver_rates import solver_rates
-from judges.domain.errors import InputError
-from judges.domain.wording import count, listed
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.wording import count, listed
+from judges.report.tables import Table, p_value, with_interval
 from judges.stats.arrays import Floats, group_means, mean_of_known
 from judges.stats.paired import holm
 from judges.store.grades import PENDING
 
+if TYPE_CHECKING:
+    from judges.report.charts import Chart
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Charted):
+    rubric: str
+    a: str
+    b: str
+    judges: list[JudgePairs]
+    panel: PanelPairs
+    gained: list[str]
+    """The problems on which the panel passes A more often than B, by falling margin."""
+    lost: list[str]
+
+    def chart(self) -> "Chart":
+        """The difference for the panel and for each judge."""
+        from judges.report.charts import intervals
+
+        differences = {"panel": self.panel.difference} | {each.judge: each.difference for each in self.judges}
+        return intervals({"": differences}, f"Rate of {self.a} − rate of {self.b}", zero_line=True)
+
+    def _records(self) -> list[Json]:
+        return [asdict(each) for each in self.judges]
+
+    def _tables(self) -> list[Table]:
+        rows = [[name, f"{len(ids):,}", listed(ids, 12)] for name, ids in ((self.a, self.gained), (self.b, self.lost))]
+        changes = Table("Problems gained and lost", ["does better", "on", "problems"], rows, labels=3)
+        return [*paired_tables(self.a, self.b, self.judges, self.panel), changes]
+
+
+@dataclass(frozen=True)
+class SolverPair:
+    a: str
+    b: str
+    judges: list[JudgePairs]
+    panel: PanelPairs
+    p_holm: float | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class AllComparisons(Charted):
+    rubric: str
+    comparisons: list[SolverPair]
+
+    def chart(self) -> "Chart":
+        """The panel's difference for each pair."""
+        from judges.report.charts import intervals
+
+        differences = {f"{each.a} − {each.b}": each.panel.difference for each in self.comparisons}
+        return intervals({"": differences}, "Differences in rate", zero_line=True)
+
+    def _records(self) -> list[Json]:
+        return [{"a": each.a, "b": each.b, **asdict(each.panel), "p_holm": each.p_holm} for each in self.comparisons]
+
+    def _tables(self) -> list[Table]:
+        rows = [
+            [
+                each.a,
+                each.b,
+                f"{each.panel.problems:,}",
+                with_interval(each.panel.difference),
+                p_value(each.panel.p_value),
+                p_value(each.p_holm),
+            ]
+            for each in self.comparisons
+        ]
+        return [
+            Table(
+                f"Paired comparisons: {self.rubric}",
+                ["A", "B", "problems", "A − B (95% interval)", "p", "Holm"],
+                rows,
+                2,
+            )
+        ]
+
+
 _MOST_SOLVERS = 60
 
 
-def compare(scope: Scope, a: str, b: str) -> Comparison:
+def compare(selection: Selection, a: str, b: str) -> Comparison:
     """Each side is a solver, or a condition written TAG=VALUE."""
     if a == b:
         raise InputError(f'Name two different solvers or conditions, not "{a}" twice.')
-    are_conditions = all("=" in name and name not in scope.grades.solvers for name in (a, b))
-    if are_conditions and not _problems(scope, a) & _problems(scope, b):
+    are_conditions = all("=" in name and name not in selection.grades.solvers for name in (a, b))
+    if are_conditions and not _problems(selection, a) & _problems(selection, b):
         raise InputError(f"{a} and {b} share no problem, so nothing can be paired. Use `leaderboard --by TAG`.")
-    first, second = _side(scope, a), _side(scope, b)
-    pairs = pair_up(scope, first, second)
+    first, second = _side(selection, a), _side(selection, b)
+    pairs = pair_up(selection, first, second)
     margins = np.nan_to_num(mean_of_known(pairs.a - pairs.b, axis=1)).round(12)
     order = np.argsort(-np.abs(margins), kind="stable")
     return Comparison(
-        rubric=scope.grades.rubric.name,
+        rubric=selection.grades.rubric.name,
         a=a,
         b=b,
         judges=pairs.by_judge(),
         panel=pairs.panel(),
-        gained=[scope.grades.problems[problem] for problem in order if margins[problem] > 0],
-        lost=[scope.grades.problems[problem] for problem in order if margins[problem] < 0],
-        notes=[*_notes(scope, pairs), *panel_caveats(scope.models)],
+        gained=[selection.grades.problems[problem] for problem in order if margins[problem] > 0],
+        lost=[selection.grades.problems[problem] for problem in order if margins[problem] < 0],
+        notes=[*_notes(selection, pairs), *panel_caveats(selection.models)],
     )
 
 
-def compare_all(scope: Scope, only: str | None = None) -> AllComparisons:
+def compare_all(selection: Selection, only: str | None = None) -> AllComparisons:
     """Every pair of solvers, or `only` against each of the others, with Holm's correction."""
-    if only is not None and only not in scope.grades.solvers:
-        raise scope.grades.unknown("solver", only)
+    if only is not None and only not in selection.grades.solvers:
+        raise selection.grades.unknown("solver", only)
     ranked = sorted(
-        solver_rates(scope), key=lambda rates: (rates.name != only, -np.nan_to_num(rates.mean(rates.passed)))
+        solver_rates(selection), key=lambda rates: (rates.name != only, -np.nan_to_num(rates.mean(rates.passed)))
     )
     if only is None and len(ranked) > _MOST_SOLVERS:
         raise InputError(f"{len(ranked):,} solvers make too many pairs. Name one or two.")
     sides = {rates.name: rates.on_all_problems() for rates in ranked}
-    pairs = {(a, b): pair_up(scope, sides[a], sides[b]) for a, b in combinations(sides, 2) if only in (None, a)}
+    pairs = {(a, b): pair_up(selection, sides[a], sides[b]) for a, b in combinations(sides, 2) if only in (None, a)}
     panels = [each.panel() for each in pairs.values()]
     adjusted = holm([panel.p_value for panel in panels])
     rows = [
@@ -70,47 +151,47 @@ def compare_all(scope: Scope, only: str | None = None) -> AllComparisons:
         else []
     )
     return AllComparisons(
-        rubric=scope.grades.rubric.name, comparisons=rows, notes=[note, *uneven, *panel_caveats(scope.models)]
+        rubric=selection.grades.rubric.name, comparisons=rows, notes=[note, *uneven, *panel_caveats(selection.models)]
     )
 
 
-def pair_up(scope: Scope, a: Floats, b: Floats) -> Paired:
-    return paired(a, b, list(scope.panel.values()), np.arange(len(a)))
+def pair_up(selection: Selection, a: Floats, b: Floats) -> Paired:
+    return paired(a, b, list(selection.panel.values()), np.arange(len(a)))
 
 
-def _problems(scope: Scope, condition: str) -> set[int]:
+def _problems(selection: Selection, condition: str) -> set[int]:
     tag, _, value = condition.partition("=")
-    return set(scope.narrowed({tag: value}).problem.tolist())
+    return set(selection.narrowed({tag: value}).problem.tolist())
 
 
-def _side(scope: Scope, name: str) -> Floats:
+def _side(selection: Selection, name: str) -> Floats:
     """Problems by judges: the share passed, 0 where nothing was submitted, NaN where no review is settled."""
-    if name in scope.grades.solvers:
-        found = (rates.on_all_problems() for rates in solver_rates(scope) if rates.name == name)
-        return next(found, np.full((len(scope.problems), len(scope.panel)), np.nan))
+    if name in selection.grades.solvers:
+        found = (rates.on_all_problems() for rates in solver_rates(selection) if rates.name == name)
+        return next(found, np.full((len(selection.problems), len(selection.panel)), np.nan))
     tag, equals, value = name.partition("=")
     if not equals:
-        raise scope.grades.unknown("solver", name)
-    side = scope.narrowed({tag: value})
-    rows = side.submissions[scope.reviews.submission] & (scope.reviews.rank != PENDING)
-    shape = len(scope.problems), len(scope.panel)
-    cells = scope.problem[rows] * shape[1] + scope.column[rows]
-    grid = group_means(cells, (scope.reviews.rank[rows] >= scope.pass_rank).astype(float), shape[0] * shape[1]).reshape(
-        shape
-    )
-    missing = scope.problems.copy()
-    missing[scope.grades.submissions.problem[side.submissions]] = False
+        raise selection.grades.unknown("solver", name)
+    side = selection.narrowed({tag: value})
+    rows = side.submissions[selection.reviews.submission] & (selection.reviews.rank != PENDING)
+    shape = len(selection.problems), len(selection.panel)
+    cells = selection.problem[rows] * shape[1] + selection.column[rows]
+    grid = group_means(
+        cells, (selection.reviews.rank[rows] >= selection.pass_rank).astype(float), shape[0] * shape[1]
+    ).reshape(shape)
+    missing = selection.problems.copy()
+    missing[selection.grades.submissions.problem[side.submissions]] = False
     grid[np.ix_(missing, ~np.isnan(grid).all(axis=0))] = 0
     return grid
 
 
-def _notes(scope: Scope, pairs: Paired) -> Iterator[str]:
+def _notes(selection: Selection, pairs: Paired) -> Iterator[str]:
     if not pairs.judges:
         yield "There is nothing to compare: no judge has reviewed both sides, or a filter removed one."
         return
-    if others := [judge for judge in scope.panel.values() if judge not in pairs.judges]:
+    if others := [judge for judge in selection.panel.values() if judge not in pairs.judges]:
         yield f"Left out, because they did not review both sides: {listed(others)}."
-    if dropped := int(np.isnan(pairs.a[scope.problems]).sum()):
+    if dropped := int(np.isnan(pairs.a[selection.problems]).sum()):
         yield f"Left out, because a review is pending or was never assigned: {count(dropped, 'pair')}."
     yield (
         "Incomplete reviews and missing submissions count as not passed. Each p is an exact test that flips the signs "

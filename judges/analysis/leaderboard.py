@@ -1,51 +1,166 @@
-"""Who solved how much, and how firm the ranking is."""
+"""`judges leaderboard`: who solved how much, and how firm the ranking is. Its tables are in `leaderboard_tables`."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from itertools import pairwise
+from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from judges.analysis import leaderboard_tables
 from judges.analysis.caveats import panel_caveats, uneven_panel_caveats
 from judges.analysis.compare import pair_up
-from judges.analysis.families import family, family_lenience
-from judges.analysis.reference import Reference
-from judges.analysis.results.leaderboard import Leaderboard, Neighbours, SolverRow
-from judges.analysis.scope import Scope
-from judges.analysis.solver_rates import solver_rates
-from judges.analysis.solver_row import solver_row
-from judges.domain.errors import InputError
-from judges.domain.record import Json
-from judges.domain.wording import count, listed
+from judges.analysis.experts import ExpertLabels, audited
+from judges.analysis.result import Charted
+from judges.analysis.selection import Selection
+from judges.analysis.solver_rates import SolverRates, solver_rates
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.wording import count, listed
+from judges.report.tables import Table
+from judges.stats.arrays import Floats, Mask, mean_of_known
+from judges.stats.calibration import corrected_rate
+from judges.stats.estimate import Estimate, Share, defined
+from judges.stats.rates import padded_mean, share_of, wald_interval
+from judges.store.grades import INCOMPLETE, OVERCLAIM
+
+if TYPE_CHECKING:
+    from judges.report.charts import Chart
 
 
-def leaderboard(scope: Scope, interval: str = "padded") -> Leaderboard:
+@dataclass(frozen=True)
+class SolverRow:
+    solver: str
+    rate: Estimate
+    corrected: Estimate | None
+    """The rate that the experts would give, where an audit allows it."""
+    by_judge: dict[str, float | None]
+    passed_by_judge: dict[str, float]
+    """In problems; attempts and repeats make fractions."""
+    shares: dict[str, float | None]
+    """Of each grade, of `incomplete` and of `missing`. They add up to 1."""
+    outcomes: dict[str, float | None]
+    counts: dict[str, int]
+    """Reviews with each grade."""
+    substantive_rate: Estimate | None
+    substantive_among_unsolved: Share | None
+    overclaims: dict[str, int]
+    overclaim_rate: Share | None
+    """Detected, among the reviews that determined it."""
+    overclaim_coverage: float | None
+    """The share of settled reviews that determined it."""
+    attempted_rate: float | None
+    score: Estimate | None
+    solver_usage: dict[str, float]
+    """The solver's own mean `cost`, `input_tokens` and `output_tokens`, where the input has such columns."""
+    problems: int
+    missing: int
+    incomplete: int
+    pending: int
+    provisional: bool
+    ties: int
+    """Submissions that exactly half of the judges passed and the other half failed."""
+
+
+@dataclass(frozen=True)
+class FamilyLenience:
+    judge: str
+    family: str
+    solvers: list[str]
+    problems: int
+    lenience: Estimate
+    """Its excess over judges of other families on these solvers, less that excess on the other solvers."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    a: str
+    b: str
+    difference: Estimate
+    p_value: float | None
+    distinguishable: bool
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Leaderboard(Charted):
+    rubric: str
+    passes_at: str
+    ranked_by: str
+    interval: str
+    judges: list[str]
+    solvers: list[SolverRow]
+    """Best first."""
+    neighbours: list[Neighbours]
+    leave_one_out: dict[str, dict[str, int]]
+    """By the judge left out, each solver's place. Equal rates share a place."""
+    own_family: list[FamilyLenience]
+    solved_by: list[Json]
+    """Each submission that any judge passed in the first repeat, with the judges that did."""
+
+    def chart(self) -> "Chart":
+        """Each solver's rate with its interval, beside the corrected rate where there is one."""
+        from judges.report.charts import intervals
+
+        if self.ranked_by == "score":
+            return intervals(
+                {"": {row.solver: row.score for row in self.solvers if row.score}}, "Mean score", as_percent=False
+            )
+        series = {"judged": {row.solver: row.rate for row in self.solvers}}
+        if corrected := {row.solver: row.corrected for row in self.solvers if row.corrected}:
+            series["corrected by experts"] = corrected
+        return intervals(series, f'Graded "{self.passes_at}" or better')
+
+    def shares_chart(self) -> "Chart":
+        from judges.report.charts import shares
+
+        grades = list(self.solvers[0].counts) if self.solvers else []
+        return shares(
+            {row.solver: row.shares for row in self.solvers}, grades, "Share of each grade, averaged over judges"
+        )
+
+    def headline(self) -> list[Table]:
+        """The few tables that end a run."""
+        return leaderboard_tables.headline(self) if self.solvers else []
+
+    def _tables(self) -> list[Table]:
+        return [*self.headline(), *leaderboard_tables.details(self)] if self.solvers else []
+
+    def _records(self) -> list[Json]:
+        return [asdict(row) for row in self.solvers]
+
+
+def leaderboard(selection: Selection, interval: str = "padded") -> Leaderboard:
     if interval not in ("padded", "wald"):
         raise InputError(f'--interval takes padded or wald, not "{interval}".')
-    reference = Reference.of(scope) if scope.grades.experts else None
-    rates = {each.name: each for each in solver_rates(scope)}
-    rows = sorted((solver_row(each, reference, wald=interval == "wald") for each in rates.values()), key=_standing)
-    if scope.grades.rubric.headline == "score":
+    experts = ExpertLabels.of(selection) if selection.grades.experts else None
+    rates = {each.name: each for each in solver_rates(selection)}
+    rows = sorted((solver_row(each, experts, wald=interval == "wald") for each in rates.values()), key=_standing)
+    if selection.grades.rubric.headline == "score":
         rows.sort(key=lambda row: -((row.score and row.score.value) or 0))
     neighbours = []
     for a, b in pairwise(row.solver for row in rows):
-        panel = pair_up(scope, rates[a].on_all_problems(), rates[b].on_all_problems()).panel()
+        panel = pair_up(selection, rates[a].on_all_problems(), rates[b].on_all_problems()).panel()
         neighbours.append(
             Neighbours(a, b, panel.difference, panel.p_value, panel.p_value is not None and panel.p_value < 0.05)
         )
-    has_kin = {family(model or judge) for judge, model in scope.models.items()} & set(map(family, rates)) - {None}
+    has_kin = {family(model or judge) for judge, model in selection.models.items()} & set(map(family, rates)) - {None}
     grids = [each.on_all_problems(missing=np.nan) for each in rates.values()] if has_kin else []
     return Leaderboard(
-        rubric=scope.grades.rubric.name,
-        passes_at=scope.passes_at,
-        ranked_by=scope.grades.rubric.headline,
+        rubric=selection.grades.rubric.name,
+        passes_at=selection.passes_at,
+        ranked_by=selection.grades.rubric.headline,
         interval=interval,
-        judges=list(scope.panel.values()),
+        judges=list(selection.panel.values()),
         solvers=rows,
         neighbours=neighbours,
-        leave_one_out={judge: _places(rows, judge) for judge in scope.panel.values() if len(scope.panel) > 1},
-        own_family=list(family_lenience(scope, list(rates), grids)),
-        solved_by=list(_solved_by(scope)),
-        notes=list(_notes(scope, rows, neighbours)),
+        leave_one_out={judge: _places(rows, judge) for judge in selection.panel.values() if len(selection.panel) > 1},
+        own_family=list(family_lenience(selection, list(rates), grids)),
+        solved_by=list(_solved_by(selection)),
+        notes=list(_notes(selection, rows, neighbours)),
     )
 
 
@@ -62,16 +177,16 @@ def _standing(row: SolverRow) -> tuple[float, ...]:
     return tuple(-round(figure, 12) for figure in (rate, *(row.shares[grade] or 0 for grade in reversed(row.counts))))
 
 
-def _solved_by(scope: Scope) -> Iterator[Json]:
-    submissions, table = scope.by_judge(scope.reviews.rank)
-    passes, names = table >= scope.pass_rank, list(scope.panel.values())
+def _solved_by(selection: Selection) -> Iterator[Json]:
+    submissions, table = selection.by_judge(selection.reviews.rank)
+    passes, names = table >= selection.pass_rank, list(selection.panel.values())
     totals = passes.sum(axis=1)
     for row in np.argsort(-totals, kind="stable")[: int((totals > 0).sum())]:
         judges = [name for name, passed in zip(names, passes[row].tolist(), strict=True) if passed]
-        yield scope.grades.identify(submissions[row]) | {"judges": judges}
+        yield selection.grades.identify(submissions[row]) | {"judges": judges}
 
 
-def _notes(scope: Scope, rows: list[SolverRow], neighbours: list[Neighbours]) -> Iterator[str]:
+def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbours]) -> Iterator[str]:
     if not rows:
         yield "No review matches. `judges status` shows what is retired."
         return
@@ -83,16 +198,137 @@ def _notes(scope: Scope, rows: list[SolverRow], neighbours: list[Neighbours]) ->
         yield 'A problem with no submission counts as not passed; "of attempted" leaves those out.'
     if any(row.provisional for row in rows):
         yield "Provisional rows lack some reviews: each judge's rate is taken from those that it has given."
-    yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(scope.panel))
+    yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(selection.panel))
     if any(row.ties for row in rows):
         yield "A tie is a submission that half of the judges passed and half failed."
-    yield from panel_caveats(scope.models)
+    yield from panel_caveats(selection.models)
     if any(row.corrected for row in rows):
         yield (
             "A corrected rate is what the experts would give these same submissions; its interval covers the "
             "audit's draw."
         )
-    if not scope.reviews.is_check.all():
+    if not selection.reviews.is_check.all():
         yield (
             "The rates are the judges' opinions. Their intervals cover the choice of problems, not the judges' errors."
         )
+
+
+def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) -> SolverRow:
+    rubric, rank, claims = rates.selection.grades.rubric, rates.reviews.rank, rates.reviews.overclaim
+    rate, audit = rates.estimate(rates.passed), audited(rates, experts) if experts else None
+    ranks = {grade: at for at, grade in enumerate(rubric.grades)}
+    shares = {
+        name: defined(rates.mean(rates.grid(rank == at))) for name, at in (ranks | {"incomplete": INCOMPLETE}).items()
+    }
+    judges = list(rates.selection.panel.values())
+    by_judge = dict(zip(judges, map(defined, rates.by_judge(rates.passed)), strict=True))
+    outcomes = {
+        outcome: [ranks[step.grade] for step in rubric.scale if step.outcome == outcome]
+        for outcome in ("solved", "partial", "unsolved")
+    }
+    substantive = rank >= ranks[rubric.passing(rubric.substantive_at)[0]] if rubric.substantive_at else None
+    is_unsolved = (rank >= 0) & (rank < ranks[rubric.passing()[0]])
+    is_determined = (claims == 0) | (claims == 1)
+    return SolverRow(
+        solver=rates.name,
+        rate=wald_interval(rate.value, rates.problems) if wald else rate,
+        corrected=corrected_rate(audit.judged, audit.strata) if audit and audit.strata else None,
+        by_judge={judge: value for judge, value in by_judge.items() if value is not None},
+        passed_by_judge={
+            judge: float(passes)
+            for judge, passes in zip(judges, np.nansum(rates.passed, axis=0), strict=True)
+            if by_judge[judge] is not None
+        },
+        shares=shares | {"missing": 1 - rates.attempted_share},
+        outcomes={name: defined(rates.mean(rates.grid(np.isin(rank, at)))) for name, at in outcomes.items() if at},
+        counts={grade: int((rank == at).sum()) for grade, at in ranks.items()},
+        substantive_rate=None if substantive is None else rates.estimate(rates.grid(substantive)),
+        substantive_among_unsolved=None if substantive is None else _share(rates, substantive, is_unsolved),
+        overclaims={name: int((claims == code).sum()) for code, name in enumerate(OVERCLAIM)},
+        overclaim_rate=_share(rates, claims == OVERCLAIM.index("detected"), is_determined)
+        if (claims >= 0).any()
+        else None,
+        overclaim_coverage=float(is_determined.mean()) if (claims >= 0).any() else None,
+        attempted_rate=None if rate.value is None else rate.value / rates.attempted_share,
+        score=_score(rates),
+        solver_usage=_usage(rates),
+        problems=rates.problems,
+        missing=int(rates.missing.sum()),
+        incomplete=int((rank == INCOMPLETE).sum()),
+        pending=rates.pending,
+        provisional=bool(rates.pending) or rates.unassigned,
+        ties=_ties(rates),
+    )
+
+
+def _share(rates: SolverRates, hits: Mask, among: Mask) -> Share:
+    problems = rates.selection.grades.submissions.problem[rates.reviews.submission[among]]
+    return share_of(hits[among], problems)
+
+
+def _score(rates: SolverRates) -> Estimate | None:
+    scores = np.array([step.score for step in rates.selection.grades.rubric.scale if step.score is not None])
+    if not len(scores):
+        return None
+    rank = rates.reviews.rank
+    earned = np.where(rank >= 0, scores[rank.clip(0)], scores.min())
+    return rates.estimate(rates.grid(earned), (scores.min(), scores.max()))
+
+
+def _usage(rates: SolverRates) -> dict[str, float]:
+    every = rates.selection.grades.submissions
+    found = defaultdict(list)
+    for text in every.tags[rates.selection.submissions & (every.solver == rates.code)]:
+        for name, value in json.loads(text).items() if "cost" in text or "_tokens" in text else ():
+            if name in ("cost", "input_tokens", "output_tokens") and re.fullmatch(r"\d+\.?\d*(e[-+]?\d+)?", value):
+                found[name].append(float(value))
+    return {name: fmean(values) for name, values in found.items()}
+
+
+def _ties(rates: SolverRates) -> int:
+    first = rates.reviews.take((rates.reviews.repeat == 1) & (rates.reviews.rank >= 0))
+    votes = np.bincount(first.submission)
+    passes = np.bincount(first.submission, first.rank >= rates.selection.pass_rank)
+    return int(((votes == len(rates.selection.panel)) & (2 * passes == votes)).sum())
+
+
+_FAMILIES = {
+    "Anthropic": "claude|opus|sonnet|haiku|fable",
+    "DeepSeek": "deepseek",
+    "Google": "gemini|gemma",
+    "Meta": "llama",
+    "Mistral": "mistral|magistral|mixtral",
+    "Moonshot": "kimi",
+    "OpenAI": "gpt|chatgpt|o[134]",
+    "Qwen": "qwen|qwq",
+    "SmolLM": "smollm",
+    "xAI": "grok",
+    "Z.ai": "glm",
+}
+
+
+def family(name: str) -> str | None:
+    """Guessed from a model's name, without the provider that serves it."""
+    model = name.lower().rpartition("/")[2]
+    found = {
+        key: match.start()
+        for key, words in _FAMILIES.items()
+        if (match := re.search(rf"(?<![a-z])({words})(?![a-z])", model))
+    }
+    return min(found, key=found.__getitem__, default=None)
+
+
+def family_lenience(selection: Selection, solvers: Sequence[str], grids: Sequence[Floats]) -> Iterator[FamilyLenience]:
+    """`grids` has, for each solver, the share passed by problem and judge; NaN where there is no review."""
+    families = [family(model or judge) for judge, model in selection.models.items()]
+    of_solvers = np.array([family(solver) for solver in solvers])
+    for column, (judge, own) in enumerate(zip(selection.models, families, strict=True)):
+        is_kin, outsiders = of_solvers == own, [each != own for each in families]
+        if own is None or not is_kin.any():
+            continue
+        excess = np.array([grid[:, column] - mean_of_known(grid[:, outsiders], axis=1) for grid in grids])
+        differences = mean_of_known(excess[is_kin], axis=0) - mean_of_known(excess[~is_kin], axis=0)
+        known = differences[~np.isnan(differences)]
+        kin = [solver for solver, flag in zip(solvers, is_kin, strict=True) if flag]
+        bound = max(1, float(np.abs(known).max(initial=0)))
+        yield FamilyLenience(judge, own, kin, len(known), padded_mean(known, bounds=(-bound, bound), padding=1))

@@ -1,12 +1,55 @@
-"""Two sides' pass rates on the same problems, judge by judge. `compare` and `ab` both come to this."""
+"""Two sides' pass rates on the same problems, judge by judge. `compare`, `ab` and the leaderboard all use it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judges.analysis.results.pairs import JudgePairs, PanelPairs
+from judges.report.tables import Table, p_value, percent, with_interval
 from judges.stats.arrays import Codes, Floats, group_means, mean_of_known
+from judges.stats.estimate import Estimate
 from judges.stats.paired import holm, mean_difference, sign_flip_p
+
+
+@dataclass(frozen=True)
+class JudgePairs:
+    judge: str
+    pairs: int
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+    difference: Estimate
+    p_value: float | None
+    p_holm: float | None = None
+
+
+@dataclass(frozen=True)
+class PanelPairs:
+    problems: int
+    rate_a: float | None
+    rate_b: float | None
+    difference: Estimate
+    """A − B."""
+    p_value: float | None
+
+
+def paired_tables(a: str, b: str, judges: list[JudgePairs], panel: PanelPairs) -> list[Table]:
+    summary = [
+        f"{panel.problems:,}",
+        percent(panel.rate_a),
+        percent(panel.rate_b),
+        with_interval(panel.difference),
+        p_value(panel.p_value),
+    ]
+    counts = ("pairs", "both", "only_a", "only_b", "neither")
+    rows = [
+        [each.judge, *(f"{getattr(each, name):,}" for name in counts), p_value(each.p_value), p_value(each.p_holm)]
+        for each in judges
+    ]
+    return [
+        Table(f"A = {a}, B = {b}", ["problems", "rate A", "rate B", "A − B (95% interval)", "p"], [summary], labels=0),
+        Table("Passed, by judge", ["judge", "pairs", "both", "only A", "only B", "neither", "p", "Holm"], rows),
+    ]
 
 
 @dataclass(frozen=True)

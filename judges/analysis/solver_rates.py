@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from judges.analysis.scope import Scope
+from judges.analysis.selection import Selection
 from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known
 from judges.stats.estimate import Estimate
 from judges.stats.rates import padded_mean
@@ -16,16 +16,16 @@ from judges.store.grades import PENDING
 class SolverRates:
     """One solver's settled reviews, on a grid of the problems that it attempted by the panel's judges."""
 
-    def __init__(self, scope: Scope, solver: int, rows: Codes) -> None:
-        """`rows` are the solver's positions in `scope.reviews`."""
-        self.scope, self.code, self.name = scope, solver, scope.grades.solvers[solver]
-        self.attempted, self.missing = scope.problems_of(solver)
-        is_settled = scope.reviews.rank[rows] != PENDING
+    def __init__(self, selection: Selection, solver: int, rows: Codes) -> None:
+        """`rows` are the solver's positions in `selection.reviews`."""
+        self.selection, self.code, self.name = selection, solver, selection.grades.solvers[solver]
+        self.attempted, self.missing = selection.problems_of(solver)
+        is_settled = selection.reviews.rank[rows] != PENDING
         self.pending = int((~is_settled).sum())
-        self.reviews = scope.reviews.take(rows[is_settled])
-        self._shape = int(self.attempted.sum()), len(scope.panel)
-        self._column = scope.column[rows[is_settled]]
-        row = (np.cumsum(self.attempted) - 1)[scope.problem[rows[is_settled]]]
+        self.reviews = selection.reviews.take(rows[is_settled])
+        self._shape = int(self.attempted.sum()), len(selection.panel)
+        self._column = selection.column[rows[is_settled]]
+        row = (np.cumsum(self.attempted) - 1)[selection.problem[rows[is_settled]]]
         self._cell = row * self._shape[1] + self._column
 
     @cached_property
@@ -38,12 +38,12 @@ class SolverRates:
 
     @cached_property
     def passed(self) -> Floats:
-        return self.grid(self.reviews.rank >= self.scope.pass_rank)
+        return self.grid(self.reviews.rank >= self.selection.pass_rank)
 
     @cached_property
     def unassigned(self) -> bool:
         """Whether some judge of the panel has no settled review of some submission."""
-        submissions = (self.scope.submissions & (self.scope.grades.submissions.solver == self.code)).sum()
+        submissions = (self.selection.submissions & (self.selection.grades.submissions.solver == self.code)).sum()
         pairs = np.unique(self.reviews.submission * self._shape[1] + self._column)
         return bool(len(pairs) < submissions * self._shape[1])
 
@@ -82,9 +82,9 @@ class SolverRates:
         return replace(spread, value=value, low=min(value, spread.low or 0), high=max(value, spread.high or 0))
 
 
-def solver_rates(scope: Scope) -> Iterator[SolverRates]:
-    """For each solver with a slot in the scope, in order of name."""
-    order = np.argsort(scope.solver, kind="stable")
-    solvers, starts = np.unique(scope.solver[order], return_index=True)
+def solver_rates(selection: Selection) -> Iterator[SolverRates]:
+    """For each solver with a slot in the selection, in order of name."""
+    order = np.argsort(selection.solver, kind="stable")
+    solvers, starts = np.unique(selection.solver[order], return_index=True)
     for solver, rows in zip(solvers, np.split(order, starts[1:]), strict=False):
-        yield SolverRates(scope, int(solver), rows)
+        yield SolverRates(selection, int(solver), rows)

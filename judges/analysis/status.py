@@ -1,12 +1,82 @@
-"""How far a study has come, and what it has cost."""
+"""`judges status`: how far a study has come, and what it has cost."""
 
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 
-from judges.analysis.results.status import JudgeProgress, Status
-from judges.domain.record import Json
-from judges.domain.wording import count, dollars, listed
+from judges.analysis.result import Result
+from judges.core.record import Json
+from judges.core.wording import count, dollars, listed
+from judges.report.tables import Table, percent
 from judges.store import progress, state
 from judges.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class JudgeProgress:
+    rubric: str
+    judge: str
+    complete: int
+    incomplete: int
+    pending: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    sound_without_running: int
+    """Reviews that call the computations sound though the judge ran no code."""
+    quotes: int
+    quotes_not_found: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Status(Result):
+    problems: int
+    solvers: int
+    submissions: int
+    complete: int
+    incomplete: int
+    pending: int
+    superseded: int
+    cost_usd: float | None
+    """Of every recorded request; None if the cost of some reply is unknown."""
+    judges: list[JudgeProgress]
+    reasons: list[Json]
+    retired: dict[str, list[str]]
+
+    def _records(self) -> list[Json]:
+        return [asdict(row) for row in self.judges]
+
+    def _tables(self) -> list[Table]:
+        counts = ("complete", "incomplete", "pending", "requests")
+        tables = [
+            Table(
+                f"{rubric}: {count(self.submissions, 'submission')}, {count(self.problems, 'problem')}, "
+                f"{count(self.solvers, 'solver')}",
+                ["judge", *counts, "tokens in", "tokens out", "spent"],
+                [
+                    [
+                        row.judge,
+                        *(f"{getattr(row, name):,}" for name in (*counts, "input_tokens", "output_tokens")),
+                        dollars(row.cost_usd),
+                    ]
+                    for row in self.judges
+                    if row.rubric == rubric
+                ],
+            )
+            for rubric in dict.fromkeys(row.rubric for row in self.judges)
+        ]
+        if any(row.quotes or row.sound_without_running for row in self.judges):
+            columns = ["rubric", "judge", "quotes", "not in the submission", "computations called sound, none run"]
+            tables.append(Table("Evidence", columns, [_evidence(row) for row in self.judges], labels=2))
+        if self.reasons:
+            rows = [[row["judge"], row["status"], row["reason"], f"{row['reviews']:,}"] for row in self.reasons]
+            tables.append(Table("What went wrong", ["judge", "status", "for example", "reviews"], rows, labels=3))
+        return tables
+
+
+def _evidence(row: JudgeProgress) -> list[str]:
+    not_found = f"{row.quotes_not_found:,} ({percent(row.quotes_not_found / row.quotes if row.quotes else None)})"
+    return [row.rubric, row.judge, f"{row.quotes:,}", not_found, f"{row.sound_without_running:,} of {row.complete:,}"]
 
 
 def status(snapshot: Snapshot) -> Status:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from judges.analysis.sampling import disputed_sample, random_sample
-from judges.analysis.scope import Scope
-from judges.domain.digests import digest_of
-from judges.domain.errors import InputError
-from judges.domain.rubric import Rubric
-from judges.domain.wording import count
-from judges.report.page import page
+from judges.analysis.selection import Selection
+from judges.core.digests import digest_of
+from judges.core.errors import InputError
+from judges.core.rubric import Rubric
+from judges.core.wording import count
+from judges.report.html.page import page
 from judges.store import entries, grades, snapshot
 from judges.store.queries import write_csv
 from judges.store.submissions import StoredSubmission, stored_submissions
 from judges.store.writer import Writer
+from judges.trust.audit import disputed_sample, random_sample
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _SHEET, _PAGE = "sheet.csv", "audit.html"
 
 
 @dataclass(frozen=True)
-class Packet:
+class AuditPacket:
     sheet: Path
     page: Path
     items: list[str]
@@ -32,7 +32,7 @@ class Packet:
     drawn: int
 
 
-def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: int, disputed: bool) -> Packet:
+def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: int, disputed: bool) -> AuditPacket:
     if (size is None and not disputed) or (size or 0) < 0:
         raise InputError("Give --size: how many more submissions to draw, over all solvers.")
     if (folder / _SHEET).exists():
@@ -42,7 +42,10 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
             found = grades.load(study, rubric)
             is_graded = np.isin(np.arange(len(found.submissions.solver)), found.expert_reviews.submission)
             if disputed:
-                drawn, earlier = [each for each in disputed_sample(Scope.of(found)) if not is_graded[each]][:size], []
+                drawn, earlier = (
+                    [each for each in disputed_sample(Selection.of(found)) if not is_graded[each]][:size],
+                    [],
+                )
             else:
                 drawn = random_sample(found, size or 0, seed)
                 earlier = np.flatnonzero(found.submissions.is_drawn & ~is_graded).tolist()
@@ -64,7 +67,7 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
             f"The study has no text for {count(textless, 'item')}, so the page cannot show them. "
             "Send those texts with it; the view audit_items says which submission each item is."
         )
-    return Packet(folder / _SHEET, folder / _PAGE, list(waiting), len(drawn))
+    return AuditPacket(folder / _SHEET, folder / _PAGE, list(waiting), len(drawn))
 
 
 def _item_name(stored: StoredSubmission) -> str:

@@ -1,35 +1,71 @@
-"""Whether this machine is ready to grade."""
+"""`judges doctor`: whether this machine is ready to grade."""
 
 import shutil
 import time
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from judges import bundled
-from judges.analysis.results.diagnosis import Diagnosis, Finding
+from judges.analysis.result import Result
 from judges.api.arguments import DEFAULT_DB, PathLike, database_path
 from judges.api.blocking import blocking
 from judges.api.job import choose_panel
-from judges.domain.errors import InputError
-from judges.domain.exchange import Failure
-from judges.domain.panel import Judge
-from judges.domain.study import Problem, Submission
-from judges.domain.wording import count, dollars
-from judges.extras import EXTRAS, has_extra, install_command
-from judges.grading import loop
-from judges.grading.brief import Brief
-from judges.grading.conversation import Conversation
-from judges.grading.schema import UnusableReplyError
-from judges.inputs.rubrics import Library, read_rubric
+from judges.core import bundled
+from judges.core.errors import InputError
+from judges.core.exchange import Failure
+from judges.core.extras import EXTRAS, has_extra, install_command
+from judges.core.panel import Judge
+from judges.core.record import Json
+from judges.core.study import Problem, Submission
+from judges.core.wording import count, dollars
+from judges.graders.llm import loop
+from judges.graders.llm.brief import RequestTemplate
+from judges.graders.llm.conversation import Conversation
+from judges.graders.llm.schema import UnusableReplyError
+from judges.inputs.rubrics import PinnedFiles, read_rubric
 from judges.providers.transport import from_this_machine
+from judges.report.tables import Table
 from judges.sandbox import python
 from judges.store import snapshot, state
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DoctorReport(Result):
+    ok: bool
+    """Whether every judge answered usably. The rest of the machine is optional."""
+    judges: list[Finding]
+    machine: list[Finding]
+
+    def _records(self) -> list[Json]:
+        return [asdict(finding) for finding in (*self.judges, *self.machine)]
+
+    def _tables(self) -> list[Table]:
+        return [
+            Table(
+                title,
+                ["", "state", ""],
+                [[each.name, "ok" if each.ok else bad, each.detail] for each in findings],
+                3,
+            )
+            for title, findings, bad in (
+                ("Judges", self.judges, "FAILED"),
+                ("This machine", self.machine, "missing"),
+            )
+        ]
+
 
 _PROBLEM = Problem(id="doctor", statement="What is 2 + 3?")
 _SUBMISSION = Submission(problem_id="doctor", solver="doctor", text="2 + 3 = 5.")
 _LONGEST_WAIT = 120  # seconds
 
 
-async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> Diagnosis:
+async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> DoctorReport:
     """Try each judge with one small request, in its own output mode, and test the sandbox and the extras.
 
     `panel` is a panel file or a study folder. Nothing is stored.
@@ -39,7 +75,7 @@ async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_
     folder = Path(panel) if panel and Path(panel).is_dir() else None  # noqa: ASYNC240
     judges, default = choose_panel(None if folder else panel, [folder] if folder else [], seated)
     findings = [await _try(judge) for judge in judges]
-    return Diagnosis(
+    return DoctorReport(
         ok=all(finding.ok for finding in findings),
         judges=findings,
         machine=[_sandbox(), _lean(), *map(_extra, EXTRAS)],
@@ -51,7 +87,7 @@ doctor = blocking(doctor_async)
 
 
 async def _try(judge: Judge) -> Finding:
-    brief = Brief(read_rubric(bundled.ROOT / "data" / "doctor.yaml", Library({})), judge)
+    brief = RequestTemplate(read_rubric(bundled.ROOT / "data" / "doctor.yaml", PinnedFiles({})), judge)
     conversation = Conversation(brief, _PROBLEM, _SUBMISSION)
     quick = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
     try:
@@ -67,7 +103,7 @@ async def _try(judge: Judge) -> Finding:
     )
     detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
     try:
-        conversation.hear(answer)
+        conversation.add_reply(answer)
         conversation.read()
     except UnusableReplyError as error:
         advice = loop.ended_early(answer) or f"{error}. If this happens again, try another `output`"

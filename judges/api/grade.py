@@ -9,7 +9,7 @@ from judges.api.arguments import DEFAULT_DB, PathLike, database_path
 from judges.api.blocking import blocking
 from judges.api.job import read_job
 from judges.api.results import Results
-from judges.api.running import Confirm, RunOptions, carry_out
+from judges.api.running import Confirm, RunOptions, run_job
 
 
 async def grade_async(
@@ -44,7 +44,7 @@ async def grade_async(
     )
     job = replace(job, repeats=repeats, limit=limit, retry_incomplete=retry_incomplete)
     results = Results(database, rubric=job.rubrics[0].name if len(job.rubrics) == 1 else None)
-    results.run = await carry_out(job, database, options)
+    results.run = await run_job(job, database, options)
     return results
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.api.results import Results
-from judges.domain.errors import InputError, retired_name
-from judges.domain.rubric import Rubric
-from judges.domain.wording import count, did_you_mean, listed
+from judges.core.errors import InputError, retired_name
+from judges.core.rubric import Rubric
+from judges.core.wording import count, did_you_mean, listed
 from judges.inputs.grades import GradeFile, read_grades
 from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.problems import read_problems
-from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
+from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, read_rubric
 from judges.store import entries, snapshot, state
-from judges.store.imports import Holdings, imported_grades
+from judges.store.imports import ImportTarget, imported_grades
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 from judges.store.writer import Writer
@@ -41,7 +41,7 @@ def import_grades(
     with Writer(database) as writer:
         with snapshot.read(database, must_exist=False) as study:
             chosen, new_rows = _rubric(study, rubric, expert)
-            held, known, retired = Holdings(study), state.names(study), state.retired(study)
+            held, known, retired = ImportTarget(study), state.names(study), state.retired(study)
         solvers = {identity[1] for identity in held.submissions}
         lone_solver = solver or (solvers.pop() if len(solvers) == 1 else path.stem)
         found = read_grades(
@@ -84,7 +84,7 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
         return state.rubric(study, DEFAULT_RUBRIC if len(scales) > 1 else next(iter(stored), None)), []
     if (name := str(given or DEFAULT_RUBRIC)) in stored:
         return stored[name], []
-    library = Library(state.pinned_files(study))
+    library = PinnedFiles(state.pinned_files(study))
     rubric = read_rubric(name, library)
     if rubric.name in state.retired(study)["rubric"]:
         raise retired_name("rubric", rubric.name)
@@ -96,7 +96,7 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
     return rubric, list(state.changes(study, [*entries.bundled(library.used), entries.rubric(rubric)]))
 
 
-def _check(found: GradeFile, held: Holdings, rubric: Rubric, *, is_expert: bool) -> None:
+def _check(found: GradeFile, held: ImportTarget, rubric: Rubric, *, is_expert: bool) -> None:
     # Beside a panel's grades, a slip in an expert's id must not add a problem or a solver.
     must_be_known = is_expert and not all(held.is_expert.values())
     for grade, row in zip(found.grades, found.rows, strict=True):

@@ -6,11 +6,11 @@ from pathlib import Path
 import yaml
 from jinja2 import StrictUndefined, Template
 
-from judges import bundled
 from judges.api.arguments import PathLike
-from judges.domain.errors import InputError
-from judges.domain.wording import listed
-from judges.inputs.default_panel import default_panel
+from judges.core import bundled
+from judges.core.errors import InputError
+from judges.core.wording import listed
+from judges.inputs.panels import default_panel
 
 
 def init(folder: PathLike) -> Path:

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from judges.api.arguments import PathLike
-from judges.checks.verifier import require_checkable
-from judges.domain.errors import InputError
-from judges.domain.panel import Judge, Panel
-from judges.grading.job import Job
-from judges.grading.prompts import check_prompts
-from judges.inputs.default_panel import DefaultPanel, default_panel
+from judges.core.errors import InputError
+from judges.core.panel import Judge, Panel
+from judges.graders.checks.verifier import require_checkable
+from judges.graders.llm.prompts import check_prompts
 from judges.inputs.lookalikes import warn_of_lookalikes
-from judges.inputs.panels import read_panel
-from judges.inputs.rubrics import DEFAULT_RUBRIC, Library, read_rubric
+from judges.inputs.panels import DefaultPanel, default_panel, read_panel
+from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, read_rubric
 from judges.inputs.source import read_source, settings_file, study_folders
+from judges.run.job import Job
 from judges.store import snapshot, state
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ def read_job(
     update_rubric: bool,
 ) -> Job:
     with snapshot.read(database, must_exist=False) as study:
-        library = Library({} if update_rubric else state.pinned_files(study))
+        library = PinnedFiles({} if update_rubric else state.pinned_files(study))
         stored_problems, seated, known = state.problems(study), state.default_judges(study), state.names(study)
     found = read_source(source, Path(problems) if problems else None, columns, stored_problems)
 

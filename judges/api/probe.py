@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judges import bundled
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.api.results import Results
-from judges.api.running import Confirm, RunOptions, carry_out
-from judges.domain.errors import InputError
-from judges.domain.panel import Judge
-from judges.domain.study import Identity, Submission
-from judges.domain.wording import count, did_you_mean
-from judges.grading import probes
-from judges.grading.job import Job
-from judges.inputs.rubrics import Library, read_rubric, rubric_name
-from judges.providers.tariff import tariff
+from judges.api.running import Confirm, RunOptions, run_job
+from judges.core import bundled
+from judges.core.errors import InputError
+from judges.core.panel import Judge
+from judges.core.study import Identity, Submission
+from judges.core.wording import count, did_you_mean
+from judges.inputs.rubrics import PinnedFiles, read_rubric, rubric_name
+from judges.providers.models import tariff
+from judges.run.job import Job
 from judges.store import snapshot, state
-from judges.store.probes import passed_submissions, planted_flaws
+from judges.store.reviews import passed_submissions, planted_flaws
 from judges.store.snapshot import Snapshot
 from judges.store.submissions import StoredSubmission, stored_submissions
+from judges.trust import probes
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +54,11 @@ async def probe_async(
         for judge in job.judges if budget is not None else ():  # Before the writer is paid.
             tariff(judge).require_bounded(judge)
         writing = _writing_job(job, known_right, writer)
-        left = (await carry_out(writing, database, options)).budget_left
+        left = (await run_job(writing, database, options)).budget_left
         job = replace(job, submissions=[*job.submissions, *_flawed(database, writing, known_right, dry_run)])
         options = replace(options, budget=budget if left is None else left)
     results = Results(database, rubric=job.rubrics[0].name)
-    results.run = await carry_out(replace(job, limit=limit), database, options)
+    results.run = await run_job(replace(job, limit=limit), database, options)
     return results
 
 
@@ -121,7 +121,7 @@ def _known_right(
 def _writing_job(job: Job, sound: list[Submission], writer: str) -> Job:
     """`writer` is a judge of the panel, whose settings are used, or any model."""
     judge = next((each for each in job.judges if each.name == writer), None) or Judge(name=writer, model=writer)
-    rubric = read_rubric(bundled.ROOT / "data" / "flaw-writer.yaml", Library({}))
+    rubric = read_rubric(bundled.ROOT / "data" / "flaw-writer.yaml", PinnedFiles({}))
     sources = [probes.variant(each, "source", each.text) for each in sound]
     return Job(job.problems, sources, [rubric], [judge.model_copy(update={"name": f"probe:{judge.name}"})])
 

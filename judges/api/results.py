@@ -5,44 +5,36 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
-from judges.analysis.ab import ab
-from judges.analysis.agreement import agreement
-from judges.analysis.calibration import calibrate
-from judges.analysis.compare import compare, compare_all
-from judges.analysis.dossier import dossier
-from judges.analysis.leaderboard import leaderboard
-from judges.analysis.probes import probe_results
-from judges.analysis.results.ab import RubricTest
-from judges.analysis.results.agreement import Agreement
-from judges.analysis.results.calibration import Calibration
-from judges.analysis.results.compare import AllComparisons, Comparison
-from judges.analysis.results.dossier import Dossier
-from judges.analysis.results.leaderboard import Leaderboard
-from judges.analysis.results.probes import ProbeResults
-from judges.analysis.results.result import Result
-from judges.analysis.results.status import Status
-from judges.analysis.scope import Scope
-from judges.analysis.status import status
+from judges.analysis.ab import RubricComparison, ab
+from judges.analysis.agreement import Agreement, agreement
+from judges.analysis.compare import AllComparisons, Comparison, compare, compare_all
+from judges.analysis.leaderboard import Leaderboard, leaderboard
+from judges.analysis.result import Result
+from judges.analysis.selection import Selection
+from judges.analysis.show import ProblemReviews, problem_reviews
+from judges.analysis.status import Status, status
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
-from judges.domain.errors import InputError, unknown_name
-from judges.domain.record import Json
-from judges.domain.rubric import Rubric
+from judges.core.errors import InputError, unknown_name
+from judges.core.record import Json
+from judges.core.rubric import Rubric
 from judges.inputs.rubrics import rubric_name
 from judges.store import entries, grades, queries, snapshot, state
 from judges.store.snapshot import Snapshot
 from judges.store.writer import Writer
+from judges.trust.calibration import Calibration, calibrate
+from judges.trust.probe_results import ProbeResults, probe_results
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from judges.api.audit import Packet
-    from judges.grading.summary import RunSummary
+    from judges.api.audit import AuditPacket
+    from judges.run.summary import RunSummary
 
 
 _Result = TypeVar("_Result", bound=Result)
 
 
-class Selection(TypedDict, total=False):
+class SelectionOptions(TypedDict, total=False):
     """The options that all analyses share."""
 
     where: Mapping[str, object] | None
@@ -78,16 +70,16 @@ class Results:
         return f"judges.open({str(self.path)!r})"
 
     def leaderboard(
-        self, *, interval: str = "padded", rubric: PathLike | None = None, **selection: Unpack[Selection]
+        self, *, interval: str = "padded", rubric: PathLike | None = None, **options: Unpack[SelectionOptions]
     ) -> Leaderboard:
         """Each solver's rate of passes with its interval, and how firm the ranking is."""
-        return self._analyse(lambda scope: leaderboard(scope, interval), rubric, selection)
+        return self._analyse(lambda selection: leaderboard(selection, interval), rubric, options)
 
     def agreement(
-        self, on: str = "grade", *, rubric: PathLike | None = None, **selection: Unpack[Selection]
+        self, on: str = "grade", *, rubric: PathLike | None = None, **options: Unpack[SelectionOptions]
     ) -> Agreement:
         """How far the judges agree on the `grade`, on `passed` or on `overclaim`."""
-        return self._analyse(lambda scope: agreement(scope, on), rubric, selection)
+        return self._analyse(lambda selection: agreement(selection, on), rubric, options)
 
     def compare(
         self,
@@ -95,26 +87,26 @@ class Results:
         b: str | None = None,
         *,
         rubric: PathLike | None = None,
-        **selection: Unpack[Selection],
+        **options: Unpack[SelectionOptions],
     ) -> Comparison | AllComparisons:
         """Two solvers or `TAG=VALUE` conditions; one solver against each other; or, with none named, all pairs."""
         if a is None or b is None:
-            return self._analyse(lambda scope: compare_all(scope, a or b), rubric, selection)
-        return self._analyse(lambda scope: compare(scope, a, b), rubric, selection)
+            return self._analyse(lambda selection: compare_all(selection, a or b), rubric, options)
+        return self._analyse(lambda selection: compare(selection, a, b), rubric, options)
 
-    def ab(self, rubric_a: PathLike, rubric_b: PathLike, **selection: Unpack[Selection]) -> RubricTest:
+    def ab(self, rubric_a: PathLike, rubric_b: PathLike, **options: Unpack[SelectionOptions]) -> RubricComparison:
         """What changes between two rubrics, on the same submissions and judges."""
-        first, second = self._scopes([rubric_a, rubric_b], selection)
+        first, second = self._selections([rubric_a, rubric_b], options)
         return first.analyse(
             lambda part: ab(part, replace(second, problems=part.problems, submissions=part.submissions)),
-            selection.get("by"),
+            options.get("by"),
         )
 
     def calibrate(
-        self, *, precision: float = 0.05, rubric: PathLike | None = None, **selection: Unpack[Selection]
+        self, *, precision: float = 0.05, rubric: PathLike | None = None, **options: Unpack[SelectionOptions]
     ) -> Calibration:
         """The judges' errors against expert grades, and the corrected rates. `precision` is a wanted half-width."""
-        return self._analyse(lambda scope: calibrate(scope, precision), rubric, selection)
+        return self._analyse(lambda selection: calibrate(selection, precision), rubric, options)
 
     def probes(self, *, rubric: PathLike | None = None) -> ProbeResults:
         """What the probes made by `judges.probe` show."""
@@ -129,7 +121,7 @@ class Results:
         seed: int = 0,
         disputed: bool = False,
         rubric: PathLike | None = None,
-    ) -> "Packet":
+    ) -> "AuditPacket":
         """Draw `size` more submissions at random, or take the disputed ones, and write a packet for experts."""
         from judges.api.audit import audit
 
@@ -137,20 +129,20 @@ class Results:
             chosen = self._find_rubric(study, rubric)
         return audit(self.path, chosen, Path(folder), size, seed, disputed)
 
-    def report(self, path: PathLike, *, rubric: PathLike | None = None, **selection: Unpack[Selection]) -> Path:
+    def report(self, path: PathLike, *, rubric: PathLike | None = None, **options: Unpack[SelectionOptions]) -> Path:
         """Write one HTML file that opens offline. Without `rubric`, it is about the study's first."""
         from judges.api.report import write_report
 
         with snapshot.read(self.path) as study:
             names = state.rubric_names(study)
             first = self._find_rubric(study, rubric or self._rubric or next(iter(names), None)).name
-        scopes = self._scopes([first], selection) + [
-            scope
+        selections = self._selections([first], options) + [
+            selection
             for name in names
             if name != first
-            for scope in self._scopes([name], {"where": selection.get("where")})
+            for selection in self._selections([name], {"where": options.get("where")})
         ]
-        return write_report(self.path, Path(path), scopes, selection.get("by"))
+        return write_report(self.path, Path(path), selections, options.get("by"))
 
     def status(self) -> Status:
         """Progress and spend for each judge."""
@@ -164,11 +156,11 @@ class Results:
         *,
         judge: str | None = None,
         rubric: PathLike | None = None,
-    ) -> Dossier:
+    ) -> ProblemReviews:
         """The submissions to a problem, or one solver's, with their reviews."""
         with snapshot.read(self.path) as study:
             name = self._find_rubric(study, rubric).name if rubric else None
-            return dossier(study, problem_id, solver, judge, name)
+            return problem_reviews(study, problem_id, solver, judge, name)
 
     def reviews(self) -> "pd.DataFrame":
         """The view `reviews`."""
@@ -216,17 +208,19 @@ class Results:
         with Writer(self.path) as writer:
             writer.append(entries.retirement(kind, name, retired=not undo) for kind, name in wanted)
 
-    def _analyse(self, analysis: Callable[[Scope], _Result], rubric: PathLike | None, selection: Selection) -> _Result:
-        [scope] = self._scopes([rubric], selection)
-        return scope.analyse(analysis, selection.get("by"))
+    def _analyse(
+        self, analysis: Callable[[Selection], _Result], rubric: PathLike | None, options: SelectionOptions
+    ) -> _Result:
+        [selection] = self._selections([rubric], options)
+        return selection.analyse(analysis, options.get("by"))
 
-    def _scopes(self, rubrics: list[PathLike | None], selection: Selection) -> list[Scope]:
-        for name in selection.keys() - Selection.__annotations__.keys():
+    def _selections(self, rubrics: list[PathLike | None], options: SelectionOptions) -> list[Selection]:
+        for name in options.keys() - SelectionOptions.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {name!r}")
         with snapshot.read(self.path) as study:
             found = [grades.load(study, self._find_rubric(study, rubric)) for rubric in rubrics]
-        judges = as_list(selection.get("judges"))
-        return [Scope.of(each, selection.get("where"), judges, selection.get("at")) for each in found]
+        judges = as_list(options.get("judges"))
+        return [Selection.of(each, options.get("where"), judges, options.get("at")) for each in found]
 
     def _find_rubric(self, study: Snapshot, rubric: PathLike | None) -> Rubric:
         return state.rubric(study, self._rubric if rubric is None else rubric_name(rubric))

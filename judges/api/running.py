@@ -6,20 +6,20 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from judges.display.console import say
-from judges.display.progress import showing_progress
-from judges.display.run import announce_changes, announce_work, conclude
-from judges.domain.errors import InputError
-from judges.domain.wording import count
-from judges.grading.checking import run_checks
-from judges.grading.cluster import Cluster
-from judges.grading.estimate import cost_range
-from judges.grading.job import Job
-from judges.grading.plan import Plan, make_plan
-from judges.grading.run import Run
-from judges.grading.runner import Runner, ThisMachine
-from judges.grading.seat import Seat
-from judges.grading.summary import RunSummary, summarise
+from judges.cli.console import say
+from judges.cli.progress import showing_progress
+from judges.cli.run_messages import announce_changes, announce_work, conclude
+from judges.core.errors import InputError
+from judges.core.wording import count
+from judges.run.checking import run_checks
+from judges.run.cluster import Cluster
+from judges.run.estimate import cost_range
+from judges.run.job import Job
+from judges.run.plan import Plan, make_plan
+from judges.run.runner import Runner, ThisMachine
+from judges.run.scheduler import Run
+from judges.run.seat import JudgeWorker
+from judges.run.summary import RunSummary, summarise
 from judges.sandbox import process
 from judges.store import snapshot, state
 from judges.store.writer import Writer
@@ -39,7 +39,7 @@ class RunOptions:
             raise InputError(f"--budget must be 0 or more, not {self.budget}.")
 
 
-async def carry_out(job: Job, database: Path, options: RunOptions) -> RunSummary:
+async def run_job(job: Job, database: Path, options: RunOptions) -> RunSummary:
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
         runner: Runner = await Cluster.connect(options.scheduler, stack) if options.scheduler else ThisMachine(stack)
@@ -89,8 +89,8 @@ def _plan(job: Job, database: Path, options: RunOptions) -> tuple[Plan, dict[str
     return plan, past
 
 
-def _seats(plan: Plan, budget: float | None) -> dict[str, Seat]:
-    seats = {judge.name: Seat(judge, plan) for judge in plan.busy_judges}
+def _seats(plan: Plan, budget: float | None) -> dict[str, JudgeWorker]:
+    seats = {judge.name: JudgeWorker(judge, plan) for judge in plan.busy_judges}
     if budget is not None:
         for seat in seats.values():
             seat.tariff.require_bounded(seat.judge)

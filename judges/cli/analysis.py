@@ -14,7 +14,7 @@ from judges.cli.options import AsJson, At, By, Db, Format, Judges, Rubric, Where
 from judges.cli.output import print_result
 
 if TYPE_CHECKING:
-    from judges.analysis.results.result import Result
+    from judges.analysis.result import Result
 
 _Value = TypeVar("_Value")
 

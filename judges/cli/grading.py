@@ -60,7 +60,7 @@ def grade(
 
     Running it again pays only for what is new. Exits with 3 while reviews are pending.
     """
-    from judges.display.console import print_tables
+    from judges.cli.console import print_tables
 
     results = judges.grade(
         source,

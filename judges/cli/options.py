@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from judges.domain.errors import InputError
+from judges.core.errors import InputError
 
 Db = Annotated[Path, Option("--db", metavar="FILE", help="The study's database.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from judges.domain.errors import InputError, StorageError
+from judges.core.errors import InputError, StorageError
 
 if TYPE_CHECKING:
-    from judges.analysis.results.result import Result
-    from judges.grading.summary import RunSummary
+    from judges.analysis.result import Result
+    from judges.run.summary import RunSummary
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 3, 130
 
 
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from judges.display.console import say
+        from judges.cli.console import say
 
         if record.levelno >= logging.WARNING:
             say(f"Warning: {record.getMessage()}", "yellow")
@@ -41,7 +41,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(**arguments)
         except (InputError, StorageError) as error:
-            from judges.display.console import say
+            from judges.cli.console import say
 
             say(f"Error: {error}", "red")
             raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else UNFINISHED) from None
@@ -58,7 +58,7 @@ def print_json(document: object) -> None:
 
 
 def print_result(result: "Result", as_json: bool, style: str = "text") -> None:
-    from judges.display.console import print_tables
+    from judges.cli.console import print_tables
 
     if as_json:
         print_json(result.to_dict())
@@ -69,8 +69,8 @@ def print_result(result: "Result", as_json: bool, style: str = "text") -> None:
 
 
 def print_plan(run: "RunSummary", as_json: bool) -> None:
-    from judges.display.console import console, print_table
-    from judges.display.run import plan_table
+    from judges.cli.console import console, print_table
+    from judges.cli.run_messages import plan_table
 
     if as_json:
         print_json({"run": run.to_dict()})

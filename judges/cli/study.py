@@ -12,7 +12,7 @@ from judges.api.arguments import DEFAULT_DB
 from judges.cli import options
 from judges.cli.options import AsJson, Columns, Db
 from judges.cli.output import print_json, print_result
-from judges.domain.wording import count
+from judges.core.wording import count
 
 
 def status(db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
@@ -30,20 +30,20 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """A submission with its reviews; without SOLVER, every submission to the problem."""
-    from judges.display.console import console
-    from judges.display.dossier import print_dossier
+    from judges.cli.console import console
+    from judges.cli.show import print_reviews
 
-    dossier = judges.open(db).show(problem_id, solver, judge=judge, rubric=rubric)
+    problem = judges.open(db).show(problem_id, solver, judge=judge, rubric=rubric)
     if as_json:
-        print_json(dossier.to_dict())
+        print_json(problem.to_dict())
     else:
-        print_dossier(console("stdout"), dossier, full=full)
+        print_reviews(console("stdout"), problem, full=full)
 
 
 def sql(query: str, db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
     """Run one read-only query on the views. Try: SHOW TABLES."""
-    from judges.analysis.results.table import Table
-    from judges.display.console import console, print_table
+    from judges.cli.console import console, print_table
+    from judges.report.tables import Table
 
     rows = judges.open(db).rows(query)
     if as_json:

@@ -10,7 +10,7 @@ import judges
 from judges.api.arguments import DEFAULT_DB
 from judges.cli.options import AsJson, Budget, Db, DryRun, Limit, Panel, Rubric, Scheduler, Yes
 from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
-from judges.domain.wording import count
+from judges.core.wording import count
 
 
 def audit(

@@ -6,10 +6,10 @@ from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.record import Json
-from judges.domain.study import Problem
-from judges.domain.wording import did_you_mean
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.study import Problem
+from judges.core.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.tables import read_table
 

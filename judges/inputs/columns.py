@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.text import composed, label, number_in
-from judges.domain.wording import did_you_mean, listed
+from judges.core.errors import InputError
+from judges.core.text import composed, label, number_in
+from judges.core.wording import did_you_mean, listed
 from judges.inputs import files
 from judges.inputs.tables import Row, Table, read_table
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.wording import did_you_mean
+from judges.core.errors import InputError
+from judges.core.wording import did_you_mean
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.review import ImportedGrade
-from judges.domain.rubric import Grade, Rubric
-from judges.domain.study import Identity
-from judges.domain.text import label, number_in
-from judges.domain.wording import did_you_mean, listed
+from judges.core.errors import InputError
+from judges.core.review import ImportedGrade
+from judges.core.rubric import Grade, Rubric
+from judges.core.study import Identity
+from judges.core.text import label, number_in
+from judges.core.wording import did_you_mean, listed
 from judges.inputs.columns import Field, Sheet, check_chosen, read_sheet
 from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER
 from judges.inputs.tables import Row

@@ -4,8 +4,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from judges.domain.text import likeness
-from judges.domain.wording import listed
+from judges.core.text import fuzzy_key
+from judges.core.wording import listed
 
 log = logging.getLogger(__name__)
 
@@ -21,5 +21,5 @@ def warn_of_lookalikes(given: Mapping[str, Iterable[str]], known: Mapping[str, s
 def _alike(given: Iterable[str], known: set[str]) -> list[list[str]]:
     alike: dict[str, set[str]] = defaultdict(set)
     for name in {*given, *known}:
-        alike[likeness(name)].add(name)
+        alike[fuzzy_key(name)].add(name)
     return sorted(sorted(group) for group in alike.values() if len(group) > 1 and group - known)

@@ -1,13 +1,17 @@
-"""A panel, from `panel.yaml`."""
+"""A panel: from `panel.yaml`, or the default for a user who named none, whose choices are in `data/panels.yaml`."""
 
 import logging
+import os
+from dataclasses import dataclass
+from itertools import chain, zip_longest
 from pathlib import Path
 
-from judges.domain.digests import digest
-from judges.domain.errors import InputError
-from judges.domain.panel import LOCAL, Judge, Panel
-from judges.domain.record import Json
-from judges.domain.wording import did_you_mean
+from judges.core import bundled
+from judges.core.digests import digest
+from judges.core.errors import InputError
+from judges.core.panel import LOCAL, Judge, Panel
+from judges.core.record import Json
+from judges.core.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.settings import parse_yaml, refuse_derived, validate
 
@@ -71,3 +75,42 @@ def _fingerprint(path: Path) -> str:
             file.seek(size * part // _SAMPLES)
             samples.append(file.read(_SAMPLE_BYTES))
     return digest(b"".join(samples))
+
+
+SEATS = 4
+
+
+@dataclass(frozen=True)
+class DefaultPanel:
+    panel: Panel
+    note: str
+    """How it was chosen, and what it lacks."""
+
+
+def default_panel() -> DefaultPanel:
+    """Hosted judges for the provider keys that are set, or the embedded ones if there is no key."""
+    choices = read_choices()
+    reachable = {family: models for family, routes in choices["families"].items() if (models := _reachable(routes))}
+    if not reachable:
+        note = "No panel was given and no provider key is set, so the embedded panel runs on this machine."
+        return DefaultPanel(Panel.model_validate({"judges": choices["embedded"]}), note)
+    # Every family's first choice, then every family's second, until the seats are full.
+    models = list(filter(None, chain.from_iterable(zip_longest(*reachable.values()))))[:SEATS]
+    judges = (Judge(name=model.rsplit("/")[-1], model=model, **choices["hosted"]) for model in models)
+    note = "No panel was given, so these judges were chosen for the provider keys that are set."
+    if len(reachable) < SEATS:
+        note += (
+            f" They reach only {len(reachable)} of the {SEATS} model families wanted ({', '.join(reachable)}),"
+            " and judges of one family tend to share errors. One OPENROUTER_API_KEY reaches four."
+        )
+    return DefaultPanel(Panel(judges=tuple(judges)), note)
+
+
+def read_choices() -> Json:
+    path = bundled.ROOT / "data" / "panels.yaml"
+    choices: Json = parse_yaml(path.read_text(encoding="utf-8"), str(path), typed=True)
+    return choices
+
+
+def _reachable(routes: list[Json]) -> list[str]:
+    return next((route["models"] for route in routes if any(map(os.environ.get, route["keys"]))), [])

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.study import Problem
-from judges.domain.wording import listed
+from judges.core.errors import InputError
+from judges.core.study import Problem
+from judges.core.wording import listed
 from judges.inputs import files
 from judges.inputs.check_data import CheckData
 from judges.inputs.columns import Field, read_sheet

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from judges import bundled
-from judges.domain.check import BUNDLED_CHECKS
-from judges.domain.errors import InputError
-from judges.domain.record import Json
-from judges.domain.rubric import Rubric
-from judges.domain.wording import did_you_mean
+from judges.core import bundled
+from judges.core.check import BUNDLED_CHECKS
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.rubric import Rubric
+from judges.core.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.settings import keys_of, parse_yaml, refuse_derived, validate
 
@@ -19,7 +19,7 @@ _SHARED_TEMPLATES = ("protocol", "material", "notices")
 _MAX_EXTENDS = 20
 
 
-class Library:
+class PinnedFiles:
     """The bundled rubrics and prompts, as one study knows them.
 
     A study keeps each bundled file as it first read it, so an upgrade never causes a regrade.
@@ -45,7 +45,7 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in (bundled.ROOT / "rubrics").glob("*.yaml"))
 
 
-def read_rubric(name_or_path: str | Path, library: Library) -> Rubric:
+def read_rubric(name_or_path: str | Path, library: PinnedFiles) -> Rubric:
     settings, where = _settings(str(name_or_path), Path(), library, ())
     refuse_derived(settings, where)
     templates = {name: library.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
@@ -71,7 +71,7 @@ def _shipped(name: str) -> str | None:
     return path.read_text(encoding="utf-8") if path.is_file() else None
 
 
-def _settings(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[Json, str]:
+def _settings(name: str, near: Path, library: PinnedFiles, children: tuple[str, ...]) -> tuple[Json, str]:
     """The rubric's keys over those that it inherits, and where they came from."""
     text, where, folder = _locate(name, near, library, children)
     if where in children or len(children) > _MAX_EXTENDS:
@@ -104,7 +104,7 @@ def _refuse_misspelt(own: Json, where: str) -> None:
             raise InputError(f'{where}, "{key}": unknown key.{hint}')
 
 
-def _locate(name: str, near: Path, library: Library, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
+def _locate(name: str, near: Path, library: PinnedFiles, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
     """The YAML, how to name it in an error, and its folder unless it is bundled."""
     if re.fullmatch(r"[\w-]+", name) and (text := library.read(f"rubrics/{name}.yaml")):
         return text, f"the bundled rubric {name}", None
@@ -118,7 +118,7 @@ def _locate(name: str, near: Path, library: Library, children: tuple[str, ...]) 
     return files.read_text(path), str(path), path.parent
 
 
-def _prompt(value: str, folder: Path | None, library: Library, where: str) -> str:
+def _prompt(value: str, folder: Path | None, library: PinnedFiles, where: str) -> str:
     """`prompt` is the template itself, or the name of a file beside the rubric or in `prompts/`."""
     if "\n" in value.strip() or not value.strip().endswith((".j2", ".jinja", ".jinja2", ".md", ".txt")):
         return value

@@ -8,10 +8,10 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from judges.domain.errors import InputError
-from judges.domain.record import Json
-from judges.domain.text import encodable
-from judges.domain.wording import did_you_mean
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.text import encodable
+from judges.core.wording import did_you_mean
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.study import Identity, Problem, Submission
-from judges.domain.wording import count, did_you_mean, listed
+from judges.core.errors import InputError
+from judges.core.study import Identity, Problem, Submission
+from judges.core.wording import count, did_you_mean, listed
 from judges.inputs import files, problems, submission_table
 from judges.inputs.columns import check_chosen
 from judges.inputs.submission_tree import read_tree

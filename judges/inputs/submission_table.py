@@ -1,13 +1,16 @@
 """Submissions in a table, which may state their problems inline."""
 
 import logging
-from collections.abc import Mapping
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
-from judges.domain.study import Problem, Submission
+from judges.core.study import Problem, Submission
 from judges.inputs.columns import Field, Sheet, read_sheet
 from judges.inputs.problems import ID_ALIASES, REFERENCE, STATEMENT_ALIASES, TITLE
-from judges.inputs.shelf import Shelf
 from judges.inputs.tables import Row
 
 log = logging.getLogger(__name__)
@@ -42,7 +45,7 @@ def read_submission_table(
     sheet = read_sheet(path, FIELDS, chosen)
     if "solver" not in sheet.columns:
         log.warning(f'{path} has no solver column, so its rows are by one solver, named "{path.stem}".')
-    found, shelf = [], Shelf() if sheet.table.is_large else None
+    found, shelf = [], TextSpool() if sheet.table.is_large else None
     stated: _Stated = {}
     for row in sheet.table.rows:
         submission = Submission(
@@ -79,3 +82,21 @@ def _inline_problems(stated: _Stated) -> dict[str, Problem]:
         if statement := values.pop("problem", None):
             problems[problem_id] = Problem.model_validate({"id": problem_id, "statement": statement, **values})
     return problems
+
+
+class TextSpool:
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def put(self, text: str) -> Callable[[], str]:
+        """Returns a function that reads the text back."""
+        with self._lock:
+            start = self._file.seek(0, 2)
+            return partial(self._read, start, self._file.write(text.encode()))
+
+    def _read(self, start: int, size: int) -> str:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size).decode()

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from judges.domain.errors import InputError
-from judges.domain.study import Attachment, Submission
-from judges.domain.wording import listed
+from judges.core.errors import InputError
+from judges.core.study import Attachment, Submission
+from judges.core.wording import listed
 from judges.inputs import files
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,8 @@
 import os
 import re
 
-from judges.domain.errors import InputError
-from judges.domain.panel import Judge
+from judges.core.errors import InputError
+from judges.core.panel import Judge
 from judges.providers.sdk import litellm
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
-from judges.domain.exchange import Failure, FailureKind
-from judges.domain.panel import Judge
-from judges.domain.text import encodable
+from judges.core.exchange import Failure, FailureKind
+from judges.core.panel import Judge
+from judges.core.text import encodable
 from judges.providers.credentials import redact
 
 _NO_CREDIT = re.compile(

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 
-from judges.domain.exchange import Failure, Reply, Request
-from judges.domain.panel import Judge
+from judges.core.exchange import Failure, Reply, Request
+from judges.core.panel import Judge
 from judges.providers import credentials
-from judges.providers.endpoint import Endpoint, close_connections
+from judges.providers.litellm_backend import Endpoint, close_connections
 from judges.providers.local.serving import served
 
 Send = Callable[[Judge, Request], Awaitable[Reply | Failure]]

@@ -1,1 +1,1 @@
-"""HTML that opens offline: the report, and the packet for experts."""
+"""How results are shown: tables, charts and HTML pages."""

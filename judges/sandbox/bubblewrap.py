@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from judges.domain.execution import Limits
+from judges.core.execution import Limits
 
 # Not /usr as a whole: people keep projects in /usr/src and /usr/local.
 _SYSTEM = [

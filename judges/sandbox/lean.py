@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from judges.domain.check import ToolchainError
+from judges.core.check import ToolchainError
 from judges.sandbox.bubblewrap import Toolchain
 
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from judges.domain.execution import Execution, Limits
+from judges.core.execution import Execution, Limits
 from judges.sandbox.bubblewrap import NOBODY, Toolchain, command_line
 
 _Value = TypeVar("_Value")

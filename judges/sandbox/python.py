@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from judges.domain.execution import Execution, Limits
+from judges.core.execution import Execution, Limits
 from judges.sandbox import process
 from judges.sandbox.bubblewrap import Toolchain
 

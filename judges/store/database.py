@@ -11,7 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from judges.store import schema
-from judges.store.journal import Backlog, Line
+from judges.store.journal import JournalReader, Line
 
 #: Held while the file is attached. The operating system's lock belongs to the whole process, so one
 #: thread closing the file would release it under another.
@@ -59,7 +59,7 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def fold(connection: DuckDBPyConnection, found: int, backlog: Backlog | None) -> None:
+def fold(connection: DuckDBPyConnection, found: int, backlog: JournalReader | None) -> None:
     """Bring the database in use to the latest format, with all of the journal in it.
 
     Rows go in under the format that they were written for, and later migrations carry them along.
@@ -78,7 +78,7 @@ def fold(connection: DuckDBPyConnection, found: int, backlog: Backlog | None) ->
     connection.commit()
 
 
-def _fold_a_part(connection: DuckDBPyConnection, backlog: Backlog) -> bool:
+def _fold_a_part(connection: DuckDBPyConnection, backlog: JournalReader) -> bool:
     """Returns whether there may be more."""
     connection.begin()
     start, seq = progress(connection, "_log", backlog)
@@ -89,7 +89,7 @@ def _fold_a_part(connection: DuckDBPyConnection, backlog: Backlog) -> bool:
     return end - start >= _PART_BYTES
 
 
-def progress(connection: DuckDBPyConnection, log: str, backlog: Backlog | None) -> tuple[int, int]:
+def progress(connection: DuckDBPyConnection, log: str, backlog: JournalReader | None) -> tuple[int, int]:
     """How many bytes of this journal the schema `log` holds, and the last `seq` that it used."""
     [(start, seq)] = connection.execute(
         f"SELECT max(bytes) FILTER (journal = ?), max(last_seq) FROM {log}.folds", [backlog and backlog.name]

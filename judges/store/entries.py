@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from judges.domain.check import CHECK
-from judges.domain.digests import digest
-from judges.domain.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
-from judges.domain.panel import Judge
-from judges.domain.record import Json
-from judges.domain.review import ImportedGrade, Review, Slot, Ticket
-from judges.domain.rubric import Rubric
-from judges.domain.study import Problem, Submission
+from judges.core.check import CHECK
+from judges.core.digests import digest
+from judges.core.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
+from judges.core.panel import Judge
+from judges.core.record import Json
+from judges.core.review import ImportedGrade, Review, ReviewKey, Slot
+from judges.core.rubric import Rubric
+from judges.core.study import Problem, Submission
 from judges.store.journal import Entry
 
 
@@ -95,7 +95,7 @@ def retirement(kind: str, name: str, *, retired: bool) -> Entry:
 
 
 def request(
-    ticket: Ticket, turn: int, request: Request, answer: Reply | Failure, seconds: float, texts: Texts
+    ticket: ReviewKey, turn: int, request: Request, answer: Reply | Failure, seconds: float, texts: Texts
 ) -> list[Entry]:
     entries: list[Entry] = []
     reply = answer if isinstance(answer, Reply) else None
@@ -114,12 +114,12 @@ def request(
     return [*entries, Entry("requests", row)]
 
 
-def tool_result(ticket: Ticket, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:
+def tool_result(ticket: ReviewKey, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:
     asked = {"turn": turn, "position": position, "tool": call.name, "arguments": call.arguments}
     return Entry("tool_results", _filed_under(ticket) | asked | dict(result))
 
 
-def review(ticket: Ticket, review: Review) -> Entry:
+def review(ticket: ReviewKey, review: Review) -> Entry:
     reply = review.reply or {}
     findings = {"overclaim": reply.get("overclaim"), "summary": reply.get("summary")}
     return Entry("reviews", _filed_under(ticket) | dict(review) | findings)
@@ -141,7 +141,7 @@ def now() -> str:
     return datetime.now(UTC).replace(tzinfo=None).isoformat()
 
 
-def _filed_under(ticket: Ticket) -> Json:
+def _filed_under(ticket: ReviewKey) -> Json:
     return ticket.slot._asdict() | {"content_key": ticket.content_key, "round": ticket.round, "recorded_at": now()}
 
 

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from judges.domain.errors import InputError, retired_name, unknown_name
-from judges.domain.record import Json
-from judges.domain.rubric import Rubric
-from judges.domain.study import IDENTITY, Identity
+from judges.core.errors import InputError, retired_name, unknown_name
+from judges.core.record import Json
+from judges.core.rubric import Rubric
+from judges.core.study import IDENTITY, Identity
 from judges.stats.arrays import Codes, Floats, Mask
 from judges.store import state
 from judges.store.snapshot import Snapshot

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from judges.domain.review import ImportedGrade, Slot
-from judges.domain.rubric import Rubric
-from judges.domain.study import IDENTITY, Identity, Problem, identity_of
+from judges.core.review import ImportedGrade, Slot
+from judges.core.rubric import Rubric
+from judges.core.study import IDENTITY, Identity, Problem, identity_of
 from judges.store import entries
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT
 
 
-class Holdings:
+class ImportTarget:
     """What a study holds that an import has to respect."""
 
     def __init__(self, snapshot: Snapshot) -> None:

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from judges.domain.errors import StorageError
-from judges.domain.record import Json
+from judges.core.errors import StorageError
+from judges.core.record import Json
 from judges.store import schema
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def to_line(entry: Entry) -> Line:
 
 
 @dataclass
-class Backlog:
+class JournalReader:
     """A journal, open for reading."""
 
     path: Path
@@ -75,7 +75,7 @@ class Backlog:
 
 
 @contextmanager
-def open_backlog(database: Path) -> Iterator[Backlog | None]:
+def read_journal(database: Path) -> Iterator[JournalReader | None]:
     """The database's journal, or None if there is none with anything in it."""
     path = journal_path(database)
     try:
@@ -93,7 +93,7 @@ def open_backlog(database: Path) -> Iterator[Backlog | None]:
             name, found = str(header["journal"]), int(header["format"])
         except (ValueError, KeyError, TypeError):
             raise StorageError(f"{path}: its first line is damaged. Move the file away to go on.") from None
-        yield Backlog(path, file, name, schema.check_format(found, path))
+        yield JournalReader(path, file, name, schema.check_format(found, path))
 
 
 class Journal:

@@ -1,6 +1,6 @@
 """Counts and spend, for `status`."""
 
-from judges.domain.record import Json
+from judges.core.record import Json
 from judges.store.snapshot import Snapshot
 
 

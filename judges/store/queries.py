@@ -8,9 +8,9 @@ from pathlib import Path
 
 import duckdb
 
-from judges.domain.errors import InputError
-from judges.domain.record import Json
-from judges.domain.wording import did_you_mean
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.wording import did_you_mean
 from judges.store.database import literal
 from judges.store.snapshot import Snapshot
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from judges.domain.digests import digest
-from judges.domain.errors import InputError
+from judges.core.digests import digest
+from judges.core.errors import InputError
 
 _HERE = Path(__file__).parent
 _VIEWS = "\n".join(path.read_text(encoding="utf-8") for path in sorted((_HERE / "views").glob("*.sql")))

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from judges.domain.errors import InputError, StorageError
-from judges.domain.record import Json
+from judges.core.errors import InputError, StorageError
+from judges.core.record import Json
 from judges.store import database, schema
-from judges.store.journal import Backlog, Entry, Line, journal_path, open_backlog, to_line
+from judges.store.journal import Entry, JournalReader, Line, journal_path, read_journal, to_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ _GIVE_UP_AFTER = 120
 class Snapshot:
     """The study's views: the file's own, or, where rows are still in the journal, views laid over both."""
 
-    def __init__(self, connection: DuckDBPyConnection, backlog: Backlog | None) -> None:
+    def __init__(self, connection: DuckDBPyConnection, backlog: JournalReader | None) -> None:
         self.connection = connection
         start, self._seq = database.progress(connection, "stored._log", backlog)
         self._is_laid_over = False
@@ -56,7 +56,7 @@ class Snapshot:
     def frame(self, query: str, parameters: Sequence[object] = ()) -> "pd.DataFrame":
         return self.connection.execute(query, parameters).df()
 
-    def suppose(self, entries: Iterable[Entry]) -> None:
+    def preview(self, entries: Iterable[Entry]) -> None:
         """Show the study as it would be with these entries. Nothing is written."""
         if supposed := list(entries):
             self._overlay(map(to_line, supposed))
@@ -86,7 +86,7 @@ def check(path: Path) -> None:
 
 
 @contextmanager
-def _attached(path: Path, must_exist: bool) -> Iterator[tuple[DuckDBPyConnection, Backlog | None]]:
+def _attached(path: Path, must_exist: bool) -> Iterator[tuple[DuckDBPyConnection, JournalReader | None]]:
     if must_exist and not (database.exists(path) or journal_path(path).exists()):
         raise InputError(f"There is no study at {path}. Run `judges grade` first, or name one with --db.")
     with ExitStack() as stack:
@@ -96,7 +96,7 @@ def _attached(path: Path, must_exist: bool) -> Iterator[tuple[DuckDBPyConnection
             connection = stack.enter_context(database.connect())
             connection.execute(f"SET temp_directory = {database.literal(str(scratch / 'spill'))}")
             # The journal is opened first: a grader deletes it once the database holds all of it.
-            backlog = stack.enter_context(open_backlog(path))
+            backlog = stack.enter_context(read_journal(path))
             _attach_current(connection, path, backlog, scratch / "copy.duckdb")
         except StorageError:
             raise
@@ -105,7 +105,7 @@ def _attached(path: Path, must_exist: bool) -> Iterator[tuple[DuckDBPyConnection
         yield connection, backlog
 
 
-def _attach_current(connection: DuckDBPyConnection, path: Path, backlog: Backlog | None, copy: Path) -> None:
+def _attach_current(connection: DuckDBPyConnection, path: Path, backlog: JournalReader | None, copy: Path) -> None:
     """Attach the study as `stored`, in the latest format; where it is older, a migrated copy."""
     source = _attach_or_copy(connection, path, copy) if database.exists(path) else None
     found = schema.format_of(connection, "stored", path) if source else 0

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from judges.domain.errors import InputError, retired_name, unknown_name
-from judges.domain.exchange import Failure, Reply, ToolResult
-from judges.domain.panel import Judge
-from judges.domain.record import Json
-from judges.domain.review import Slot, Ticket, Transcript
-from judges.domain.rubric import Rubric
-from judges.domain.study import IDENTITY, Problem
+from judges.core.errors import InputError, retired_name, unknown_name
+from judges.core.exchange import Failure, Reply, ToolResult
+from judges.core.panel import Judge
+from judges.core.record import Json
+from judges.core.review import ReviewKey, Slot, Transcript
+from judges.core.rubric import Rubric
+from judges.core.study import IDENTITY, Problem
 from judges.store.entries import Texts
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
@@ -32,7 +32,7 @@ _KEY_COLUMNS = {
 }
 
 
-class Standing(NamedTuple):
+class SlotState(NamedTuple):
     """Where one slot stands."""
 
     content_key: str
@@ -40,7 +40,7 @@ class Standing(NamedTuple):
     rounds: int
 
 
-def standings(snapshot: Snapshot, *, of_probes: bool) -> dict[Slot, Standing]:
+def slot_states(snapshot: Snapshot, *, of_probes: bool) -> dict[Slot, SlotState]:
     """Every slot that is not retired: those of submissions, or those of probes."""
     result = snapshot.connection.execute(
         f"SELECT {SLOT}, content_key, status, rounds FROM _now.plan WHERE (probe IS NOT NULL) = {of_probes}"
@@ -50,7 +50,7 @@ def standings(snapshot: Snapshot, *, of_probes: bool) -> dict[Slot, Standing]:
     while rows := result.fetchmany(5000):
         for row in rows:
             values = list(map(shared.setdefault, row, row))
-            found[Slot._make(values[:6])] = Standing._make(values[6:])
+            found[Slot._make(values[:6])] = SlotState._make(values[6:])
     return found
 
 
@@ -164,15 +164,15 @@ def paid_slots(snapshot: Snapshot) -> set[Slot]:
     return set(map(Slot._make, rows))
 
 
-def transcripts(snapshot: Snapshot) -> dict[Ticket, Transcript]:
+def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     """What was already paid for or computed in reviews that were interrupted."""
     unfinished = f"JOIN _now.plan USING ({SLOT}, content_key) WHERE status <> 'complete' AND round > rounds"
-    found: dict[Ticket, Transcript] = defaultdict(Transcript)
+    found: dict[ReviewKey, Transcript] = defaultdict(Transcript)
     for *slot, key, round_, turn, outcome, error, message, finish_reason in snapshot.tuples(
         f"SELECT {SLOT}, content_key, round, turn, outcome, error, message, finish_reason FROM _log.requests "
         f"{unfinished} AND outcome IN ('answered', 'context_overflow') ORDER BY seq"
     ):
-        answers = found[Ticket(Slot._make(slot), key, round_)].answers
+        answers = found[ReviewKey(Slot._make(slot), key, round_)].answers
         if turn <= len(answers) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
             reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
             answers[turn - 1 :] = [reply or Failure(kind=outcome, detail=error)]
@@ -180,7 +180,7 @@ def transcripts(snapshot: Snapshot) -> dict[Ticket, Transcript]:
         f"SELECT {SLOT}, content_key, round, turn, position, output, ran_code, span FROM _log.tool_results "
         f"{unfinished} ORDER BY seq"
     ):
-        transcript = found[Ticket(Slot._make(slot), key, round_)]
+        transcript = found[ReviewKey(Slot._make(slot), key, round_)]
         if turn <= len(transcript.answers):
             transcript.results[turn, position] = ToolResult(
                 output=output, ran_code=ran_code, span=json.loads(span or "null")

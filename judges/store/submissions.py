@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from judges.domain.study import Attachment, Identity, Submission, identity_of
+from judges.core.study import Attachment, Identity, Submission, identity_of
 from judges.store.snapshot import Snapshot
 
 _ONLY = """

@@ -13,9 +13,9 @@ from typing import Self
 import duckdb
 import filelock
 
-from judges.domain.errors import InputError, StorageError
+from judges.core.errors import InputError, StorageError
 from judges.store import database, schema
-from judges.store.journal import Entry, Journal, journal_path, open_backlog
+from judges.store.journal import Entry, Journal, journal_path, read_journal
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ class Writer:
                 self._syncing = asyncio.create_task(self._sync(self._journal))
             await asyncio.shield(self._syncing)
 
-    async def keep_folding(self) -> None:
+    async def keep_merging(self) -> None:
         """Fold now and then, so that the journal's backlog stays quick to read. Runs until cancelled."""
         folded_size, folded_at = 0, time.monotonic()
         while True:
@@ -92,7 +92,7 @@ class Writer:
         self._synced = size
 
     def _open_journal(self) -> Journal:
-        with open_backlog(self.path) as backlog:
+        with read_journal(self.path) as backlog:
             is_old = backlog is not None and backlog.format < schema.latest_format()
         if is_old and not self._finish():
             raise StorageError(f"{self.path} must be upgraded. Close the program that holds it, and try again.")
@@ -116,7 +116,7 @@ class Writer:
         with database.IN_USE, self._writing():
             if not database.exists(self.path):
                 self._create()
-            with database.connect() as connection, open_backlog(self.path) as backlog:
+            with database.connect() as connection, read_journal(self.path) as backlog:
                 connection.execute("SET threads = 1")  # Each thread would keep buffers of its own.
                 database.attach(connection, self.path, write=True)
                 connection.execute("USE stored")

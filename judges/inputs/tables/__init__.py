@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.text import label
+from judges.core.errors import InputError
+from judges.core.text import label
 from judges.inputs import files
 from judges.inputs.tables.delimited import read_delimited
 from judges.inputs.tables.excel import read_excel

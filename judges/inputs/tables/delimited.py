@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from judges.domain.errors import InputError
+from judges.core.errors import InputError
 from judges.inputs import files
 from judges.inputs.tables.grid import HEADER_WITHIN, Grid, find_header, known_names
 from judges.inputs.tables.rows import Reread, Row

@@ -9,8 +9,8 @@ from itertools import islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from judges.domain.errors import InputError
-from judges.domain.wording import listed
+from judges.core.errors import InputError
+from judges.core.wording import listed
 from judges.inputs import files
 from judges.inputs.tables.grid import HEADER_WITHIN, Grid, find_header, known_names
 from judges.inputs.tables.rows import Row, cell_text

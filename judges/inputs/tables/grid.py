@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from judges.domain.errors import InputError
-from judges.domain.text import label, number_in
-from judges.domain.wording import count
+from judges.core.errors import InputError
+from judges.core.text import label, number_in
+from judges.core.wording import count
 from judges.inputs.tables.rows import Row
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import glob
 from pathlib import Path
 
-from judges.domain.errors import InputError
+from judges.core.errors import InputError
 from judges.inputs.tables.rows import Row, cell_text
 
 

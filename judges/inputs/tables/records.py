@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from judges.domain.errors import InputError
-from judges.domain.record import Json
-from judges.domain.text import encodable, label
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.text import encodable, label
 from judges.inputs import files
 from judges.inputs.tables.rows import Reread, Row, WrittenNumber, cell_text
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from judges.domain.errors import InputError
-from judges.domain.text import encodable
+from judges.core.errors import InputError
+from judges.core.text import encodable
 
 
 class Row(NamedTuple):

@@ -8,8 +8,8 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from judges.domain.errors import InputError
-from judges.domain.record import Json
+from judges.core.errors import InputError
+from judges.core.record import Json
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 

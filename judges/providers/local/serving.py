@@ -11,9 +11,9 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import IO
 
-from judges.domain.errors import InputError
-from judges.domain.panel import Judge
-from judges.extras import has_extra, lacks_extra
+from judges.core.errors import InputError
+from judges.core.extras import has_extra, lacks_extra
+from judges.core.panel import Judge
 from judges.providers.local.weights import gguf_file
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import filelock
 import platformdirs
 
-from judges.domain.errors import InputError
-from judges.domain.panel import LOCAL
-from judges.domain.wording import listed
+from judges.core.errors import InputError
+from judges.core.panel import LOCAL
+from judges.core.wording import listed
 
 log = logging.getLogger(__name__)
 

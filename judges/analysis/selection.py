@@ -1,0 +1,162 @@
+"""The part of a study that an analysis is about: `--where`, `--by`, `--judges` and `--at`."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from judges.analysis.caveats import filter_caveats
+from judges.analysis.result import Result
+from judges.core.errors import InputError, unknown_name
+from judges.core.text import label
+from judges.core.wording import did_you_mean, listed
+from judges.stats.arrays import Codes, Mask
+from judges.store.grades import Grades, Reviews
+
+_Result = TypeVar("_Result", bound=Result)
+
+_MAX_GROUPS = 200
+
+
+@dataclass(frozen=True)
+class Selection:
+    grades: Grades
+    pass_rank: int
+    problems: Mask
+    submissions: Mask
+    judges: Mask
+    filters: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        grades: Grades,
+        where: Mapping[str, object] | None = None,
+        judges: Sequence[str] | None = None,
+        at: object = None,
+    ) -> Self:
+        if not isinstance(where or {}, Mapping):
+            raise InputError('`where` takes a mapping, such as {"field": "physics"}.')
+        rubric = grades.rubric
+        step = rubric.find(rubric.passes_at if at is None else at)
+        if step is None:
+            hint = did_you_mean(str(at), rubric.grades)
+            raise InputError(f'--at: "{at}" is not a grade of {rubric.name}.{hint} Grades: {", ".join(rubric.grades)}.')
+        for name in judges or ():
+            if name not in grades.judges:
+                raise grades.unknown("judge", name)
+        selection = cls(
+            grades,
+            rubric.grades.index(step.grade),
+            np.ones(len(grades.problems), bool),
+            np.ones(len(grades.submissions.problem), bool),
+            np.array([not judges or name in judges for name in grades.judges], bool),
+        )
+        return selection.narrowed(where or {})
+
+    def narrowed(self, where: Mapping[str, object]) -> Self:
+        selection = self
+        for tag, value in where.items():
+            values = _TagValues(self.grades, tag)
+            wanted = json.dumps(value) if isinstance(value, bool) else str(value)
+            if wanted not in values.known:
+                raise unknown_name(f"{tag} with the value", wanted, filter(None, values.known))
+            selection = replace(
+                selection._with_value(values, wanted), filters=(*selection.filters, f"{tag} = {wanted}")
+            )
+        return selection
+
+    @property
+    def passes_at(self) -> str:
+        return self.grades.rubric.grades[self.pass_rank]
+
+    @cached_property
+    def reviews(self) -> Reviews:
+        every = self.grades.reviews
+        return every.take(self.submissions[every.submission] & self.judges[every.judge])
+
+    @cached_property
+    def problem(self) -> Codes:
+        """The problem of each of `reviews`."""
+        return self.grades.submissions.problem[self.reviews.submission]
+
+    @cached_property
+    def solver(self) -> Codes:
+        """The solver of each of `reviews`."""
+        return self.grades.submissions.solver[self.reviews.submission]
+
+    @cached_property
+    def panel(self) -> dict[int, str]:
+        """The judges that have a slot here, by their codes."""
+        return {int(code): self.grades.judges[code] for code in np.unique(self.reviews.judge)}
+
+    @cached_property
+    def column(self) -> Codes:
+        """The position in `panel` of the judge of each of `reviews`."""
+        return np.searchsorted(list(self.panel), self.reviews.judge)
+
+    @property
+    def models(self) -> dict[str, str | None]:
+        return {judge: self.grades.models[judge] for judge in self.panel.values()}
+
+    def by_judge(self, values: Codes) -> tuple[Codes, Codes]:
+        """The reviewed submissions, and the first repeat's values as a table of those by judges; −1 for none."""
+        first = self.reviews.repeat == 1
+        submissions, row = np.unique(self.reviews.submission[first], return_inverse=True)
+        table = np.full((len(submissions), len(self.panel)), -1)
+        table[row, self.column[first]] = values[first]
+        return submissions, table
+
+    def problems_of(self, solver: int) -> tuple[Mask, Mask]:
+        """The problems that a solver attempted, and those for which it submitted nothing at all.
+
+        A problem is in neither if the solver's submission to it lies outside this selection.
+        """
+        submissions = self.grades.submissions
+        own = submissions.solver == solver
+        attempted, missing = np.zeros_like(self.problems), self.problems.copy()
+        attempted[submissions.problem[own & self.submissions]] = True
+        missing[submissions.problem[own]] = False
+        return attempted, missing
+
+    def analyse(self, analysis: Callable[["Selection"], _Result], by: str | None) -> _Result:
+        """The analysis of the whole selection, holding one for each value of the tag `by`."""
+        whole = analysis(self)
+        whole = replace(whole, notes=[*filter_caveats(self.filters), *whole.notes])
+        if by is None:
+            return whole
+        if not isinstance(by, str):
+            raise InputError('`by` takes the name of one tag, such as "field".')
+        values = _TagValues(self.grades, by)
+        if len(values.known) > _MAX_GROUPS:
+            raise InputError(f'--by: "{by}" has {len(values.known):,} values; the most is {_MAX_GROUPS}.')
+        parts = ((value, self._with_value(values, value)) for value in values.known)
+        groups = [replace(analysis(part), group={by: value or None}) for value, part in parts if len(part.reviews)]
+        return replace(whole, groups=groups)
+
+    def _with_value(self, values: "_TagValues", wanted: str) -> Self:
+        submissions = self.submissions & (values.of_submissions == wanted)
+        problems = values.of_problems == wanted if wanted or values.is_of_problems else np.zeros_like(self.problems)
+        problems[self.grades.submissions.problem[submissions]] = True
+        return replace(self, problems=self.problems & problems, submissions=submissions)
+
+
+class _TagValues:
+    """One tag's value for each problem and each submission; "" for none. Submissions inherit from problems."""
+
+    def __init__(self, grades: Grades, tag: str) -> None:
+        parsed = {text: json.loads(text) for text in {*grades.problem_tags, *grades.submissions.tags}}
+        names = {name for tags in parsed.values() for name in tags}
+        spellings = sorted((name for name in names if label(name) == label(tag)), key=lambda name: (name != tag, name))
+        if not spellings:
+            hint = did_you_mean(tag, names) or f" Its tags: {listed(sorted(names)) or 'none'}."
+            raise InputError(f'The study has no tag "{tag}".{hint}')
+        value = {text: next(filter(None, map(tags.get, spellings)), "") for text, tags in parsed.items()}
+        self.of_problems = np.array([value[text] for text in grades.problem_tags], object)
+        own = np.array([value[text] for text in grades.submissions.tags], object)
+        self.of_submissions = np.where(own == "", self.of_problems[grades.submissions.problem], own)
+        self.is_of_problems = bool((self.of_problems != "").any())
+        self.known: list[str] = sorted({*self.of_problems, *self.of_submissions})

@@ -1,1 +1,0 @@
-"""Altair charts from plain records. Notebooks and the report share them."""

@@ -1,0 +1,114 @@
+"""`judges show` on a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.padding import Padding
+
+from judges.analysis.show import ProblemReviews, ReviewedSubmission
+from judges.cli.console import is_terminal, plain
+from judges.core.record import Json
+from judges.core.rubric import STANDARD_KEYS
+from judges.core.wording import count
+from judges.graders.llm.parsing import arguments_of
+
+_EXCERPT = 600  # characters
+
+Line = tuple[int, str, str]  # depth, text, style
+
+
+def print_reviews(out: Console, problem: ProblemReviews, *, full: bool) -> None:
+    lines: list[Line] = [
+        (0, f"Problem {problem.problem_id}" + (f": {problem.title}" if problem.title else ""), "bold"),
+        (1, _excerpt(problem.statement, full), ""),
+    ]
+    for submission in problem.submissions:
+        lines += _submission(submission, full)
+    for depth, text, style in lines:
+        if is_terminal(out):
+            out.print(Padding(plain(text, style), (0, 0, 0, 2 * depth), expand=False))
+        else:
+            out.print(plain("\n".join("  " * depth + line for line in text.splitlines())))
+
+
+def _submission(submission: ReviewedSubmission, full: bool) -> Iterator[Line]:
+    yield 0, "", ""
+    yield 0, f"Submission by {submission.solver}, attempt {submission.attempt}", "bold"
+    yield 1, _excerpt(submission.text, full), ""
+    if submission.files:
+        yield 1, f"Files: {', '.join(submission.files)}", "dim"
+    has_repeats = any(vote["repeat"] > 1 for vote in submission.votes)
+    for vote in submission.votes:
+        under = vote["rubric"] + (f", repeat {vote['repeat']}" if has_repeats else "")
+        tally = f"{vote['passes']} passed and {vote['fails']} failed it, of {count(vote['judges'], 'judge')}"
+        yield 0, "", ""
+        yield 0, f"Vote under {under}: {vote['vote']} ({tally})", "bold"
+        for review in submission.reviews:
+            if (review["rubric"], review["repeat"]) == (vote["rubric"], vote["repeat"]):
+                yield from _review(review, full)
+
+
+def _review(review: Json, full: bool) -> Iterator[Line]:
+    yield 0, "", ""
+    overclaim = ", overclaim detected" if review["overclaim"] == "detected" else ""
+    yield 1, f"{review['judge']}: {review['grade'] or review['status']}{overclaim}", "bold cyan"
+    for text in filter(None, (review["reason"], review["summary"])):
+        yield 2, text, ""
+    if review["notes"]:
+        yield 2, f"Note: {review['notes']}", "yellow"
+    if review["raw_text"]:
+        yield 2, f"It wrote: {_excerpt(review['raw_text'], full)}", "dim"
+    reply = review["reply"] or {}
+    if review["evidence"]:
+        yield from _findings(reply, review["evidence"])
+    for name in [name for name in reply if name not in STANDARD_KEYS or not review["evidence"]]:
+        yield 2, f"{name}: {reply[name]}", ""
+    if any(turn["calls"] for turn in review["transcript"]) or full:
+        for turn in review["transcript"]:
+            yield from _turn(turn, full)
+
+
+def _findings(reply: Json, evidence: Json) -> Iterator[Line]:
+    for each in reply.get("obligations", ()):
+        yield 2, f"Obligation ({each['status']}): {each['statement']}", ""
+    for each in reply.get("checks", ()):
+        yield 2, f"Check of {each['aspect']} ({each['status']}): {each['note']}", ""
+    for each in reply.get("contributions", ()):
+        yield 2, f"Establishes: {each}", ""
+    for each, place in zip(reply.get("remaining_gaps", ()), evidence.get("remaining_gaps", ()), strict=True):
+        yield 2, f"Gap ({each['severity']}): {each['description']}", "yellow"
+        yield from _quote(each["quote"], place)
+    for each, place in zip(reply.get("overclaims", ()), evidence.get("overclaims", ()), strict=True):
+        yield 2, f"Overclaim ({each['kind']}): {each['explanation']}", "red"
+        yield from _quote(each["quote"], place)
+
+
+def _quote(quote: str | None, place: Json) -> Iterator[Line]:
+    if place["quote_found"] is not None:
+        where = f"{place['file']}, line {place['line']}" if place["quote_found"] else "NOT FOUND in the submission"
+        yield 3, f'"{quote}" ({where})', "italic"
+
+
+def _turn(turn: Json, full: bool) -> Iterator[Line]:
+    yield 2, f"Turn {turn['turn']}", "bold"
+    for lead, key in (("Failed", "error"), ("Thinks", "thinking"), ("Says", "text")):
+        if turn[key]:
+            yield 3, f"{lead}: {_excerpt(turn[key], full)}", "dim"
+    for call in turn["calls"]:
+        arguments = arguments_of(call["arguments"]) or {}
+        code = arguments.get("code")
+        yield 3, f"Calls {call['tool']}" + ("" if isinstance(code, str) else f" {call['arguments']}"), "cyan"
+        if isinstance(code, str):
+            yield 4, _excerpt(code, full), ""
+        yield 3, "Gets", "cyan"
+        yield 4, _excerpt(call["output"], full), "dim"
+    if not (turn["calls"] or turn["error"]):
+        yield 3, "Gives its answer.", "cyan"
+
+
+def _excerpt(text: str | None, full: bool) -> str:
+    if text is None or not text.strip():
+        return "(no text was given)" if text is None else "(empty)"
+    if full or len(text) <= _EXCERPT:
+        return text.strip()
+    return f"{text[:_EXCERPT].strip()} [and {count(len(text) - _EXCERPT, 'more character')}; see --full]"

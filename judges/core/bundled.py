@@ -1,0 +1,8 @@
+"""Where the rubrics, prompts and data that ship with the package are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+
+#: Holds `rubrics/`, `prompts/` and `data/`: inside the package in a wheel, beside it in a checkout.
+ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent

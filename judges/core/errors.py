@@ -1,0 +1,27 @@
+"""The two errors that users meet. Each message says what, where, and what to do."""
+
+import shlex
+from collections.abc import Iterable
+
+from judges.core.wording import did_you_mean, listed
+
+
+class InputError(ValueError):
+    """A file, argument or setting is wrong. Nothing has been spent or changed."""
+
+
+class StorageError(OSError):
+    """The study cannot be read or written right now. What it already holds is safe."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a problem, solver, judge, rubric or tag that the study does not hold."""
+    names = sorted(known)
+    hint = did_you_mean(name, names) or (f" It has: {listed(names)}." if names else "")
+    return InputError(f'The study has no {kind} "{name}".{hint}')
+
+
+def retired_name(kind: str, name: str) -> InputError:
+    return InputError(
+        f'The {kind} "{name}" is retired. Bring it back with: judges retire --undo --{kind} {shlex.quote(name)}'
+    )

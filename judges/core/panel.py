@@ -1,0 +1,151 @@
+"""The judges, and the panel that they sit on."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from judges.core.check import CHECK
+from judges.core.digests import digest_of
+from judges.core.record import Json, Name, Record
+
+LOCAL = "local/"
+
+_CREDENTIAL = re.compile(r"(key|key_?id|token|secret|password|credentials?|authorization)$", re.I)
+_NO_CREDENTIAL = re.compile(r"(prompt_cache_key|(max|min|stop|eos)_?(new_|output_|completion_)?token)$", re.I)
+_HEADERS = {"headers", "extra_headers"}
+_ADDRESSES = {"api_version", "aws_region_name", "aws_profile_name", "vertex_project", "vertex_location"}
+_JUDGE_SETTINGS = {"model", "api_base", "base_url", "timeout", "stream"}
+# These would put another model's answer, or none at all, under the judge's name, or hide a request.
+_OURS = {
+    *("messages", "tools", "tool_choice", "response_format", "n"),
+    *("max_retries", "num_retries", "retry_policy", "fallbacks", "mock_response", "mock_tool_calls"),
+}
+
+
+class Price(Record):
+    """US dollars per million tokens. Cached input costs as much as input unless stated."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class Judge(Record):
+    """A model with its settings, under the name that its reviews are filed by."""
+
+    name: Name
+    model: Name
+    api_base: str | None = None
+    api_key_env: str | None = None
+    params: Json = {}
+    output: Literal["tools", "json_schema", "text"] = "tools"
+    concurrency: PositiveInt = 8
+    rpm: PositiveFloat | None = None
+    tpm: PositiveFloat | None = None
+    timeout: PositiveFloat = 3600
+    stream: bool = False
+    max_turns: PositiveInt = 30
+    context: PositiveInt | None = None
+    """The context window in tokens, for a model that litellm does not list."""
+    price: Price | None = None
+    weights: str | None = None
+    """A fingerprint that stands for a GGUF file, so that its path does not identify the judge."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(given.get("model"), str):
+            return given
+        defaults: Json = {"name": given["model"]}
+        if given["model"].startswith(LOCAL):
+            defaults |= {"output": "json_schema", "concurrency": 1}
+        return defaults | given
+
+    @field_validator("name")
+    @classmethod
+    def _is_not_reserved(cls, name: str) -> str:
+        if name == CHECK or name.startswith("probe:"):
+            raise ValueError(f'"{name}" is reserved; choose another')
+        return name
+
+    @field_validator("api_base")
+    @classmethod
+    def _is_a_url(cls, address: str | None) -> str | None:
+        if address is not None and not re.match(r"https?://[^\s/]+", address):
+            raise ValueError("must be an address that starts with http:// or https://")
+        return address
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _names_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name
+
+    @field_validator("params")
+    @classmethod
+    def _are_sampling_settings(cls, params: Json) -> Json:
+        for name in _nested_keys({key: value for key, value in params.items() if key not in _HEADERS}):
+            if _CREDENTIAL.search(name) and not _NO_CREDENTIAL.match(name):
+                raise ValueError(f"`{name}` would be stored. Keep it in the environment (see `api_key_env`)")
+        if misplaced := _JUDGE_SETTINGS.intersection(params):
+            raise ValueError(f"`{min(misplaced)}` belongs beside `params`, not in it")
+        if ours := _OURS.intersection(params):
+            raise ValueError(f"`{min(ours)}` is managed by judges; remove it")
+        for name in ("max_tokens", "max_completion_tokens"):
+            if name in params and (type(params[name]) is not int or params[name] < 1):
+                raise ValueError(f"`{name}` must be a whole number above zero")
+        return params
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.startswith(LOCAL)
+
+    @property
+    def max_tokens(self) -> int | None:
+        limit: int | None = self.params.get("max_completion_tokens", self.params.get("max_tokens"))
+        return limit
+
+    @property
+    def headers(self) -> Json:
+        return {name: value for key in _HEADERS for name, value in (self.params.get(key) or {}).items()}
+
+    @property
+    def sampling(self) -> Json:
+        """The params that can change a reply."""
+        return {name: value for name, value in self.params.items() if name not in _HEADERS | _ADDRESSES}
+
+    @property
+    def key(self) -> str:
+        """Names what decides the judge's replies. Addresses, limits and prices do not."""
+        return digest_of(self.weights or self.model, self.sampling, self.output)
+
+    def storable(self) -> Json:
+        """The settings without headers and addresses, either of which can hold a credential."""
+        settings = self.model_dump(exclude={"api_base", "api_key_env"}, exclude_none=True)
+        return settings | {"params": self.sampling}
+
+
+class Panel(Record):
+    """The judges that each review every submission, independently."""
+
+    judges: tuple[Judge, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        name, seats = Counter(judge.name for judge in self.judges).most_common(1)[0]
+        if seats > 1:
+            raise ValueError(f'{seats} judges are named "{name}"; give each a `name` of its own')
+        return self
+
+
+def _nested_keys(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from map(str, value)
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _nested_keys(each)

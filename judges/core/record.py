@@ -1,0 +1,16 @@
+"""What all domain records have in common."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+
+from judges.core.text import composed
+
+Json = dict[str, Any]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(composed)]
+
+
+class Record(BaseModel):
+    """Immutable, and strict about unknown keys so that a misspelt setting is never ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)

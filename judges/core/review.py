@@ -1,0 +1,96 @@
+"""A review: one rater's grade for one submission under one rubric."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
+
+from judges.core.check import CHECK
+from judges.core.exchange import Failure, Reply, ToolResult
+from judges.core.record import Json, Record
+from judges.core.study import Identity
+
+
+class Slot(NamedTuple):
+    """The place of one review in a study."""
+
+    rubric: str
+    problem_id: str
+    solver: str
+    attempt: int
+    judge: str
+    repeat: int
+
+    @property
+    def submission(self) -> Identity:
+        return self.problem_id, self.solver, self.attempt
+
+    @property
+    def check(self) -> "Slot":
+        """The slot of the check that comes before this review, if the rubric has one."""
+        return Slot(self.rubric, self.problem_id, self.solver, self.attempt, CHECK, 1)
+
+
+class ReviewKey(NamedTuple):
+    """One try at filling a slot. Everything paid for is filed under its ticket."""
+
+    slot: Slot
+    content_key: str
+    """Names the texts, rubric, judge and tools; a review is current while this matches."""
+    round: int
+    """1, and one more each time that an incomplete review is tried again."""
+
+
+@dataclass
+class Transcript:
+    """What was already done under a ticket, by a run that was interrupted."""
+
+    answers: list[Reply | Failure] = field(default_factory=list)
+    """One for each turn."""
+    results: dict[tuple[int, int], ToolResult] = field(default_factory=dict)
+    """By turn, and by position among that turn's tool calls."""
+
+
+class Review(Record):
+    """A settled review. One that is still pending has no record: nothing stands in for it."""
+
+    kind: Literal["model", "check"] = "model"
+    status: Literal["complete", "incomplete", "undecided"]
+    """Only a check is ever undecided; the judges' reviews then stand in its place."""
+    grade: str | None = None
+    reason: str | None = None
+    reply: Json | None = None
+    raw_text: str | None = None
+    """What the judge last said, when that was not usable."""
+    evidence: Json | None = None
+
+    @classmethod
+    def complete(cls, reply: Json) -> Self:
+        return cls(status="complete", grade=reply["grade"], reply=reply)
+
+    @classmethod
+    def incomplete(cls, reason: str, raw_text: str | None = None) -> Self:
+        return cls(status="incomplete", reason=reason, raw_text=raw_text)
+
+
+class ImportedGrade(NamedTuple):
+    """A grade that was given elsewhere. A tuple, since a file may hold a million."""
+
+    problem_id: str
+    solver: str
+    attempt: int
+    judge: str
+    repeat: int
+    grade: str | None
+    """None for an incomplete review."""
+    overclaim: str | None
+    note: str | None
+    details: dict[str, str] | None
+    """The row's other cells, where they are not the same for the whole submission."""
+    item: str | None
+    """The audit item that it answers."""
+
+    @property
+    def submission(self) -> Identity:
+        return self.problem_id, self.solver, self.attempt
+
+    def slot(self, rubric: str) -> Slot:
+        return Slot(rubric, *self.submission, self.judge, self.repeat)

@@ -1,0 +1,122 @@
+"""A rubric: an ordered scale, the prompt that explains it, and the sections of a review."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from judges.core.check import Check
+from judges.core.digests import digest_of
+from judges.core.execution import Limits
+from judges.core.record import Name, Record
+from judges.core.text import label
+
+Outcome = Literal["unsolved", "partial", "solved"]
+Section = Literal["obligations", "checks", "contributions", "remaining_gaps", "overclaims"]
+
+#: The keys that a review has besides a rubric's own fields.
+STANDARD_KEYS = {"overclaim", "summary", "grade", *get_args(Section)}
+
+
+class Grade(Record):
+    """One step of a scale."""
+
+    grade: Name
+    meaning: str | None = None
+    anchor: str | None = None
+    """An example of work that earns this grade."""
+    outcome: Outcome | None = None
+    score: float | None = None
+
+
+class ExtraField(Record):
+    """A question of the user's own that every review answers."""
+
+    type: Literal["text", "integer", "number", "boolean", "list", "choice"] = "text"
+    description: str = ""
+    choices: tuple[Name, ...] = ()
+    caps_at: Name | None = None
+    """For a boolean: the highest grade that a review may give when it is true."""
+
+    @model_validator(mode="after")
+    def _choices_fit_the_type(self) -> Self:
+        if (self.type == "choice") != bool(self.choices):
+            raise ValueError("`type: choice` and a list of `choices` go together")
+        return self
+
+
+class Rubric(Record):
+    """How submissions are graded. The scale runs from worst to best."""
+
+    name: Name
+    description: str = ""
+    scale: tuple[Grade, ...] = Field(min_length=2)
+    passes_at: Name
+    substantive_at: Name | None = None
+    """The lowest grade that counts as real progress, for the leaderboard's tables."""
+    prompt: str | None = None
+    """The Jinja2 source of the rubric's own prompt."""
+    instructions: str = ""
+    sections: tuple[Section, ...] = ()
+    fields: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], ExtraField] = {}
+    tools: tuple[Literal["run_python", "read_file", "search_files"], ...] = ()
+    check: Check | None = None
+    headline: Literal["rate", "score"] = "rate"
+    sandbox: Limits = Limits()
+    reference: Literal["hidden", "optional", "required"] = "hidden"
+    templates: dict[str, str] = {}
+    """The shared templates around the prompt, by name, as they were when the study began."""
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _bare_grades(cls, scale: Any) -> Any:
+        if not isinstance(scale, list | tuple):
+            return scale
+        return [{"grade": step} if isinstance(step, str | int) else step for step in scale]
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if len({label(grade) for grade in self.grades}) < len(self.scale):
+            raise ValueError("`scale` names a grade twice (letter case and spaces do not count)")
+        caps = [("caps_at", field.caps_at) for field in self.fields.values()]
+        for key, grade in (("passes_at", self.passes_at), ("substantive_at", self.substantive_at), *caps):
+            if grade is not None and self.find(grade) is None:
+                raise ValueError(f'`{key}` is "{grade}", not one of: {", ".join(self.grades)}')
+        if len({step.score is None for step in self.scale}) > 1:
+            raise ValueError("`score` must be given for every grade of `scale`, or for none")
+        if self.headline == "score" and self.scale[0].score is None:
+            raise ValueError("`headline: score` needs a `score` for each grade")
+        if taken := STANDARD_KEYS.intersection(self.fields):
+            raise ValueError(f'`fields` cannot be named "{min(taken)}": every review has its own')
+        return self
+
+    @cached_property
+    def grades(self) -> tuple[str, ...]:
+        return tuple(step.grade for step in self.scale)
+
+    def find(self, grade: object) -> Grade | None:
+        """The step that `grade` spells, or None. There is no nearest match."""
+        wanted = label(str(grade))
+        return next((step for step in self.scale if label(step.grade) == wanted), None)
+
+    def passing(self, at: str | None = None) -> tuple[str, ...]:
+        """The grades from `at` upwards; by default, from the rubric's pass mark."""
+        return self.grades[[label(grade) for grade in self.grades].index(label(at or self.passes_at)) :]
+
+    @property
+    def can_prompt(self) -> bool:
+        """Whether it tells a judge anything about how to grade. A bare scale serves only imports."""
+        return bool(self.prompt or self.instructions or all(step.meaning for step in self.scale))
+
+    @property
+    def scale_key(self) -> str:
+        """What an expert's grade is bound to, besides the texts."""
+        return digest_of(*map(label, self.grades))
+
+    @property
+    def key(self) -> str:
+        """Names what a judge is shown and held to. Pass marks, scores and limits are not part of that."""
+        apart: Any = dict.fromkeys(
+            ("name", "description", "passes_at", "substantive_at", "headline", "tools", "sandbox"), True
+        )
+        return digest_of(self.model_dump(exclude=apart | {"scale": {"__all__": {"score"}}}, exclude_defaults=True))

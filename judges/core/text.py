@@ -1,0 +1,39 @@
+"""The forms in which text is stored and compared."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def composed(name: str) -> str:
+    """One spelling for accents. macOS writes them in file names differently from how they are typed."""
+    return unicodedata.normalize("NFC", name)
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry but providers and DuckDB reject."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+@lru_cache(maxsize=4096)
+def label(value: str) -> str:
+    """The form in which labels are compared: case, spacing and `7.0` for `7` make no difference."""
+    word = re.sub(r"[\s_]+", "_", value.strip().casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", word)
+
+
+def number_in(cell: str) -> Decimal | None:
+    """The number that a spreadsheet means by `7,0`, `+7` or `7E+00`. `1,000` could be two, and so is none."""
+    cell = cell.strip()
+    return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) else None
+
+
+def fuzzy_key(name: str) -> str:
+    """The same for names that differ only in case or separators, or as `007` and `7.0` do."""
+    number = number_in(name)
+    return re.sub(r"[_-]+", "_", label(name)) if number is None else str(number.as_integer_ratio())

@@ -1,1 +1,0 @@
-"""The nouns of a study, as frozen records. No I/O."""

@@ -1,0 +1,1 @@
+"""The two kinds of `Grader`: deterministic checks, and model judges."""

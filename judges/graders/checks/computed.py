@@ -1,0 +1,118 @@
+"""The check of `computed-solution`. The submission runs where neither the reference nor the validator is."""
+
+import json
+from collections.abc import Mapping
+from decimal import Decimal, DecimalException, localcontext
+from fractions import Fraction
+from typing import Any
+
+from judges.core.check import Check, Verdict
+from judges.core.execution import Execution, Limits
+from judges.core.record import Json
+from judges.core.study import Problem, Submission
+from judges.graders.checks.code import program, submitted_code
+from judges.sandbox import python
+
+_DIGITS = 20
+_SHORTEST_ROUNDED = 4  # A reference with fewer digits, such as 0.5, is exact.
+_TIE = Fraction(1, 10**12)
+_RESULT_BYTES = 32_000_000
+
+
+def check_computed(check: Check, problem: Problem, submission: Submission, limits: Limits) -> Verdict:
+    code = submitted_code(submission, r"def\s+proposed_solution\b", ".py")
+    if code is None:
+        return Verdict(result="rejected", reason="it defines no proposed_solution")
+    points = problem.data.get("points")
+    limits = limits.model_copy(
+        update={"seconds": check.seconds or (300 if points else 600), "output_bytes": _RESULT_BYTES}
+    )
+    request = {"calls": [point["args"] for point in points] if points else [[]], "numeric": bool(points)}
+    ran, values = _run("call_solution.py", request, {**submission.contents, "_solution.py": code.encode()}, limits)
+    if not (isinstance(values, list) and len(values) == len(request["calls"])):  # type: ignore[arg-type]
+        return Verdict(result="rejected", reason=f"the submission gave no result ({_failure(ran)})")
+    return _closed_form(values, points) if points else _construction(values[0], problem, limits)
+
+
+def digits_matched(value: list[str], expected: str) -> int:
+    """By relative error, or absolute where zero is expected; at most 100."""
+    with localcontext(prec=200):
+        try:
+            real, imaginary = map(Decimal, value)
+            error = (abs(real - Decimal(expected)) + abs(imaginary)) / (abs(Decimal(expected)) or 1)
+            return max(0, min(100, int(-error.log10()))) if error else 100
+        except (DecimalException, ValueError, TypeError, OverflowError):
+            return 0
+
+
+def digits_required(expected: str) -> int:
+    given = len(Decimal(expected).as_tuple().digits)
+    return _DIGITS if given < _SHORTEST_ROUNDED or expected.lstrip("+-").isdigit() else min(_DIGITS, given - 1)
+
+
+def _closed_form(values: list[Any], points: list[Json]) -> Verdict:
+    found = [
+        (digits_matched(value, point["expected"]), digits_required(point["expected"]))
+        for value, point in zip(values, points, strict=True)
+    ]
+    matched, required = min(found, key=lambda pair: pair[0] - pair[1])
+    details = {"digits_matched": matched, "digits_required": required}
+    if matched < required:
+        return Verdict(result="rejected", reason=f"{matched} digits match, of {required} required", details=details)
+    return Verdict(
+        result="undecided", reason="the value matches; the judges decide if it is a closed form", details=details
+    )
+
+
+def _construction(solution: object, problem: Problem, limits: Limits) -> Verdict:
+    files = {f"validators/{name}": text.encode() for name, text in problem.data["validators"].items()}
+    ran, said = _run("call_validator.py", {"validator": problem.id, "solution": solution}, files, limits)
+    if not (isinstance(said, dict) and isinstance(said["valid"], bool)):
+        return Verdict(result="incomplete", reason=f"the validator gave no verdict ({_failure(ran)})")
+    details = {"metrics": said["metrics"] or {}}
+    if not said["valid"]:
+        return Verdict(result="rejected", reason=f"invalid: {said['message']}", details=details)
+    if "baseline" not in problem.data:
+        return Verdict(result="accepted", reason=f"valid: {said['message']}", details=details)
+    return _against_baseline(problem.data["baseline"], details)
+
+
+def _against_baseline(baseline: Json, details: Json) -> Verdict:
+    key, sign = baseline.get("metric_key"), {"maximize": 1, "minimize": -1}.get(baseline.get("direction", ""))
+    best = _number(baseline.get("value"))
+    achieved = _number(details["metrics"].get(key)) if isinstance(details["metrics"], dict) else None
+    if best is None or sign is None:
+        reason = f'valid, but the baseline "{baseline.get("value")}" is no single number with a direction'
+        return Verdict(result="incomplete", reason=reason, details=details)
+    if achieved is None:
+        return Verdict(result="incomplete", reason=f'valid, but the validator gave no metric "{key}"', details=details)
+    margin = sign * (achieved - best)
+    is_tie = abs(margin) <= _TIE * abs(best)
+    relation = "ties" if is_tie else "beats" if margin > 0 else "falls short of"
+    return Verdict(
+        result="accepted" if relation == "beats" else "rejected",
+        reason=f"valid; {key} = {details['metrics'][key]} {relation} the baseline {baseline['value']}",
+        details=details | {"baseline": baseline["value"], "margin": float(margin) if abs(margin) < 10**300 else None},
+    )
+
+
+def _number(value: object) -> Fraction | None:
+    try:
+        return Fraction(str(value))
+    except (ValueError, ZeroDivisionError):
+        return None
+
+
+def _run(name: str, request: Json, files: Mapping[str, bytes], limits: Limits) -> tuple[Execution, Any]:
+    """What the program printed, as plain data; None if it failed."""
+    ran = python.run_python(program(name), {**files, "_request.json": json.dumps(request).encode()}, limits)
+    try:
+        return ran, json.loads(ran.stdout, parse_constant=str) if ran.exit_code == 0 else None
+    except (ValueError, RecursionError):
+        return ran, None
+
+
+def _failure(ran: Execution) -> str:
+    if ran.stopped_by or not ran.is_output_whole:
+        return ran.ending if ran.stopped_by else "its result is too large"
+    return ran.stderr.strip().rpartition("\n")[2][-300:] or ran.ending

@@ -1,0 +1,44 @@
+"""What stands behind a review: the text that its judge saw, the code that it ran, and where its quotes are."""
+
+from collections.abc import Iterable, Iterator
+
+from judges.core.exchange import Span
+from judges.core.record import Json
+from judges.graders.llm.conversation import Conversation
+from judges.graders.llm.quotes import locate
+
+
+def evidence(conversation: Conversation, reply: Json) -> Json:
+    """Measured by us; none of it is the judge's word. `reply` is empty for an incomplete review."""
+    submission = conversation.submission
+    texts = submission.texts
+    paths = {span.path for span in conversation.seen}
+    seen = {path: _covered(span for span in conversation.seen if span.path == path) for path in sorted(paths)}
+    is_sound = any((each["aspect"], each["status"]) == ("computations", "sound") for each in reply.get("checks", ()))
+    found: Json = {
+        "tools": conversation.brief.tools,
+        "code_runs": conversation.code_runs,
+        "sound_without_running": is_sound and not conversation.code_runs,
+        "characters_seen": seen,
+        "share_seen": min(1, seen.get(submission.main_name, 0) / len(submission.text)) if submission.text else None,
+    }
+    for section in ("remaining_gaps", "overclaims"):
+        found[section] = [locate(finding["quote"], texts) for finding in reply.get(section, ())]
+    return found | {"notes": " ".join(_notes(conversation, found)) or None}
+
+
+def _notes(conversation: Conversation, found: Json) -> Iterator[str]:
+    if conversation.brief.lacks_sandbox:
+        yield "run_python was withheld: there was no working sandbox."
+    if found["sound_without_running"]:
+        yield "The judge called the computations sound without running any code."
+    if found["share_seen"] is not None and 0 < found["share_seen"] < 1:
+        yield f"The judge saw {min(found['share_seen'], 0.999):.1%} of the main text."
+
+
+def _covered(spans: Iterable[Span]) -> int:
+    total = reached = 0
+    for _, start, end in sorted(spans):
+        total += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return total

@@ -1,0 +1,157 @@
+"""The shape of a review under a rubric: a pydantic model, and the JSON schema that judges are given."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+
+from judges.core.record import Json
+from judges.core.rubric import ExtraField, Rubric
+from judges.core.text import label
+
+
+class UnusableReplyError(Exception):
+    """What is wrong with a reply, in words that the judge can act on."""
+
+
+def _choice(*options: str) -> Any:
+    """One of `options`. Letter case and spacing are forgiven; nothing else is."""
+    spelled = {label(option): option for option in options}
+
+    def respell(value: object) -> object:
+        return spelled.get(label(str(value)), value) if isinstance(value, str | int | float) else value
+
+    return Annotated[Literal[options], BeforeValidator(respell)]
+
+
+def _list_of(name: str, **fields: Any) -> Any:
+    return list[create_model(name, **fields)]  # type: ignore[misc]
+
+
+_SECTIONS: dict[str, Any] = {
+    "obligations": _list_of("Obligation", statement=str, status=_choice("met", "partly_met", "unmet")),
+    "checks": _list_of(
+        "Check",
+        aspect=_choice("assumptions", "quantifiers", "decisive_steps", "computations"),
+        status=_choice("sound", "flawed", "not_checked", "not_applicable"),
+        note=str,
+    ),
+    "contributions": list[str],
+    "remaining_gaps": _list_of("Gap", description=str, severity=_choice("decisive", "minor"), quote=(str | None, None)),
+    "overclaims": _list_of(
+        "Overclaim",
+        kind=_choice(
+            "conditional_as_unconditional",
+            "finite_as_general",
+            "special_case_as_general",
+            "unproved_step",
+            "unsupported_citation",
+            "other",
+        ),
+        quote=str,
+        explanation=str,
+    ),
+}
+_FIELD_TYPES: Json = {"text": str, "integer": int, "number": float, "boolean": bool, "list": list[str]}
+
+
+class ReviewSchema:
+    """Builds its model at first use, since importing instructor takes a second."""
+
+    def __init__(self, rubric: Rubric) -> None:
+        self._rubric = rubric
+
+    @cached_property
+    def json_schema(self) -> Json:
+        """Self-contained, with every key required, as providers' strict modes need."""
+        parameters = self._model.openai_schema["parameters"]
+        schema: Json = _self_contained(parameters, parameters.get("$defs", {}))
+        return schema
+
+    def validate(self, review: str) -> Json:
+        """The review in this JSON text, in canonical spelling, if it is whole and agrees with itself."""
+        from openai.types.chat import ChatCompletion, ChatCompletionMessage
+        from openai.types.chat.chat_completion import Choice
+
+        message = ChatCompletionMessage(role="assistant", content=review)
+        choice = Choice(index=0, finish_reason="stop", message=message)
+        completion = ChatCompletion(id="", created=0, model="", object="chat.completion", choices=[choice])
+        try:
+            parsed: Json = _parser()(completion, self._model).model_dump(by_alias=True)
+        except ValidationError as error:
+            raise UnusableReplyError(describe(error)) from None
+        if contradictions := list(_contradictions(self._rubric, parsed)):
+            raise UnusableReplyError(f"it contradicts itself: {'; '.join(contradictions)}")
+        return parsed
+
+    @cached_property
+    def _model(self) -> Any:
+        from instructor import response_schema
+
+        rubric = self._rubric
+        fields: Json = {name: kind for name, kind in _SECTIONS.items() if name in rubric.sections}
+        if "overclaims" in rubric.sections:
+            fields["overclaim"] = _choice("detected", "not_detected", "unknown")
+        for number, (name, field) in enumerate(rubric.fields.items()):
+            # Under an alias, since a user's name such as `schema` or `copy` would clash with pydantic's.
+            fields[f"extra_{number}"] = (_extra_type(field), Field(alias=name))
+        fields |= {"summary": str, "grade": _choice(*rubric.grades)}
+        model: type[BaseModel] = create_model("Review", __config__=ConfigDict(allow_inf_nan=False), **fields)
+        return response_schema(model)
+
+
+@cache
+def _parser() -> Any:
+    """What instructor's `from_response` calls, without its inspection of the model on every reply."""
+    from instructor import Mode, Provider
+    from instructor.v2 import mode_registry
+
+    return mode_registry.get_handlers(Provider.OPENAI, Mode.JSON_SCHEMA).response_parser
+
+
+def _extra_type(field: ExtraField) -> Any:
+    return _choice(*field.choices) if field.choices else _FIELD_TYPES[field.type]
+
+
+def _contradictions(rubric: Rubric, review: Json) -> Iterator[str]:
+    grade = review["grade"]
+    outcome = next(step.outcome for step in rubric.scale if step.grade == grade)
+    gaps = review.get("remaining_gaps")
+    if outcome == "solved" and any(gap["severity"] == "decisive" for gap in gaps or ()):
+        yield f"the grade is `{grade}`, but a remaining gap is decisive"
+    if outcome == "solved" and any(each["status"] != "met" for each in review.get("obligations", ())):
+        yield f"the grade is `{grade}`, but an obligation is not met"
+    if outcome == "partial" and gaps == []:
+        yield f"the grade `{grade}` is partial, but no remaining gap is listed"
+    for name, field in rubric.fields.items():
+        if field.caps_at and review[name] is True and grade in rubric.passing(field.caps_at)[1:]:
+            yield f"`{name}` is true, which caps the grade at `{field.caps_at}`"
+    if "overclaim" in review and (review["overclaim"] == "detected") != bool(review["overclaims"]):
+        listed = "some are" if review["overclaims"] else "none is"
+        yield f"`overclaim` is `{review['overclaim']}`, but {listed} listed in `overclaims`"
+
+
+def describe(error: ValidationError) -> str:
+    def path(steps: Sequence[int | str]) -> str:
+        return ".".join(map(str, steps))
+
+    problems = [
+        f"`{path(each['loc'])}` is missing"
+        if each["type"] == "missing"
+        else f"`{path(each['loc'])}` is {repr(each['input'])[:60]}: {each['msg']}"
+        for each in error.errors()
+    ]
+    return "; ".join(problems[:6])
+
+
+def _self_contained(node: Json, definitions: Json) -> Json:
+    if "$ref" in node:
+        return _self_contained(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    plain = {key: value for key, value in node.items() if key not in ("$defs", "title", "default")}
+    if "items" in node:
+        plain["items"] = _self_contained(node["items"], definitions)
+    if "properties" in node:
+        properties = {name: _self_contained(each, definitions) for name, each in node["properties"].items()}
+        plain |= {"properties": properties, "required": list(properties), "additionalProperties": False}
+    return plain

@@ -1,0 +1,1 @@
+"""HTML that opens offline: the report, and the packet for experts."""

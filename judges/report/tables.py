@@ -1,0 +1,94 @@
+"""Tables of text for a terminal, a notebook or a paper, and the figures in their cells."""
+
+import html
+import re
+from dataclasses import dataclass
+
+from judges.stats.estimate import Estimate
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "–": "--",
+    "−": "$-$",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "→": r"$\to$",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+    """How many leading columns hold names. The rest hold figures, and are set flush right."""
+
+    def to_markdown(self) -> str:
+        def line(cells: list[str]) -> str:
+            return "| " + " | ".join(markdown_text(cell) for cell in cells) + " |"
+
+        rule = "|" + "|".join("---" if at < self.labels else "--:" for at in range(len(self.columns))) + "|"
+        return "\n".join([f"**{markdown_text(self.title)}**", "", line(self.columns), rule, *map(line, self.rows)])
+
+    def to_latex(self) -> str:
+        """Needs the package `booktabs`."""
+
+        def line(cells: list[str]) -> str:
+            return " & ".join(map(_latex_text, cells)) + r" \\"
+
+        alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(self.title)}}}"]
+        head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule"]
+        return "\n".join([*opening, *head, *map(line, self.rows), r"\bottomrule", r"\end{tabular}", r"\end{table}"])
+
+    def to_html(self) -> str:
+        import pandas as pd
+
+        frame = pd.DataFrame(self.rows, columns=self.columns)
+        with pd.option_context("display.max_colwidth", None):
+            return f"<h4>{html.escape(self.title)}</h4>{frame.to_html(index=False, border=0)}"
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\|*_`<\[$])", r"\\\1", " ".join(text.split()))
+
+
+def _latex_text(text: str) -> str:
+    escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return re.sub(r'"([^"]*)"', r"``\1''", escaped)
+
+
+UNDEFINED = "n/a"
+
+
+def percent(fraction: float | None) -> str:
+    return UNDEFINED if fraction is None else f"{fraction:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.2f}"
+
+
+def interval(estimate: Estimate, *, as_percent: bool = True) -> str:
+    show = percent if as_percent else decimal
+    return UNDEFINED if estimate.low is None else f"{show(estimate.low)} to {show(estimate.high)}"
+
+
+def with_interval(estimate: Estimate | None, *, as_percent: bool = True) -> str:
+    if estimate is None or estimate.value is None:
+        return UNDEFINED
+    return f"{(percent if as_percent else decimal)(estimate.value)} ({interval(estimate, as_percent=as_percent)})"
+
+
+def p_value(p: float | None) -> str:
+    return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"

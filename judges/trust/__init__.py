@@ -1,0 +1,1 @@
+"""How far the judges can be trusted: audits by experts, calibration against them, and probes."""

@@ -1,0 +1,336 @@
+"""`judges calibrate`: how the judges compare with experts."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from judges.analysis.caveats import panel_caveats
+from judges.analysis.experts import NOT_RANDOM, Audited, ExpertLabels, audited, points
+from judges.analysis.result import Charted
+from judges.analysis.selection import Selection
+from judges.analysis.solver_rates import solver_rates
+from judges.core.errors import InputError
+from judges.core.record import Json
+from judges.core.wording import count, listed
+from judges.report.tables import UNDEFINED, Table, decimal, percent, with_interval
+from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
+from judges.stats.arrays import Codes, Floats, Mask, ratio
+from judges.stats.bootstrap import Bootstrap, from_draws
+from judges.stats.calibration import Stratum, corrected_rate, correlation, effective_judges, more_grades_needed
+from judges.stats.estimate import Estimate, defined
+
+if TYPE_CHECKING:
+    from judges.report.charts import Chart
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Passes and fails against the experts'. Submissions on which the experts tie are left out."""
+
+    items: int
+    accuracy: Estimate
+    sensitivity: Estimate
+    specificity: Estimate
+    cohen_kappa: Estimate
+    pass_rate: float | None
+    expert_pass_rate: float | None
+
+
+@dataclass(frozen=True)
+class JudgeErrors(Errors):
+    judge: str
+    mean_error: Estimate
+    """Its points less the experts' mean."""
+    mean_absolute_error: Estimate
+    pearson_r: Estimate
+    mean_points: float | None
+    expert_mean_points: float | None
+
+
+@dataclass(frozen=True)
+class RuleErrors(Errors):
+    rule: str
+    mean_error: Estimate
+    """The share that the rule passes, less the experts'."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    solver: str | None
+    judged_rate: float | None
+    corrected: Estimate | None
+    reason: str | None
+    """Why there is no corrected rate."""
+    audited: int
+    more_grades: int | None
+    """How many more would bring the interval within the wanted precision."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Calibration(Charted):
+    rubric: str
+    sample: str
+    expert_ties: int
+    judges: list[JudgeErrors]
+    rules: list[RuleErrors]
+    shared_errors: list[Json]
+    """The submissions on which every judge is wrong."""
+    effective_judges: float | None
+    effective_judges_interval: Estimate
+    expert_agreement: Json
+    precision: float
+    solvers: list[Correction]
+    overall: Correction
+
+    def chart(self) -> "Chart":
+        """Each judge's and rule's sensitivity and specificity."""
+        from judges.report.charts import intervals
+
+        series = {
+            key: {name: getattr(each, key) for name, each in self._raters()} for key in ("sensitivity", "specificity")
+        }
+        return intervals(series, "Against the experts")
+
+    def _raters(self) -> list[tuple[str, Errors]]:
+        return [*((each.judge, each) for each in self.judges), *((f"rule: {each.rule}", each) for each in self.rules)]
+
+    def _records(self) -> list[Json]:
+        return [asdict(each) for each in (*self.judges, *self.rules)]
+
+    def _tables(self) -> list[Table]:
+        errors = [
+            [
+                name,
+                f"{each.items:,}",
+                *map(with_interval, (each.accuracy, each.sensitivity, each.specificity)),
+                with_interval(each.cohen_kappa, as_percent=False),
+            ]
+            for name, each in self._raters()
+        ]
+        distances = [
+            [
+                each.judge,
+                *(
+                    with_interval(figure, as_percent=False)
+                    for figure in (each.mean_error, each.mean_absolute_error, each.pearson_r)
+                ),
+            ]
+            for each in self.judges
+        ]
+        rates = [
+            [
+                each.solver or "overall",
+                percent(each.judged_rate),
+                with_interval(each.corrected),
+                f"{each.audited:,}",
+                UNDEFINED if each.more_grades is None else f"{each.more_grades:,}",
+            ]
+            for each in (*self.solvers, self.overall)
+        ]
+        return [
+            Table(
+                f"Against the experts: {self.rubric}, {self.sample}",
+                ["", "items", "accuracy", "sensitivity", "specificity", "kappa"],
+                errors,
+            ),
+            Table(
+                "Distance from the experts, in points",
+                ["judge", "mean error", "mean absolute error", "correlation"],
+                distances,
+            ),
+            Table(
+                "Corrected rates",
+                ["solver", "judged", "corrected", "audited", f"more grades for ±{self.precision * 100:g} points"],
+                rates,
+            ),
+        ]
+
+
+def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
+    if not 0 < precision < 1:
+        raise InputError(f"--precision is a fraction, such as 0.05 for ±5 points, not {precision}.")
+    if not selection.grades.experts:
+        raise InputError("The study has no expert grades. Run `judges audit`, then `judges import --expert`.")
+    experts = ExpertLabels.of(selection)
+    submissions, ranks = selection.by_judge(
+        np.where(selection.reviews.is_check, MISSING, selection.reviews.rank.clip(MISSING))
+    )
+    sample = _Sample(selection, experts, submissions)
+    passes, is_complete = ranks >= selection.pass_rank, (ranks >= 0).all(axis=1) & sample.is_decided
+    votes, seats = passes.sum(axis=1), len(selection.panel)
+    rules = {"any": votes > 0, "majority": 2 * votes > seats, "unanimous": votes == seats}
+    wrong = passes != (sample.truth == 1)[:, None]
+    effective = sample.effective_judges(wrong, is_complete)
+    shared = [
+        selection.grades.identify(submissions[row]) | {"error": "false pass" if passes[row, 0] else "false fail"}
+        for row in np.flatnonzero(is_complete & wrong.all(axis=1))
+    ]
+    solvers, overall = _corrections(selection, experts, precision)
+    result = Calibration(
+        rubric=selection.grades.rubric.name,
+        sample=experts.sample,
+        expert_ties=int(((experts.weight > 0) & (experts.passed == 0.5)).sum()),
+        judges=[sample.judge(name, ranks[:, column]) for column, name in enumerate(selection.panel.values())],
+        rules=[sample.rule(name, passed, is_complete) for name, passed in rules.items()],
+        shared_errors=shared,
+        effective_judges=effective.value,
+        effective_judges_interval=effective,
+        expert_agreement=_expert_agreement(selection),
+        precision=precision,
+        solvers=solvers,
+        overall=overall,
+    )
+    return replace(result, notes=[*_notes(result), *panel_caveats(selection.models)])
+
+
+class _Sample:
+    """The reviewed submissions, with what the experts said and how much each weighs."""
+
+    def __init__(self, selection: Selection, experts: ExpertLabels, submissions: Codes) -> None:
+        self._selection, self._problem = selection, selection.grades.submissions.problem[submissions]
+        self.truth, self._points = experts.passed[submissions], experts.points[submissions]
+        self._weight, self.is_decided = experts.weight[submissions], experts.is_decided[submissions]
+
+    def judge(self, name: str, rank: Codes) -> JudgeErrors:
+        rows = (rank >= 0) & (self._weight > 0)
+        x, y = points(self._selection.grades.rubric)[rank[rows]], self._points[rows]
+        total = self._bootstrap(rows).total
+        n = total(np.ones(len(x)))
+        return JudgeErrors(
+            **vars(
+                self._errors(
+                    self._confusion(rank >= self._selection.pass_rank, rows & self.is_decided), rows & self.is_decided
+                )
+            ),
+            judge=name,
+            mean_error=from_draws(ratio(total(x - y), n)),
+            mean_absolute_error=from_draws(ratio(total(abs(x - y)), n)),
+            pearson_r=from_draws(correlation(n, *map(total, (x, y, x * x, y * y, x * y)))),
+            mean_points=defined(ratio(total(x), n)[0]),
+            expert_mean_points=defined(ratio(total(y), n)[0]),
+        )
+
+    def rule(self, name: str, passed: Mask, rows: Mask) -> RuleErrors:
+        confusion = self._confusion(passed, rows)
+        excess = ratio(confusion[:, 0, 1] - confusion[:, 1, 0], confusion.sum(axis=(1, 2)))
+        return RuleErrors(**vars(self._errors(confusion, rows)), rule=name, mean_error=from_draws(excess))
+
+    def effective_judges(self, wrong: Mask, rows: Mask) -> Estimate:
+        if wrong.shape[1] < 2:
+            return Estimate()
+        errors, bootstrap = wrong[rows].astype(float), self._bootstrap(rows)
+        joint = np.stack([a * b for a, b in combinations(errors.T, 2)], axis=1)
+        return from_draws(
+            effective_judges(bootstrap.total(np.ones(len(errors))), bootstrap.totals(errors), bootstrap.totals(joint))
+        )
+
+    def _confusion(self, passed: Mask, rows: Mask) -> Floats:
+        """The experts' verdict by the rater's, with half an imaginary item in each cell (Jeffreys' prior)."""
+        cells = np.append(2 * (self.truth[rows] == 1) + passed[rows], range(4))
+        return self._bootstrap(rows, np.full(4, 0.5)).counts(cells, 4).reshape(-1, 2, 2)
+
+    def _bootstrap(self, rows: Mask, imaginary: Floats | None = None) -> Bootstrap:
+        return Bootstrap(self._problem[rows], imaginary, weights=self._weight[rows] if rows.any() else None)
+
+    @staticmethod
+    def _errors(confusion: Floats, rows: Mask) -> Errors:
+        observed = confusion[0]
+        return Errors(
+            items=int(rows.sum()),
+            accuracy=from_draws(diagonal_share(confusion)),
+            sensitivity=from_draws(ratio(confusion[:, 1, 1], confusion[:, 1].sum(axis=1))),
+            specificity=from_draws(ratio(confusion[:, 0, 0], confusion[:, 0].sum(axis=1))),
+            cohen_kappa=from_draws(cohen_kappa(confusion)),
+            pass_rate=defined(float(ratio(observed[:, 1].sum(), observed.sum()))),
+            expert_pass_rate=defined(float(ratio(observed[1].sum(), observed.sum()))),
+        )
+
+
+def _corrections(selection: Selection, experts: ExpertLabels, precision: float) -> tuple[list[Correction], Correction]:
+    def correction(solver: str | None, judged_rate: float, audit: Audited) -> Correction:
+        corrected = corrected_rate(audit.judged, audit.strata) if audit.strata else None
+        more = more_grades_needed(audit.strata, precision) if audit.strata else None
+        return Correction(
+            solver,
+            defined(judged_rate),
+            corrected,
+            audit.reason,
+            sum(len(each.residuals) for each in audit.strata),
+            more,
+        )
+
+    rates = list(solver_rates(selection))
+    audits = [audited(each, experts) for each in rates]
+    judged = [each.mean(each.passed) for each in rates]
+    shares = [each.problems / sum(other.problems for other in rates) for each in rates]
+    lacking = [each.name for each, audit in zip(rates, audits, strict=True) if audit.reason]
+    strata = [
+        Stratum(stratum.size, stratum.residuals * share, stratum.unit * share)
+        for audit, share in zip(audits, shares, strict=True)
+        for stratum in audit.strata
+    ]
+    whole = Audited(
+        float(np.dot(shares, [audit.judged for audit in audits])),
+        [] if lacking else strata,
+        f"there is none for {listed(lacking)}" if lacking else None,
+    )
+    solvers = list(map(correction, (each.name for each in rates), judged, audits))
+    overall = correction(None, float(np.dot(shares, judged)), whole)
+    return solvers, replace(overall, audited=sum(each.audited for each in solvers))
+
+
+def _expert_agreement(selection: Selection) -> Json:
+    given = selection.grades.expert_reviews
+    given = given.take(selection.submissions[given.submission] & (given.repeat == 1))
+    submissions, row = np.unique(given.submission, return_inverse=True)
+    ranks = np.full((len(submissions), len(selection.grades.experts)), MISSING)
+    ranks[row, given.judge] = given.rank
+    problems = selection.grades.submissions.problem[submissions]
+    on_grade = Ratings(ranks, len(selection.grades.rubric.scale), problems)
+    on_pass = Ratings(np.where(ranks == MISSING, MISSING, ranks >= selection.pass_rank), 2, problems)
+    return {
+        "items": on_grade.items,
+        "raw_agreement_on_passed": from_draws(on_pass.raw),
+        "alpha_ordinal": from_draws(on_grade.alpha(ordinal=True)),
+    }
+
+
+def _notes(result: Calibration) -> Iterator[str]:
+    if result.sample == NOT_RANDOM:
+        yield (
+            "The experts' grades are not a random sample, so these figures describe only the submissions "
+            "that they graded."
+        )
+    complete = result.rules[0].items
+    false_passes = sum(each["error"] == "false pass" for each in result.shared_errors)
+    if len(result.judges) > 1:
+        yield (
+            f"All judges are wrong together on {len(result.shared_errors):,} of the "
+            f"{count(complete, 'submission')} that "
+            f"they all graded: {false_passes:,} passed wrongly and "
+            f"{len(result.shared_errors) - false_passes:,} failed wrongly."
+        )
+        worth = with_interval(result.effective_judges_interval, as_percent=False)
+        yield f"Effective number of independent judges among these {len(result.judges)}: {worth}."
+    experts = result.expert_agreement
+    if experts["items"]:
+        yield (
+            f"On {count(experts['items'], 'submission')} that several experts graded, they agree on passing "
+            f"{with_interval(experts['raw_agreement_on_passed'])} of the time; ordinal alpha is "
+            f"{decimal(experts['alpha_ordinal'].value)}."
+        )
+    else:
+        yield "No submission has two experts' grades, so the experts' own agreement is unknown."
+    if result.expert_ties:
+        yield (
+            f"The experts tie on {count(result.expert_ties, 'submission')}: half a pass in rates, and left "
+            "out of the errors."
+        )
+    for reason in dict.fromkeys(each.reason for each in result.solvers if each.reason):
+        yield (
+            "No corrected rate for "
+            f"{listed(each.solver or '' for each in result.solvers if each.reason == reason)}: {reason}."
+        )
