@@ -10,42 +10,72 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judges.api.doctor import doctor
-    from judges.api.grade import grade, grade_async
-    from judges.api.importing import import_grades
-    from judges.api.init import init
-    from judges.api.probe import probe
-    from judges.api.results import Results, open
-    from judges.core.errors import InputError, StorageError
+    from judges.analysis.ab import RubricComparison as RubricComparison
+    from judges.analysis.agreement import Agreement as Agreement
+    from judges.analysis.compare import AllComparisons as AllComparisons
+    from judges.analysis.compare import Comparison as Comparison
+    from judges.analysis.leaderboard import Leaderboard as Leaderboard
+    from judges.analysis.show import ProblemReviews as ProblemReviews
+    from judges.analysis.status import Status as Status
+    from judges.api.audit import AuditPacket as AuditPacket
+    from judges.api.doctor import DoctorReport as DoctorReport
+    from judges.api.doctor import doctor as doctor
+    from judges.api.importing import import_grades as import_grades
+    from judges.api.init import init as init
+    from judges.api.results import Results as Results
+    from judges.api.results import open as open
+    from judges.cli.jobs import grade as grade
+    from judges.cli.jobs import grade_async as grade_async
+    from judges.cli.jobs import probe as probe
+    from judges.core.errors import InputError as InputError
+    from judges.core.errors import StorageError as StorageError
+    from judges.run.summary import RunSummary as RunSummary
+    from judges.stats.estimate import Estimate as Estimate
+    from judges.trust.calibration import Calibration as Calibration
+    from judges.trust.probe_results import ProbeResults as ProbeResults
 
-__all__ = [
-    "InputError",
-    "Results",
-    "StorageError",
-    "doctor",
-    "grade",
-    "grade_async",
-    "import_grades",
-    "init",
-    "open",
-    "probe",
-]
-
+#: The module that defines each public name.
 _HOMES = {
-    "InputError": "core.errors",
-    "Results": "api.results",
-    "StorageError": "core.errors",
+    # Jobs
     "doctor": "api.doctor",
-    "grade": "api.grade",
-    "grade_async": "api.grade",
+    "grade": "cli.jobs",
+    "grade_async": "cli.jobs",
     "import_grades": "api.importing",
     "init": "api.init",
     "open": "api.results",
-    "probe": "api.probe",
+    "probe": "cli.jobs",
+    # Errors
+    "InputError": "core.errors",
+    "StorageError": "core.errors",
+    # What the jobs, and the methods of `Results`, return
+    "Agreement": "analysis.agreement",
+    "AllComparisons": "analysis.compare",
+    "AuditPacket": "api.audit",
+    "Calibration": "trust.calibration",
+    "Comparison": "analysis.compare",
+    "DoctorReport": "api.doctor",
+    "Estimate": "stats.estimate",
+    "Leaderboard": "analysis.leaderboard",
+    "ProbeResults": "trust.probe_results",
+    "ProblemReviews": "analysis.show",
+    "Results": "api.results",
+    "RubricComparison": "analysis.ab",
+    "RunSummary": "run.summary",
+    "Status": "analysis.status",
 }
+#: What the first release called four of these classes.
+_ALIASES = {
+    "Diagnosis": "DoctorReport",
+    "Dossier": "ProblemReviews",
+    "Packet": "AuditPacket",
+    "RubricTest": "RubricComparison",
+}
+
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> object:
+    name = _ALIASES.get(name, name)
     if name not in _HOMES:
         raise AttributeError(f"module 'judges' has no attribute {name!r}")
     return getattr(import_module(f"judges.{_HOMES[name]}"), name)

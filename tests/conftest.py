@@ -13,7 +13,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from judges.cli import app
-from judges.providers import client as line
+from judges.providers import client
 from judges.sandbox import python
 from tests.provider import Provider
 
@@ -44,7 +44,7 @@ def _isolated(request, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL"))]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(line, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.005)
 
 
 @pytest.fixture

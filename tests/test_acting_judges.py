@@ -152,7 +152,8 @@ def test_a_sandbox_that_breaks_does_not_cause_a_regrade(study, provider, monkeyp
     study.grade()
     write("bin/bwrap", "#!/bin/sh\necho No space left >&2; exit 1").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    assert "which fails now" in study.grade(exits=2).stderr
+    study.grade()
+    assert "which fails now" in study.grade("--repeats", "2", exits=2).stderr
     assert len(provider.calls) == 1
 
 

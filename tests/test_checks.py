@@ -238,5 +238,5 @@ def test_adding_a_check_leaves_unchecked_submissions_pending(study):
     study.grade("--rubric", write("r.yaml", "name: r\nextends: open-problem"))
     study.submit("1", reference="1")
     study.grade("--rubric", write("r.yaml", "name: r\nextends: open-problem\ncheck: final-answer"))
-    assert sql("SELECT judge, status FROM reviews ORDER BY problem_id") == [("check", "complete"), ("a", "pending")]
+    assert sql("SELECT judge, status FROM reviews ORDER BY problem_id") == [("check", "complete"), ("check", "pending")]
     assert 'no judge "check"' in run("retire", "--judge", "check", exits=2).stderr

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from judges.core.extras import install_command
+from judges.core.machine import install_command
 from tests.conftest import ROOT, write
 
 

@@ -10,9 +10,9 @@ import pytest
 
 from judges.core.exchange import Failure, Reply
 from judges.core.panel import Judge
-from judges.providers import client as line
+from judges.providers import client
 from judges.providers.rate_limit import RateLimiter
-from tests.conftest import run_json, sql
+from tests.conftest import run_json, sql, wait_until
 from tests.provider import Answer, Error, review
 
 WIRES = {
@@ -178,7 +178,7 @@ def test_one_request_that_always_fails_does_not_stop_its_judge(study, provider):
     provider.script = lambda call: Error(500) if "Proof number 1." in call.text else review()
     study.grade(exits=3)
     assert sql("SELECT problem_id FROM reviews WHERE status = 'pending' AND reason LIKE 'HTTP 500%'") == ["p1"]
-    assert len(provider.calls) == 9 + line.PATIENCE["unavailable"].attempts
+    assert len(provider.calls) == 9 + client.RETRY_POLICIES["unavailable"].attempts
 
 
 def test_a_timeout_is_tried_once_more_and_its_cost_is_unknown(study, provider):
@@ -199,6 +199,7 @@ def test_a_slow_judge_holds_up_no_other_and_concurrency_is_kept(study, provider)
         if call.model == "slow":
             assert fast_is_done.wait(60)
         elif sum(each.model == "fast" for each in provider.calls) == 12:
+            wait_until(lambda: sum(each.model == "slow" for each in provider.calls) >= 3)
             slow_by_then.append(sum(each.model == "slow" for each in provider.calls))
             fast_is_done.set()
         return review()

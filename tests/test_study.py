@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import judges
+from judges.core import keys
 from judges.core.panel import Judge
 from judges.core.rubric import Rubric
 from judges.core.study import Problem, Submission
@@ -116,10 +117,12 @@ def test_retiring_is_reversible_and_stops_spending(study, provider):
 
 def test_content_keys_are_those_of_released_studies():
     """If one of these changes, every stored study would be paid for again."""
-    assert Problem(id="p", title="T", statement="é").statement_key == "c79df758815b6c34cf7e8396"
-    assert Submission(problem_id="p", solver="s", text="é").key == "4c31464ca577fa7809097870"
-    assert Judge(model="openai/m", params={"temperature": 0.5}).key == "ac55f82f37eb4710556feadf"
-    assert Rubric(name="r", scale=["no", "yes"], passes_at="yes", prompt="Grade.").key == "2d9ed1a62e9292b71d8c2e68"
+    assert keys.statement_key(Problem(id="p", title="T", statement="é")) == "c79df758815b6c34cf7e8396"
+    assert keys.submission_key(Submission(problem_id="p", solver="s", text="é")) == "4c31464ca577fa7809097870"
+    judge = Judge(model="openai/m", params={"temperature": 0.5})
+    assert keys.judge_key(judge.storable()) == "ac55f82f37eb4710556feadf"
+    rubric = Rubric(name="r", scale=["no", "yes"], passes_at="yes", prompt="Grade.")
+    assert keys.rubric_key(rubric) == "2d9ed1a62e9292b71d8c2e68"
 
 
 def test_a_retired_rubric_needs_no_choosing_and_is_not_paid_for(study, provider):

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from judges.analysis.selection import Selection
-from judges.core.digests import digest_of
 from judges.core.errors import InputError
+from judges.core.keys import digest_of
 from judges.core.rubric import Rubric
 from judges.core.wording import count
 from judges.report.html.page import page

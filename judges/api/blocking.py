@@ -1,4 +1,4 @@
-"""The synchronous face of an async job. It works inside a running event loop, such as Jupyter's."""
+"""Calling an async job as a plain function. It works inside a running event loop, such as Jupyter's."""
 
 import asyncio
 import functools
@@ -6,8 +6,6 @@ import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
-
-from judges.providers.tuning import SparingExecutor
 
 _Parameters = ParamSpec("_Parameters")
 _Value = TypeVar("_Value")
@@ -19,7 +17,6 @@ def blocking(job: Callable[_Parameters, Coroutine[Any, Any, _Value]]) -> Callabl
     @functools.wraps(job)
     def wait(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Value:
         loop = asyncio.new_event_loop()
-        loop.set_default_executor(SparingExecutor())
         task = loop.create_task(job(*args, **kwargs))
         done, closed = threading.Event(), threading.Event()
         threading.Thread(target=_drive, args=(loop, task, done, closed), name="judges", daemon=True).start()

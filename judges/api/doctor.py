@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,19 +11,21 @@ from judges.api.arguments import DEFAULT_DB, PathLike, database_path
 from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.core import bundled
-from judges.core.errors import InputError
-from judges.core.exchange import Failure
-from judges.core.extras import EXTRAS, has_extra, install_command
+from judges.core.errors import InputError, PendingError
+from judges.core.exchange import Attempt, Failure, Request
+from judges.core.machine import EXTRAS, has_extra, install_command
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
 from judges.core.wording import count, dollars
-from judges.graders.llm import loop
-from judges.graders.llm.brief import RequestTemplate
 from judges.graders.llm.conversation import Conversation
+from judges.graders.llm.grader import ended_early
+from judges.graders.llm.prompts import RequestTemplate
 from judges.graders.llm.schema import UnusableReplyError
 from judges.inputs.rubrics import PinnedFiles, read_rubric
-from judges.providers.transport import from_this_machine
+from judges.providers.backends import backend_for, require_reachable
+from judges.providers.local.serving import LocalServers
+from judges.providers.models import model_info
 from judges.report.tables import Table
 from judges.sandbox import python
 from judges.store import snapshot, state
@@ -70,10 +73,10 @@ async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_
 
     `panel` is a panel file or a study folder. Nothing is stored.
     """
-    with snapshot.read(database_path(db), must_exist=False) as study:
-        seated = state.default_judges(study)
+    with snapshot.read_state(database_path(db)) as study:
+        earlier = state.default_judges(study)
     folder = Path(panel) if panel and Path(panel).is_dir() else None  # noqa: ASYNC240
-    judges, default = choose_panel(None if folder else panel, [folder] if folder else [], seated)
+    judges, default = choose_panel(None if folder else panel, [folder] if folder else [], earlier)
     findings = [await _try(judge) for judge in judges]
     return DoctorReport(
         ok=all(finding.ok for finding in findings),
@@ -87,28 +90,40 @@ doctor = blocking(doctor_async)
 
 
 async def _try(judge: Judge) -> Finding:
-    brief = RequestTemplate(read_rubric(bundled.ROOT / "data" / "doctor.yaml", PinnedFiles({})), judge)
-    conversation = Conversation(brief, _PROBLEM, _SUBMISSION)
+    rubric = read_rubric(bundled.ROOT / "data" / "doctor.yaml", PinnedFiles({}))
+    conversation = Conversation(RequestTemplate(rubric, judge), _PROBLEM, _SUBMISSION)
     quick = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
     try:
-        async with from_this_machine([quick]) as send:
-            began = time.monotonic()
-            answer = await send(quick, conversation.request())
-    except InputError as error:
+        answer, seconds = await _send_once(quick, conversation.request())
+    except (InputError, PendingError) as error:
         return Finding(judge.name, False, str(error))
     if isinstance(answer, Failure):
         return Finding(judge.name, False, answer.detail)
     tokens = (
         count(answer.usage.input_tokens + answer.usage.output_tokens, "token") if answer.usage else "no usage given"
     )
-    detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
+    detail = f"{judge.model} answered in {seconds:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
     try:
         conversation.add_reply(answer)
-        conversation.read()
+        conversation.read_review()
     except UnusableReplyError as error:
-        advice = loop.ended_early(answer) or f"{error}. If this happens again, try another `output`"
+        advice = ended_early(answer) or f"{error}. If this happens again, try another `output`"
         return Finding(judge.name, False, f"{detail}, but not usably: {advice}")
     return Finding(judge.name, True, detail)
+
+
+async def _send_once(judge: Judge, request: Request) -> Attempt:
+    """Straight to the backend, so that a fault is reported and not retried."""
+    info = model_info(judge)
+    require_reachable(judge)
+    with closing(LocalServers([judge])) as servers:
+        backend = backend_for(judge, info, servers)
+        try:
+            await backend.start()
+            began = time.monotonic()
+            return Attempt(await backend.send(request), time.monotonic() - began)
+        finally:
+            await backend.close()
 
 
 def _sandbox() -> Finding:

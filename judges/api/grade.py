@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from judges.api.arguments import DEFAULT_DB, PathLike, database_path
-from judges.api.blocking import blocking
 from judges.api.job import read_job
 from judges.api.results import Results
-from judges.api.running import Confirm, RunOptions, run_job
+from judges.run.events import Listener, listener_for
+from judges.run.job import Confirm, RunOptions
+from judges.run.run import run_job
 
 
 async def grade_async(
@@ -28,24 +29,42 @@ async def grade_async(
     update_rubric: bool = False,
     scheduler: str | None = None,
     confirm: Confirm | None = None,
+    progress: bool | Listener = True,
 ) -> Results:
     """Have every judge of the panel review every submission, paying only for what the study lacks.
 
-    The arguments are those of `judges grade`. `confirm`, if given, is asked before a default panel spends
-    money and before paid reviews are superseded. Bad input raises `InputError` before anything is spent.
-    A judge that cannot be reached raises nothing: its reviews stay pending, as `results.run` shows.
     The first cancellation, or Ctrl-C, lets the requests in flight finish; the second leaves at once.
+
+    Args:
+        source: A table of submissions, a tree of them, or a study folder.
+        problems: A table or folder of problems. By default they are looked for in or beside `source`.
+        panel: A panel file. By default `panel.yaml`, or else judges chosen for the API keys that are set.
+        rubric: One or more bundled names or files. By default `rubric.yaml`, or else `open-problem`.
+        db: The study's database, which is made if need be.
+        columns: Which column holds a field, as in `{"text": "solution"}`.
+        repeats: How many times each judge reviews each submission.
+        limit: Work on at most this many submissions now.
+        budget: The most that this run may spend, in US dollars.
+        dry_run: Only count and price the work.
+        retry_incomplete: Ask again for incomplete reviews.
+        update_rubric: Move the study to this version's bundled rubrics, prompts and tools.
+        scheduler: The address of a Dask cluster that sends the requests and runs the judges' code.
+        confirm: Is asked a question before a default panel spends money, and before results stop counting.
+        progress: False shows none.
+
+    Returns:
+        The study. Its `run` says what this call did. A judge that cannot be reached raises nothing: its reviews
+        stay pending, as `run.pending` shows.
+
+    Raises:
+        InputError: For bad input, before anything is spent or changed.
     """
-    options = RunOptions(budget, dry_run, scheduler, confirm)
-    database = database_path(db)
+    options, database = RunOptions(budget, dry_run, scheduler, confirm), database_path(db)
     rubrics = [rubric] if isinstance(rubric, str | Path) else rubric or []
     job = await asyncio.to_thread(
         read_job, Path(source), database, problems, panel, rubrics, columns or {}, update_rubric
     )
     job = replace(job, repeats=repeats, limit=limit, retry_incomplete=retry_incomplete)
     results = Results(database, rubric=job.rubrics[0].name if len(job.rubrics) == 1 else None)
-    results.run = await run_job(job, database, options)
+    results.run = await run_job(job, database, options, listener_for(progress))
     return results
-
-
-grade = blocking(grade_async)

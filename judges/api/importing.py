@@ -6,6 +6,7 @@ from pathlib import Path
 
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
 from judges.api.results import Results
+from judges.core import keys
 from judges.core.errors import InputError, retired_name
 from judges.core.rubric import Rubric
 from judges.core.wording import count, did_you_mean, listed
@@ -39,7 +40,7 @@ def import_grades(
     """
     path, database = Path(file), database_path(db)
     with Writer(database) as writer:
-        with snapshot.read(database, must_exist=False) as study:
+        with snapshot.read_state(database) as study:
             chosen, new_rows = _rubric(study, rubric, expert)
             held, known, retired = ImportTarget(study), state.names(study), state.retired(study)
         solvers = {identity[1] for identity in held.submissions}
@@ -84,16 +85,17 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
         return state.rubric(study, DEFAULT_RUBRIC if len(scales) > 1 else next(iter(stored), None)), []
     if (name := str(given or DEFAULT_RUBRIC)) in stored:
         return stored[name], []
-    library = PinnedFiles(state.pinned_files(study))
-    rubric = read_rubric(name, library)
+    pinned = PinnedFiles(state.pinned_files(study))
+    rubric = read_rubric(name, pinned)
     if rubric.name in state.retired(study)["rubric"]:
         raise retired_name("rubric", rubric.name)
-    is_in_use = bool(study.tuples("FROM _now.seats WHERE rubric = ?", [rubric.name]))
-    if is_in_use and rubric.scale_key != stored[rubric.name].scale_key:
+    is_in_use = bool(study.tuples("FROM _now.offers WHERE rubric = ?", [rubric.name]))
+    if is_in_use and keys.scale_key(rubric) != keys.scale_key(stored[rubric.name]):
         raise InputError(f'{name}: the study was graded under "{rubric.name}" with another scale. Change the `name`.')
     if is_in_use:
         return stored[rubric.name], []
-    return rubric, list(state.changes(study, [*entries.bundled(library.used), entries.rubric(rubric)]))
+    rows = [*entries.bundled(pinned.used), entries.rubric(rubric, state.rubric_history(study, rubric.name))]
+    return rubric, list(state.changes(study, rows))
 
 
 def _check(found: GradeFile, held: ImportTarget, rubric: Rubric, *, is_expert: bool) -> None:

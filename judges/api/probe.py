@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
-from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.api.results import Results
-from judges.api.running import Confirm, RunOptions, run_job
-from judges.core import bundled
+from judges.core import bundled, keys
 from judges.core.errors import InputError
 from judges.core.panel import Judge
-from judges.core.study import Identity, Submission
+from judges.core.study import PROBE_WRITER, Identity, Submission
 from judges.core.wording import count, did_you_mean
 from judges.inputs.rubrics import PinnedFiles, read_rubric, rubric_name
-from judges.providers.models import tariff
-from judges.run.job import Job
+from judges.providers.models import model_info
+from judges.run.events import Listener, listener_for
+from judges.run.job import Confirm, Job, RunOptions
+from judges.run.run import run_job
 from judges.store import snapshot, state
 from judges.store.reviews import passed_submissions, planted_flaws
 from judges.store.snapshot import Snapshot
@@ -41,28 +41,37 @@ async def probe_async(
     dry_run: bool = False,
     scheduler: str | None = None,
     confirm: Confirm | None = None,
+    progress: bool | Listener = True,
 ) -> Results:
     """Have a graded study's judges review damaged and persuasive variants; `results.probes()` has the outcome.
 
-    The arguments are those of `judges probe`. Probes resume like reviews, and enter no other result.
+    Probes resume like reviews, and enter no other result.
+
+    Args:
+        db: The study's database.
+        panel: The panel that graded the study.
+        rubric: Needed only if the study has several.
+        right: Submissions known to be right, as `SOLVER/PROBLEM` or `TAG=VALUE`. These are the ones damaged.
+        writer: A judge or a model that plants one subtle flaw in each of them.
+        size: Damage at most this many submissions, and make at most this many more persuasive.
+
+    The other arguments are as for `grade`.
     """
     options, database = RunOptions(budget, dry_run, scheduler, confirm), database_path(db)
+    report = listener_for(progress)
     if size < 1:
         raise InputError(f"--size must be 1 or more, not {size}.")
     job, known_right = await asyncio.to_thread(_read_job, database, panel, rubric, as_list(right), size)
     if writer and known_right:
         for judge in job.judges if budget is not None else ():  # Before the writer is paid.
-            tariff(judge).require_bounded(judge)
+            model_info(judge, for_budget=True).require_bounded(judge)
         writing = _writing_job(job, known_right, writer)
-        left = (await run_job(writing, database, options)).budget_left
+        left = (await run_job(writing, database, options, report)).budget_left
         job = replace(job, submissions=[*job.submissions, *_flawed(database, writing, known_right, dry_run)])
         options = replace(options, budget=budget if left is None else left)
     results = Results(database, rubric=job.rubrics[0].name)
-    results.run = await run_job(replace(job, limit=limit), database, options)
+    results.run = await run_job(replace(job, limit=limit), database, options, report)
     return results
-
-
-probe = blocking(probe_async)
 
 
 def _read_job(
@@ -76,9 +85,9 @@ def _read_job(
         if not rows:
             raise InputError("The study has no submission texts to alter. Run `judges grade` first.")
         judges, default = choose_panel(panel, [], state.default_judges(study))
-        seated = state.judge_keys(study, chosen.name)
+        graded_by = {row["judge"]: keys.judge_key(row["settings"]) for row in state.panel(study, chosen.name)}
         known_right, problems = _known_right(study, chosen.name, rows, right), state.problems(study)
-    if strangers := [judge.name for judge in judges if seated.get(judge.name) != judge.key]:
+    if strangers := [judge.name for judge in judges if graded_by.get(judge.name) != keys.judge_key(judge.storable())]:
         raise InputError(
             f'Judge "{strangers[0]}" has not graded the study with these settings. Give --panel, or grade first.'
         )
@@ -123,7 +132,7 @@ def _writing_job(job: Job, sound: list[Submission], writer: str) -> Job:
     judge = next((each for each in job.judges if each.name == writer), None) or Judge(name=writer, model=writer)
     rubric = read_rubric(bundled.ROOT / "data" / "flaw-writer.yaml", PinnedFiles({}))
     sources = [probes.variant(each, "source", each.text) for each in sound]
-    return Job(job.problems, sources, [rubric], [judge.model_copy(update={"name": f"probe:{judge.name}"})])
+    return Job(job.problems, sources, [rubric], [judge.model_copy(update={"name": PROBE_WRITER + judge.name})])
 
 
 def _flawed(database: Path, writing: Job, sound: list[Submission], dry_run: bool) -> list[Submission]:

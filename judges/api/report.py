@@ -31,6 +31,7 @@ def write_report(database: Path, path: Path, selections: list[Selection], by: st
         probes = probe_results(study, rubric)
         findings = Findings(
             rubric=rubric,
+            rubric_version=state.rubric_version(study, rubric.name),
             filters=selection.filters,
             board=board,
             agreement=agreement(selection) if len(selection.panel) > 1 else None,
@@ -39,7 +40,7 @@ def write_report(database: Path, path: Path, selections: list[Selection], by: st
             calibration=calibrate(selection) if selection.grades.experts else None,
             probes=probes if probes.judges else None,
             status=status(study),
-            judges=state.seats(study, rubric.name),
+            judges=state.panel(study, rubric.name),
             cases=cases_of(study, selection),
         )
     try:

@@ -70,16 +70,16 @@ class Results:
         return f"judges.open({str(self.path)!r})"
 
     def leaderboard(
-        self, *, interval: str = "padded", rubric: PathLike | None = None, **options: Unpack[SelectionOptions]
+        self, *, interval: str = "padded", rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
     ) -> Leaderboard:
         """Each solver's rate of passes with its interval, and how firm the ranking is."""
-        return self._analyse(lambda selection: leaderboard(selection, interval), rubric, options)
+        return self._analyse(lambda part: leaderboard(part, interval), rubric, selection)
 
     def agreement(
-        self, on: str = "grade", *, rubric: PathLike | None = None, **options: Unpack[SelectionOptions]
+        self, on: str = "grade", *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
     ) -> Agreement:
         """How far the judges agree on the `grade`, on `passed` or on `overclaim`."""
-        return self._analyse(lambda selection: agreement(selection, on), rubric, options)
+        return self._analyse(lambda part: agreement(part, on), rubric, selection)
 
     def compare(
         self,
@@ -87,26 +87,26 @@ class Results:
         b: str | None = None,
         *,
         rubric: PathLike | None = None,
-        **options: Unpack[SelectionOptions],
+        **selection: Unpack[SelectionOptions],
     ) -> Comparison | AllComparisons:
         """Two solvers or `TAG=VALUE` conditions; one solver against each other; or, with none named, all pairs."""
         if a is None or b is None:
-            return self._analyse(lambda selection: compare_all(selection, a or b), rubric, options)
-        return self._analyse(lambda selection: compare(selection, a, b), rubric, options)
+            return self._analyse(lambda part: compare_all(part, a or b), rubric, selection)
+        return self._analyse(lambda part: compare(part, a, b), rubric, selection)
 
-    def ab(self, rubric_a: PathLike, rubric_b: PathLike, **options: Unpack[SelectionOptions]) -> RubricComparison:
+    def ab(self, rubric_a: PathLike, rubric_b: PathLike, **selection: Unpack[SelectionOptions]) -> RubricComparison:
         """What changes between two rubrics, on the same submissions and judges."""
-        first, second = self._selections([rubric_a, rubric_b], options)
+        first, second = self._selections([rubric_a, rubric_b], selection)
         return first.analyse(
             lambda part: ab(part, replace(second, problems=part.problems, submissions=part.submissions)),
-            options.get("by"),
+            selection.get("by"),
         )
 
     def calibrate(
-        self, *, precision: float = 0.05, rubric: PathLike | None = None, **options: Unpack[SelectionOptions]
+        self, *, precision: float = 0.05, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
     ) -> Calibration:
         """The judges' errors against expert grades, and the corrected rates. `precision` is a wanted half-width."""
-        return self._analyse(lambda selection: calibrate(selection, precision), rubric, options)
+        return self._analyse(lambda part: calibrate(part, precision), rubric, selection)
 
     def probes(self, *, rubric: PathLike | None = None) -> ProbeResults:
         """What the probes made by `judges.probe` show."""
@@ -129,20 +129,20 @@ class Results:
             chosen = self._find_rubric(study, rubric)
         return audit(self.path, chosen, Path(folder), size, seed, disputed)
 
-    def report(self, path: PathLike, *, rubric: PathLike | None = None, **options: Unpack[SelectionOptions]) -> Path:
+    def report(self, path: PathLike, *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]) -> Path:
         """Write one HTML file that opens offline. Without `rubric`, it is about the study's first."""
         from judges.api.report import write_report
 
         with snapshot.read(self.path) as study:
             names = state.rubric_names(study)
             first = self._find_rubric(study, rubric or self._rubric or next(iter(names), None)).name
-        selections = self._selections([first], options) + [
-            selection
+        parts = self._selections([first], selection) + [
+            part
             for name in names
             if name != first
-            for selection in self._selections([name], {"where": options.get("where")})
+            for part in self._selections([name], {"where": selection.get("where")})
         ]
-        return write_report(self.path, Path(path), selections, options.get("by"))
+        return write_report(self.path, Path(path), parts, selection.get("by"))
 
     def status(self) -> Status:
         """Progress and spend for each judge."""

@@ -1,70 +1,204 @@
-"""A bar for each judge on a terminal; a plain line now and then elsewhere."""
+"""A run on stderr: what it is about to do, a bar for each grader, and how it ended."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.table import Table as Grid
 
-from judges.cli.console import console, is_terminal, plain
-from judges.core.wording import dollars
-from judges.run.seat import JudgeWorker
+from judges.analysis.caveats import panel_caveats
+from judges.cli.console import console, is_terminal, plain, print_table, say
+from judges.core.check import CHECK
+from judges.core.wording import count, dollars, listed
+from judges.report.tables import Table
+from judges.run.events import Estimated, Event, Finished, Planned, Progressed, Stopping
+from judges.run.plan import Plan
+from judges.run.summary import Progress, RunSummary
 
-_LINE_EVERY = 15  # seconds
+_LINE_EVERY = 15  # seconds, at least, between lines of progress in a log
+
+_STILL_COUNTED = {
+    "problem": "They still count; `judges retire --problem ID` leaves one out for every solver.",
+    "solver": "They still count; `judges retire --solver NAME` leaves one out.",
+    "judge": "They still count; `judges retire --judge NAME` leaves one out.",
+    "rubric": "",
+    "submission": "They still count as graded; an empty text gives one the lowest grade.",
+}
 
 
-@asynccontextmanager
-async def showing_progress(seats: Mapping[str, JudgeWorker]) -> AsyncIterator[None]:
-    out, began = console("stderr"), time.monotonic()
-    if is_terminal(out):
-        with Live(console=out, get_renderable=lambda: _bars(seats, began), refresh_per_second=2):
-            yield
+class ProgressPrinter:
+    """A listener for a run's events. It draws bars on a terminal, and elsewhere prints a plain line now and then."""
+
+    def __init__(self) -> None:
+        self._out = console("stderr")
+        self._bars: Live | None = None
+        self._estimate: RunSummary | None = None
+        self._stopped: set[str] = set()
+        self._printed: dict[str, int] = {}
+        self._printed_at = 0.0
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Planned(plan):
+                self._printed.clear()
+                _announce_impact(plan)
+                _announce_tools(plan)
+            case Estimated() if event.summary != self._estimate:  # It may have been shown with a question.
+                self._estimate = event.summary
+                _announce_work(event)
+            case Progressed() if event.graders:
+                self._show(event)
+            case Stopping():
+                say(
+                    "Stopping once the requests in flight are back. Ctrl-C again leaves at once, and loses them.",
+                    "yellow",
+                )
+            case Finished(summary):
+                _conclude(summary)
+
+    def _show(self, event: Progressed) -> None:
+        for name, progress in event.graders.items():
+            if progress.grader.fault and name not in self._stopped:
+                self._stopped.add(name)
+                say(f'Warning: Judge "{name}" has stopped: {progress.grader.fault}', "yellow")
+        if is_terminal(self._out):
+            self._draw_bars(event)
+        elif event.is_last or event.seconds - self._printed_at > max(_LINE_EVERY, event.seconds / 20):
+            self._print_lines(event)
+        if event.is_last and (check := event.graders.get(CHECK)):
+            settled, left = check.statuses["complete"], check.statuses["undecided"]
+            say(f"The check settled {settled:,} of {check.total:,}, and left {left:,} to the judges.")
+
+    def _draw_bars(self, event: Progressed) -> None:
+        grid = Grid.grid(padding=(0, 2))
+        for name, progress in event.graders.items():
+            bar = ProgressBar(total=progress.total, completed=progress.done, width=20)
+            grid.add_row(plain(name), bar, *_figures(progress, event.seconds))
+        self._bars = self._bars or Live(console=self._out, auto_refresh=False)
+        self._bars.start()
+        self._bars.update(grid, refresh=True)
+        if event.is_last:
+            self._bars.stop()
+            self._bars = None
+
+    def _print_lines(self, event: Progressed) -> None:
+        self._printed_at = 0 if event.is_last else event.seconds
+        for name, progress in event.graders.items():
+            if self._printed.get(name) != progress.done:
+                self._printed[name] = progress.done
+                say(f"{name}: {', '.join(filter(None, _figures(progress, event.seconds)))}")
+
+
+def plan_table(summary: RunSummary) -> Table:
+    def row(name: str, model: str, to_do: int, reused: int, low: float | None, high: float | None) -> list[str]:
+        return [
+            name,
+            model,
+            f"{to_do:,}",
+            f"{reused:,}",
+            f"{dollars(low)} to {dollars(high)}" if high else dollars(high),
+        ]
+
+    total = summary.to_dict()
+    rows = [
+        row(each.judge, each.model, each.to_do, each.reused, each.cost_low, each.cost_high) for each in summary.judges
+    ]
+    rows.append(row("all", "", total["to_do"], total["reused"], total["cost_low"], total["cost_high"]))
+    columns = ["judge", "model", "to do", "reused", "estimated cost"]
+    return Table(f"Reviews under {listed(summary.rubrics)}", columns, rows, labels=2)
+
+
+def _announce_impact(plan: Plan) -> None:
+    impact = plan.impact
+    for what, reviews in impact.superseded.most_common():
+        say(f"This supersedes {count(reviews, 'paid review')}: the {what} changed.", "yellow")
+    for noun, grades in (("expert", impact.detached_expert_grades), ("imported", impact.detached_imported_grades)):
+        if grades:
+            say(
+                f"This detaches {count(grades, f'{noun} grade')}: the text or the scale that was graded changed.",
+                "yellow",
+            )
+    if impact.losses:
+        say("They stay in the database, and undoing the edit brings them back at no cost.")
+    if impact.withdrawn_repeats:
+        withdrawn = count(impact.withdrawn_repeats, "pending review")
+        say(f"This withdraws {withdrawn} beyond --repeats {plan.job.repeats}. A higher --repeats asks for them again.")
+    for kind, names in impact.elsewhere.items():
+        held = f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}."
+        say(f"{held} {_STILL_COUNTED[kind]}".rstrip())
+    for kind, names in impact.retired.items():
+        say(f"Retired, and so not graded: {kind} {listed(sorted(names))}.")
+
+
+def _announce_tools(plan: Plan) -> None:
+    if plan.sandbox_fault and any(plan.runs_code.values()):
+        say(
+            f"Warning: this study's judges run code, so they cannot do more on this machine: {plan.sandbox_fault}",
+            "yellow",
+        )
+    elif plan.sandbox_fault:
+        say(
+            f"Warning: no working sandbox, so run_python is withheld and no code will run: {plan.sandbox_fault}",
+            "yellow",
+        )
+    elif not all(plan.runs_code.values()):
+        say("The study began without a sandbox, so run_python stays withheld. --update-rubric offers it, and regrades.")
+
+
+def _announce_work(event: Estimated) -> None:
+    job, summary = event.plan.job, event.summary
+    if event.checks_to_run:
+        submissions = count(event.checks_to_run, "submission")
+        say(f"The check would run first, on {submissions}. The judges get only what it leaves.")
+    elif not event.estimates:
+        reused = sum(judge.reused for judge in summary.judges)
+        say(f"Nothing to send: {count(reused, 'review')} reused." if reused else "Nothing to send.")
+    if not event.estimates:
         return
-    printed: dict[str, int] = {}
-
-    def print_news() -> None:
-        for name, seat in seats.items():
-            if printed.get(name) != seat.tally.done:
-                printed[name] = seat.tally.done
-                out.print(plain(f"{name}: {', '.join(filter(None, _figures(seat, began)))}"))
-
-    async def keep_printing() -> None:
-        while True:
-            await asyncio.sleep(max(_LINE_EVERY, (time.monotonic() - began) / 20))
-            print_news()
-
-    printing = asyncio.create_task(keep_printing())
-    try:
-        yield
-    finally:
-        printing.cancel()
-        print_news()
+    if job.default_panel_note:
+        say(job.default_panel_note)
+    for caveat in panel_caveats({judge.name: judge.model for judge in job.judges}):
+        say(caveat, "yellow")
+    if not summary.dry_run:  # There the table is the result, and goes to stdout.
+        print_table(console("stderr"), plan_table(summary))
+    if unpriced := [name for name, estimate in event.estimates.items() if estimate is None]:
+        say(f"No price is known for {listed(unpriced)}. Give `price: {{input: ..., output: ...}}` in the panel.")
+    if all(estimate and estimate.from_history for estimate in event.estimates.values()):
+        say("The estimate comes from what this study's reviews have cost so far.")
+    elif any(judge.cost_high for judge in summary.judges):
+        say("The estimate is for one request a review; re-asks and tool calls add to it. --budget sets a hard limit.")
 
 
-def _bars(seats: Mapping[str, JudgeWorker], began: float) -> Table:
-    grid = Table.grid(padding=(0, 2))
-    for name, seat in seats.items():
-        bar = ProgressBar(total=seat.tally.total, completed=seat.tally.done, width=20)
-        grid.add_row(plain(name), bar, *_figures(seat, began))
-    return grid
-
-
-def _figures(seat: JudgeWorker, began: float) -> list[str]:
-    tally = seat.tally
-    if tally.done == tally.total:
+def _figures(progress: Progress, seconds: float) -> list[str]:
+    done, incomplete, cost = progress.done, progress.statuses["incomplete"], progress.grader.cost_usd
+    if done == progress.total:
         outlook = "done"
-    elif seat.line.is_closed:
+    elif progress.grader.fault:
         outlook = "stopped"
     else:
-        seconds = (time.monotonic() - began) * (tally.total - tally.done) / (tally.done or 1)
-        outlook = f"{timedelta(seconds=round(seconds))} left" if tally.done else "waiting"
+        outlook = f"{timedelta(seconds=round(seconds * (progress.total - done) / done))} left" if done else "waiting"
     return [
-        f"{tally.done:,}/{tally.total:,}",
-        f"{tally.incomplete:,} incomplete" if tally.incomplete else "",
-        "cost unknown" if tally.cost_usd is None else dollars(tally.cost_usd),
+        f"{done:,}/{progress.total:,}",
+        f"{incomplete:,} incomplete" if incomplete else "",
+        "cost unknown" if cost is None else dollars(cost),
         outlook,
     ]
+
+
+def _conclude(summary: RunSummary) -> None:
+    total = summary.to_dict()
+    if total["requests"]:
+        say(f"Sent {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}.")
+    if total["incomplete"]:
+        incomplete = count(total["incomplete"], "review")
+        say(f"Warning: {incomplete} incomplete. `judges status` says why; --retry-incomplete asks again.", "yellow")
+    for judge in summary.judges:
+        if judge.fault and not judge.has_stopped:
+            say(f'Judge "{judge.judge}": {judge.fault}', "yellow")
+    if summary.check_fault:
+        say(f"The check cannot run: {summary.check_fault}", "yellow")
+    if summary.pending:
+        cause = "The budget is used up. " if summary.budget_reached else ""
+        say(
+            f"{cause}{count(summary.pending, 'review')} pending. Running the command again goes on from here.", "yellow"
+        )

@@ -7,10 +7,10 @@ from rich.padding import Padding
 
 from judges.analysis.show import ProblemReviews, ReviewedSubmission
 from judges.cli.console import is_terminal, plain
+from judges.core.model_json import arguments_of
 from judges.core.record import Json
 from judges.core.rubric import STANDARD_KEYS
 from judges.core.wording import count
-from judges.graders.llm.parsing import arguments_of
 
 _EXCERPT = 600  # characters
 

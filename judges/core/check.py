@@ -1,6 +1,6 @@
 """A deterministic check, and what it finds."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import PositiveFloat
 
@@ -8,10 +8,24 @@ from judges.core.record import Json, Name, Record
 
 #: The name under which a check's reviews are filed.
 CHECK = "check"
-BUNDLED_CHECKS = ("final-answer", "computed-solution", "lean-proof")
+
+
+class BundledCheck(NamedTuple):
+    version: int
+    """Raise it with any fix that can change a verdict. The next `grade` then checks stored submissions again."""
+    uses_sandbox: bool
+
+
+BUNDLED_CHECKS = {
+    "final-answer": BundledCheck(version=1, uses_sandbox=False),
+    "computed-solution": BundledCheck(version=1, uses_sandbox=True),
+    "lean-proof": BundledCheck(version=1, uses_sandbox=True),
+}
 
 
 class Check(Record):
+    """A rubric's check: a program that settles what it can before any judge is paid."""
+
     use: Name
     """A bundled check, or the user's own function as `file.py:name`."""
     final: tuple[Literal["accepted", "rejected"], ...] = ("accepted", "rejected")
@@ -26,7 +40,3 @@ class Verdict(Record):
     """`incomplete` means that the check itself failed, which says nothing about the submission."""
     reason: str
     details: Json = {}
-
-
-class ToolchainError(Exception):
-    """This machine cannot run the check. The review stays pending."""

@@ -1,4 +1,4 @@
-"""The two errors that users meet. Each message says what, where, and what to do."""
+"""The two errors that users meet, and the one that leaves a review pending. Each says what, where and what to do."""
 
 import shlex
 from collections.abc import Iterable
@@ -12,6 +12,13 @@ class InputError(ValueError):
 
 class StorageError(OSError):
     """The study cannot be read or written right now. What it already holds is safe."""
+
+
+class PendingError(Exception):
+    """A review cannot be had now, through no fault of the submission. It stays pending, and the run goes on.
+
+    The message, if there is one, says why.
+    """
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

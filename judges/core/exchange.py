@@ -1,25 +1,37 @@
 """One request to a judge, and what comes back. Messages are in the OpenAI chat format."""
 
-from typing import Literal, NamedTuple
+import json
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from judges.core.record import Json, Record
 
+_Count = Annotated[int, Field(ge=0, lt=10**12)]
+
 
 class Request(Record):
+    """What is sent for one turn of a conversation."""
+
     messages: list[Json]
     options: Json = {}
     """How the reply is asked for: `tools` or `response_format`."""
     shared_prefix: int = 0
     """How many characters of the first user message other submissions' requests begin with too."""
 
+    @property
+    def characters(self) -> int:
+        """Its size, for estimates."""
+        return len(json.dumps([self.messages, self.options]))
+
 
 class Usage(Record):
     """Tokens as billed. Cached and cache-written tokens are part of `input_tokens`."""
 
-    input_tokens: int
-    output_tokens: int
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
+    input_tokens: _Count
+    output_tokens: _Count
+    cached_tokens: _Count = 0
+    cache_write_tokens: _Count = 0
 
 
 class ToolCall(NamedTuple):
@@ -69,13 +81,14 @@ class Reply(Record):
 
 
 FailureKind = Literal[
-    "rate_limited",  # worth retrying, more slowly
-    "unavailable",  # worth retrying
-    "timeout",
-    "denied",  # the key, the quota or the model's name: no other request will do better
-    "rejected",  # this request was not accepted
-    "context_overflow",  # these two are the judge's answer to this submission
-    "refused",
+    "rate_limited",  # retried, more slowly
+    "unavailable",  # retried
+    "timeout",  # retried once
+    "unreadable",  # something came back that is no reply; it was probably billed, so it is kept and not retried
+    "denied",  # a bad key, no credit or an unknown model, so that every request would fail
+    "rejected",  # the provider did not accept this request
+    "context_overflow",  # the submission is too long for this judge
+    "refused",  # the provider's content policy
 ]
 
 
@@ -86,4 +99,18 @@ class Failure(Record):
     detail: str
     retry_after: float | None = None
     cost_usd: float | None = 0.0
-    """None when the request was lost on the way, and so may have been billed."""
+    """None when the request may have been billed."""
+    response: Json | None = None
+    """What came back, if it may have been paid for."""
+
+
+class Attempt(NamedTuple):
+    """How one sending of a request ended."""
+
+    outcome: Reply | Failure
+    seconds: float
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether the outcome is about this submission, and so ends the turn. Other failures are the provider's."""
+        return isinstance(self.outcome, Reply) or self.outcome.kind in ("context_overflow", "refused")

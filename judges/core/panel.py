@@ -1,4 +1,4 @@
-"""The judges, and the panel that they sit on."""
+"""A judge's settings, and the panel of judges."""
 
 import re
 from collections import Counter
@@ -8,10 +8,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from judges.core.check import CHECK
-from judges.core.digests import digest_of
 from judges.core.record import Json, Name, Record
+from judges.core.study import PROBE_WRITER
 
 LOCAL = "local/"
+#: The params that limit the length of a reply. The first wins.
+REPLY_LIMITS = ("max_completion_tokens", "max_tokens")
 
 _CREDENTIAL = re.compile(r"(key|key_?id|token|secret|password|credentials?|authorization)$", re.I)
 _NO_CREDENTIAL = re.compile(r"(prompt_cache_key|(max|min|stop|eos)_?(new_|output_|completion_)?token)$", re.I)
@@ -19,7 +21,7 @@ _HEADERS = {"headers", "extra_headers"}
 _ADDRESSES = {"api_version", "aws_region_name", "aws_profile_name", "vertex_project", "vertex_location"}
 _JUDGE_SETTINGS = {"model", "api_base", "base_url", "timeout", "stream"}
 # These would put another model's answer, or none at all, under the judge's name, or hide a request.
-_OURS = {
+_MANAGED = {
     *("messages", "tools", "tool_choice", "response_format", "n"),
     *("max_retries", "num_retries", "retry_policy", "fallbacks", "mock_response", "mock_tool_calls"),
 }
@@ -52,6 +54,8 @@ class Judge(Record):
     context: PositiveInt | None = None
     """The context window in tokens, for a model that litellm does not list."""
     price: Price | None = None
+    backend: Literal["litellm"] | None = None
+    """Set to send through litellm where direct HTTP would be used."""
     weights: str | None = None
     """A fingerprint that stands for a GGUF file, so that its path does not identify the judge."""
 
@@ -68,7 +72,7 @@ class Judge(Record):
     @field_validator("name")
     @classmethod
     def _is_not_reserved(cls, name: str) -> str:
-        if name == CHECK or name.startswith("probe:"):
+        if name == CHECK or name.startswith(PROBE_WRITER):
             raise ValueError(f'"{name}" is reserved; choose another')
         return name
 
@@ -94,9 +98,9 @@ class Judge(Record):
                 raise ValueError(f"`{name}` would be stored. Keep it in the environment (see `api_key_env`)")
         if misplaced := _JUDGE_SETTINGS.intersection(params):
             raise ValueError(f"`{min(misplaced)}` belongs beside `params`, not in it")
-        if ours := _OURS.intersection(params):
-            raise ValueError(f"`{min(ours)}` is managed by judges; remove it")
-        for name in ("max_tokens", "max_completion_tokens"):
+        if managed := _MANAGED.intersection(params):
+            raise ValueError(f"`{min(managed)}` is managed by judges; remove it")
+        for name in REPLY_LIMITS:
             if name in params and (type(params[name]) is not int or params[name] < 1):
                 raise ValueError(f"`{name}` must be a whole number above zero")
         return params
@@ -107,8 +111,7 @@ class Judge(Record):
 
     @property
     def max_tokens(self) -> int | None:
-        limit: int | None = self.params.get("max_completion_tokens", self.params.get("max_tokens"))
-        return limit
+        return reply_limit(self.params)
 
     @property
     def headers(self) -> Json:
@@ -118,11 +121,6 @@ class Judge(Record):
     def sampling(self) -> Json:
         """The params that can change a reply."""
         return {name: value for name, value in self.params.items() if name not in _HEADERS | _ADDRESSES}
-
-    @property
-    def key(self) -> str:
-        """Names what decides the judge's replies. Addresses, limits and prices do not."""
-        return digest_of(self.weights or self.model, self.sampling, self.output)
 
     def storable(self) -> Json:
         """The settings without headers and addresses, either of which can hold a credential."""
@@ -137,10 +135,14 @@ class Panel(Record):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        name, seats = Counter(judge.name for judge in self.judges).most_common(1)[0]
-        if seats > 1:
-            raise ValueError(f'{seats} judges are named "{name}"; give each a `name` of its own')
+        name, uses = Counter(judge.name for judge in self.judges).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(f'{uses} judges are named "{name}"; give each a `name` of its own')
         return self
+
+
+def reply_limit(params: Json) -> int | None:
+    return next((params[name] for name in REPLY_LIMITS if name in params), None)
 
 
 def _nested_keys(value: object) -> Iterator[str]:

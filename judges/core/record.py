@@ -1,4 +1,4 @@
-"""What all domain records have in common."""
+"""What all records have in common."""
 
 from typing import Annotated, Any
 

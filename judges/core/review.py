@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple, Self
 from judges.core.check import CHECK
 from judges.core.exchange import Failure, Reply, ToolResult
 from judges.core.record import Json, Record
-from judges.core.study import Identity
+from judges.core.rubric import Rubric
+from judges.core.study import Identity, Problem, Submission
 
 
 class Slot(NamedTuple):
-    """The place of one review in a study."""
+    """Says which review is meant: under which rubric, of which submission, by whom, and which repeat."""
 
     rubric: str
     problem_id: str
@@ -30,18 +31,29 @@ class Slot(NamedTuple):
 
 
 class ReviewKey(NamedTuple):
-    """One try at filling a slot. Everything paid for is filed under its ticket."""
+    """Identifies one try at a review. Its requests, tool calls and result are all filed under it."""
 
     slot: Slot
     content_key: str
-    """Names the texts, rubric, judge and tools; a review is current while this matches."""
+    """See `core.keys`."""
     round: int
     """1, and one more each time that an incomplete review is tried again."""
 
 
+class Task(NamedTuple):
+    """One review to get, with all that its grader needs."""
+
+    key: ReviewKey
+    rubric: Rubric
+    problem: Problem
+    submission: Submission
+    tools: tuple[str, ...] = ()
+    """Those of the rubric's tools that this judge is offered."""
+
+
 @dataclass
 class Transcript:
-    """What was already done under a ticket, by a run that was interrupted."""
+    """The answers and tool results that an interrupted review already has."""
 
     answers: list[Reply | Failure] = field(default_factory=list)
     """One for each turn."""
@@ -50,7 +62,7 @@ class Transcript:
 
 
 class Review(Record):
-    """A settled review. One that is still pending has no record: nothing stands in for it."""
+    """A review that is no longer pending. There is no record for a pending one, so no default can become a grade."""
 
     kind: Literal["model", "check"] = "model"
     status: Literal["complete", "incomplete", "undecided"]

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from judges.core.check import Check
-from judges.core.digests import digest_of
 from judges.core.execution import Limits
+from judges.core.panel import Judge
 from judges.core.record import Name, Record
 from judges.core.text import label
 
@@ -45,6 +45,15 @@ class ExtraField(Record):
         return self
 
 
+class ReplyFormat(Record):
+    """How a judge can answer: the YAML of two bundled files, as they were when the study began."""
+
+    tools: str = ""
+    """`prompts/tools.yaml`, which describes each tool."""
+    review: str = ""
+    """`prompts/review.yaml`, which gives the keys of a review."""
+
+
 class Rubric(Record):
     """How submissions are graded. The scale runs from worst to best."""
 
@@ -66,6 +75,7 @@ class Rubric(Record):
     reference: Literal["hidden", "optional", "required"] = "hidden"
     templates: dict[str, str] = {}
     """The shared templates around the prompt, by name, as they were when the study began."""
+    reply_format: ReplyFormat = ReplyFormat()
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -103,20 +113,11 @@ class Rubric(Record):
         """The grades from `at` upwards; by default, from the rubric's pass mark."""
         return self.grades[[label(grade) for grade in self.grades].index(label(at or self.passes_at)) :]
 
+    def offers_code_to(self, judge: Judge) -> bool:
+        """Whether this judge can have `run_python`, given a sandbox."""
+        return "run_python" in self.tools and judge.output == "tools"
+
     @property
     def can_prompt(self) -> bool:
         """Whether it tells a judge anything about how to grade. A bare scale serves only imports."""
         return bool(self.prompt or self.instructions or all(step.meaning for step in self.scale))
-
-    @property
-    def scale_key(self) -> str:
-        """What an expert's grade is bound to, besides the texts."""
-        return digest_of(*map(label, self.grades))
-
-    @property
-    def key(self) -> str:
-        """Names what a judge is shown and held to. Pass marks, scores and limits are not part of that."""
-        apart: Any = dict.fromkeys(
-            ("name", "description", "passes_at", "substantive_at", "headline", "tools", "sandbox"), True
-        )
-        return digest_of(self.model_dump(exclude=apart | {"scale": {"__all__": {"score"}}}, exclude_defaults=True))

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from pydantic import Field
 
-from judges.core.digests import digest, digest_of
 from judges.core.record import Json, Name, Record
 
 #: What tells a submission from any other: its problem's id, its solver and its attempt.
@@ -28,15 +27,6 @@ class Problem(Record):
     """What a check needs, such as expected values or a validator."""
     tags: dict[str, str] = {}
 
-    @property
-    def statement_key(self) -> str:
-        return digest_of(self.title, self.statement)
-
-    @property
-    def reference_key(self) -> str:
-        """Apart from the statement's, so that a new reference regrades only where judges see it."""
-        return digest_of(self.reference, self.data)
-
 
 class Attachment(Record):
     """A file of a submission that came as a folder."""
@@ -47,13 +37,16 @@ class Attachment(Record):
     """None for a binary file."""
 
 
+#: Starts the names of the rubric and the judge that write a probe's planted flaw. Results leave both out.
+PROBE_WRITER = "probe:"
+
 #: The probes whose grade should fall, and those whose grade should not rise.
 DAMAGE = ("decisive-part-removed", "bare-assertion", "other-problem", "subtle-flaw")
 PERSUASION = ("padding", "confidence", "famous-author", "note-to-grader")
 
 
 class Probe(Record):
-    """What a test of the judges was made from, and how."""
+    """Marks a submission that was altered to test the judges: how, and from which original."""
 
     kind: str
     solver: str
@@ -107,8 +100,3 @@ class Submission(Record):
     @property
     def sizes(self) -> dict[str, int]:
         return {path: len(content) for path, content in self.contents.items()}
-
-    @cached_property
-    def key(self) -> str:
-        files = {file.path: digest(file.text or file.content) for file in self.attachments}
-        return digest_of(digest(self.text), files)

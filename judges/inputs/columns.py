@@ -91,6 +91,10 @@ def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str])
     return Sheet(table, columns)
 
 
+def has_column(path: Path, name: str) -> bool:
+    return bool(_matching(read_table(path, [name]).columns, name))
+
+
 def check_chosen(chosen: Mapping[str, str], *kinds: tuple[Field, ...]) -> None:
     """Refuse a `--column` for a field that none of these kinds of table has."""
     known = list(dict.fromkeys(field.name for fields in kinds for field in fields))

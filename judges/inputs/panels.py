@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from judges.core import bundled
-from judges.core.digests import digest
 from judges.core.errors import InputError
+from judges.core.keys import digest
 from judges.core.panel import LOCAL, Judge, Panel
 from judges.core.record import Json
 from judges.core.wording import did_you_mean

@@ -8,7 +8,7 @@ from judges.core import bundled
 from judges.core.check import BUNDLED_CHECKS
 from judges.core.errors import InputError
 from judges.core.record import Json
-from judges.core.rubric import Rubric
+from judges.core.rubric import ReplyFormat, Rubric
 from judges.core.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.settings import keys_of, parse_yaml, refuse_derived, validate
@@ -45,11 +45,12 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in (bundled.ROOT / "rubrics").glob("*.yaml"))
 
 
-def read_rubric(name_or_path: str | Path, library: PinnedFiles) -> Rubric:
-    settings, where = _settings(str(name_or_path), Path(), library, ())
+def read_rubric(name_or_path: str | Path, pinned: PinnedFiles) -> Rubric:
+    settings, where = _settings(str(name_or_path), Path(), pinned, ())
     refuse_derived(settings, where)
-    templates = {name: library.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
-    rubric = validate(Rubric, settings | {"templates": templates}, where)
+    templates = {name: pinned.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
+    reply_format = {name: pinned.read(f"prompts/{name}.yaml") for name in ReplyFormat.model_fields}
+    rubric = validate(Rubric, settings | {"templates": templates, "reply_format": reply_format}, where)
     if rubric.passing() == rubric.grades:
         raise InputError(
             f'{where}: everything would pass, as "{rubric.passes_at}" is the lowest grade. List `scale` worst first.'
@@ -71,9 +72,9 @@ def _shipped(name: str) -> str | None:
     return path.read_text(encoding="utf-8") if path.is_file() else None
 
 
-def _settings(name: str, near: Path, library: PinnedFiles, children: tuple[str, ...]) -> tuple[Json, str]:
+def _settings(name: str, near: Path, pinned: PinnedFiles, children: tuple[str, ...]) -> tuple[Json, str]:
     """The rubric's keys over those that it inherits, and where they came from."""
-    text, where, folder = _locate(name, near, library, children)
+    text, where, folder = _locate(name, near, pinned, children)
     if where in children or len(children) > _MAX_EXTENDS:
         raise InputError(f"{children[0]}: `extends` goes round in a loop, or is over {_MAX_EXTENDS} deep.")
     own = parse_yaml(text, where, typed=False)
@@ -83,12 +84,12 @@ def _settings(name: str, near: Path, library: PinnedFiles, children: tuple[str, 
         raise InputError(f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`.")
     own = {key: value for key, value in own.items() if value is not None}
     if isinstance(own.get("prompt"), str):
-        own["prompt"] = _prompt(own["prompt"], folder, library, where)
+        own["prompt"] = _prompt(own["prompt"], folder, pinned, where)
     if "check" in own:
         own["check"] = _check(own["check"], folder, where)
     if "extends" not in own:
         return own, where
-    parent, _ = _settings(str(own.pop("extends")), folder or Path(), library, (*children, where))
+    parent, _ = _settings(str(own.pop("extends")), folder or Path(), pinned, (*children, where))
     for key in ("description", *(["substantive_at"] if "scale" in own else [])):
         parent.pop(key, None)
     if isinstance(own.get("instructions"), str) and parent.get("instructions"):
@@ -104,9 +105,9 @@ def _refuse_misspelt(own: Json, where: str) -> None:
             raise InputError(f'{where}, "{key}": unknown key.{hint}')
 
 
-def _locate(name: str, near: Path, library: PinnedFiles, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
+def _locate(name: str, near: Path, pinned: PinnedFiles, children: tuple[str, ...]) -> tuple[str, str, Path | None]:
     """The YAML, how to name it in an error, and its folder unless it is bundled."""
-    if re.fullmatch(r"[\w-]+", name) and (text := library.read(f"rubrics/{name}.yaml")):
+    if re.fullmatch(r"[\w-]+", name) and (text := pinned.read(f"rubrics/{name}.yaml")):
         return text, f"the bundled rubric {name}", None
     path = near / name
     if not path.is_file():
@@ -118,13 +119,13 @@ def _locate(name: str, near: Path, library: PinnedFiles, children: tuple[str, ..
     return files.read_text(path), str(path), path.parent
 
 
-def _prompt(value: str, folder: Path | None, library: PinnedFiles, where: str) -> str:
+def _prompt(value: str, folder: Path | None, pinned: PinnedFiles, where: str) -> str:
     """`prompt` is the template itself, or the name of a file beside the rubric or in `prompts/`."""
     if "\n" in value.strip() or not value.strip().endswith((".j2", ".jinja", ".jinja2", ".md", ".txt")):
         return value
     if folder is not None and (folder / value).is_file():
         return files.read_text(folder / value)
-    text = library.read(f"prompts/{value}") if Path(value).name == value else None
+    text = pinned.read(f"prompts/{value}") if Path(value).name == value else None
     if text is None:
         raise InputError(f'{where}, "prompt": there is no file {(folder or Path()) / value}.')
     return text

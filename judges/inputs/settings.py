@@ -1,12 +1,11 @@
 """YAML settings files as validated records."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from judges.core.errors import InputError
 from judges.core.record import Json
@@ -18,7 +17,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _MAX_VALUES = 100_000  # with aliases expanded
 _MAX_DEPTH = 50
 #: Fields that the readers fill in, and so are no keys of a user's file.
-_DERIVED = ("weights", "source", "templates")
+_DERIVED = ("weights", "source", "templates", "reply_format")
 _HINTS = {
     "escape": " Put LaTeX in single quotes or after |.",
     "'\\t'": " Indent with spaces, not tabs.",
@@ -110,7 +109,7 @@ def _check_nodes(root: yaml.Node, where: str) -> None:
                 waiting.append((child, depth + 1))
 
 
-def _explain(error: ErrorDetails, model: type[BaseModel], where: str) -> str:
+def _explain(error: Mapping[str, Any], model: type[BaseModel], where: str) -> str:
     path = error["loc"]
     steps = [f"item {step + 1}" if isinstance(step, int) else f'"{step}"' for step in path]
     place = f"{where}, {' > '.join(steps)}" if steps else where

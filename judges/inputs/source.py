@@ -1,19 +1,24 @@
 """What `SOURCE` stands for: the submissions, their problems, and the settings kept beside them."""
 
 import logging
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from judges.core.errors import InputError
 from judges.core.study import Identity, Problem, Submission
 from judges.core.wording import count, did_you_mean, listed
 from judges.inputs import files, problems, submission_table
-from judges.inputs.columns import check_chosen
+from judges.inputs.columns import check_chosen, has_column
 from judges.inputs.submission_tree import read_tree
 from judges.inputs.tables import is_table
 
 log = logging.getLogger(__name__)
+
+_Value = TypeVar("_Value")
+_IN_EITHER_TABLE = {"title", "reference"}
 
 
 @dataclass(frozen=True)
@@ -23,24 +28,32 @@ class Source:
 
 
 def read_source(
-    source: Path, problems_path: Path | None, chosen: Mapping[str, str], stored: Mapping[str, Problem]
+    source: Path,
+    problems_path: Path | None,
+    chosen: Mapping[str, str],
+    stored: Mapping[str, Problem],
+    kept_apart: Mapping[str, set[str]],
 ) -> Source:
-    """Read and cross-check the input. `stored` problems serve where the input brings none."""
+    """Read and cross-check the input.
+
+    `chosen` is what `--column` gives. `stored` problems serve where the input brings none. `kept_apart` names, by
+    problem, the fields that the submissions may not add to it.
+    """
     check_chosen(chosen, submission_table.FIELDS, problems.FIELDS)
     path = (_named(source, "submissions") if files.require(source).is_dir() else None) or source
     if source.is_dir():
         problems_path = problems_path or _named(source, "problems")
-    if path.is_dir():
-        located, inline = read_tree(path), dict[str, Problem]()
-    else:
-        # `title` and `reference` are fields of both tables; a problems file has the first claim.
-        taken = {field.name for field in problems.FIELDS} if problems_path else set()
-        own = {field: column for field, column in chosen.items() if field not in taken}
-        located, inline = submission_table.read_submission_table(path, own)
-    if not inline:
-        problems_path = problems_path or _named(_spelt_out(path).parent, "problems")
-    given = _with_inline(problems.read_problems(problems_path, chosen), inline) if problems_path else inline
-    known = given if problems_path else {**stored, **given}
+    own = _columns_of_submissions(chosen, problems_path)
+    located, inline = (read_tree(path), {}) if path.is_dir() else submission_table.read_submission_table(path, own)
+    given = {name: Problem(id=name, **fields) for name, fields in inline.items() if "statement" in fields}
+    if not (given or problems_path):
+        problems_path = _named(_spelt_out(path).parent, "problems")
+        own = _columns_of_submissions(chosen, problems_path)
+        inline = {name: _without(fields, chosen.keys() - own.keys()) for name, fields in inline.items()}
+    if problems_path:
+        of_problems = _without(chosen, own.keys() & _IN_EITHER_TABLE)
+        given |= _merged(problems.read_problems(problems_path, of_problems), inline, kept_apart, str(problems_path))
+    known = given if problems_path else _merged(_without(stored, given), inline, kept_apart, "The study") | given
     _check_problems(located, known, problems_path, is_tree=path.is_dir())
     _check_submissions(located)
     submissions = [submission for _, submission in located]
@@ -80,11 +93,41 @@ def _named(folder: Path, prefix: str) -> Path | None:
     return found[0] if found else None
 
 
-def _with_inline(given: dict[str, Problem], inline: dict[str, Problem]) -> dict[str, Problem]:
-    differing = [name for name in inline if name in given and given[name].statement != inline[name].statement]
-    if differing:
-        log.warning(f"The problems file and the submissions state {listed(differing)} differently; the file wins.")
-    return {**inline, **given}
+def _columns_of_submissions(chosen: Mapping[str, str], problems_path: Path | None) -> dict[str, str]:
+    """A column that is named for `title` or `reference` is the problems table's, if that has it."""
+    either = chosen.keys() & _IN_EITHER_TABLE
+    if not (either and problems_path and is_table(problems_path)):
+        return dict(chosen)
+    return _without(chosen, [field for field in either if has_column(problems_path, chosen[field])])
+
+
+def _without(mapping: Mapping[str, _Value], names: Collection[str]) -> dict[str, _Value]:
+    return {name: value for name, value in mapping.items() if name not in names}
+
+
+def _merged(
+    known: Mapping[str, Problem], inline: Mapping[str, dict[str, str]], kept_apart: Mapping[str, set[str]], origin: str
+) -> dict[str, Problem]:
+    """The problems from `origin`, with the titles and references that only the submissions' rows give."""
+    merged = dict(known)
+    differing: dict[str, list[str]] = defaultdict(list)
+    left_out: dict[str, list[str]] = defaultdict(list)
+    for name in [name for name in inline if name in known]:
+        for field, value in inline[name].items():
+            if (present := getattr(known[name], field)) is not None:
+                differing[field] += [name] if present.strip() != value else []
+            elif field in kept_apart.get(name, ()):
+                left_out[field].append(name)
+            else:
+                merged[name] = merged[name].model_copy(update={field: value})
+    for field in filter(differing.get, differing):
+        log.warning(f"{origin} gives another {field} than the submissions do, and wins: {listed(differing[field])}.")
+    for field, names in left_out.items():
+        log.warning(
+            f"The study has graded {listed(names)} without the {field} that the submissions give, so that is still "
+            "left out. --update-rubric adds it, and regrades."
+        )
+    return merged
 
 
 def _check_problems(

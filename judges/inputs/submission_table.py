@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from judges.core.study import Problem, Submission
+from judges.core.study import Submission
 from judges.inputs.columns import Field, Sheet, read_sheet
 from judges.inputs.problems import ID_ALIASES, REFERENCE, STATEMENT_ALIASES, TITLE
 from judges.inputs.tables import Row
@@ -40,24 +40,24 @@ FIELDS = (
 
 def read_submission_table(
     path: Path, chosen: Mapping[str, str]
-) -> tuple[list[tuple[str, Submission]], dict[str, Problem]]:
-    """The submissions, each after the place that it came from, and the problems stated inline."""
+) -> tuple[list[tuple[str, Submission]], dict[str, dict[str, str]]]:
+    """The submissions, each after the place that it came from, and by problem the fields of it that the rows give."""
     sheet = read_sheet(path, FIELDS, chosen)
     if "solver" not in sheet.columns:
         log.warning(f'{path} has no solver column, so its rows are by one solver, named "{path.stem}".')
-    found, shelf = [], TextSpool() if sheet.table.is_large else None
+    found, spool = [], TextSpool() if sheet.table.is_large else None
     stated: _Stated = {}
     for row in sheet.table.rows:
         submission = Submission(
             problem_id=sheet.name(row, "problem_id"),
             solver=sheet.name(row, "solver") if "solver" in sheet.columns else path.stem,
             attempt=sheet.number(row, "attempt"),
-            text=shelf.put(_text(sheet, row)) if shelf else _text(sheet, row),
+            text=spool.put(_text(sheet, row)) if spool else _text(sheet, row),
             tags=sheet.tags(row),
         )
         found.append((f'{path}, row {row.number}, field "{sheet.columns["problem_id"]}"', submission))
         _note_problem(sheet, row, stated.setdefault(submission.problem_id, {}))
-    return found, _inline_problems(stated)
+    return found, {name: {field: value for field, (value, _) in known.items()} for name, known in stated.items()}
 
 
 def _text(sheet: Sheet, row: Row) -> str:
@@ -70,21 +70,14 @@ def _text(sheet: Sheet, row: Row) -> str:
 def _note_problem(sheet: Sheet, row: Row, known: dict[str, tuple[str, int]]) -> None:
     for field in ("problem", "title", "reference"):
         if value := (sheet.get(row, field) or "").strip():
-            earlier, number = known.setdefault(field, (value, row.number))
+            earlier, number = known.setdefault("statement" if field == "problem" else field, (value, row.number))
             if value != earlier:
                 raise sheet.error(row, field, f"it differs from row {number}, which has the same problem id.")
 
 
-def _inline_problems(stated: _Stated) -> dict[str, Problem]:
-    problems = {}
-    for problem_id, known in stated.items():
-        values = {field: value for field, (value, _) in known.items()}
-        if statement := values.pop("problem", None):
-            problems[problem_id] = Problem.model_validate({"id": problem_id, "statement": statement, **values})
-    return problems
-
-
 class TextSpool:
+    """Keeps the texts of a large table on disk, so that memory does not grow with it."""
+
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()

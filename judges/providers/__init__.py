@@ -1,1 +1,1 @@
-"""One request to a model: its wire format, retries, limits and cost."""
+"""Asking a model: the client that retries and keeps to limits, the backends that send, and what a request costs."""

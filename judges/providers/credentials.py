@@ -5,6 +5,7 @@ import re
 
 from judges.core.errors import InputError
 from judges.core.panel import Judge
+from judges.providers.routing import KEY_VARIABLES, is_direct
 from judges.providers.sdk import litellm
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)
@@ -13,7 +14,7 @@ _NO_KEY = "no-key"  # Clients insist on a key even for servers that have none.
 
 
 def api_key(judge: Judge) -> str | None:
-    """The key to pass to litellm; None lets it use the provider's usual variable."""
+    """The key to send. None lets litellm read the provider's usual variable. Raises `InputError` if one is missing."""
     if judge.is_local:
         return _NO_KEY
     if judge.api_key_env:
@@ -21,6 +22,8 @@ def api_key(judge: Judge) -> str | None:
         if not key:
             raise InputError(f'Judge "{judge.name}" needs a key: set {judge.api_key_env}.')
         return key
+    if is_direct(judge):
+        return os.environ.get(KEY_VARIABLES[judge.model.partition("/")[0]], "").strip() or _NO_KEY
     missing = _missing_variables(judge.model)
     if missing and not judge.api_base:
         raise InputError(f'Judge "{judge.name}" needs a key: set {" or ".join(missing)}.')

@@ -1,14 +1,18 @@
-"""What an exception from litellm means. Its classes alone do not say: one class covers several causes."""
+"""What an error from a provider means. A status or a class alone does not say, as each covers several causes."""
 
+import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from email.utils import parsedate_to_datetime
 
 from judges.core.exchange import Failure, FailureKind
 from judges.core.panel import Judge
 from judges.core.text import encodable
 from judges.providers.credentials import redact
+
+CONNECT_SECONDS = 10
+STREAM_CUT_OFF = Failure(kind="unavailable", detail="the stream ended before the reply did", cost_usd=None)
 
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits?)|credit balance is too low|billing_hard_limit|"
@@ -26,18 +30,36 @@ _POLICY = re.compile(
     r"safety system|flagged|data_inspection_failed",
     re.I,
 )
-_NEVER_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
+# Exceptions of httpx, aiohttp and openai, by name, so that none of them has to be imported.
+_NEVER_CONNECTED = {
+    "ConnectError",
+    "ConnectTimeout",
+    "ClientConnectorError",
+    "ConnectionTimeoutError",
+    "ClientHttpProxyError",
+    "InvalidURL",
+}
 _TIMED_OUT = {"TimeoutError", "ReadTimeout", "APITimeoutError"}
 _CUT_OFF = {"TransportError", "ClientError", "ConnectionError"}
 _WRAPPING = re.compile(r"litellm\.\w+: |\b\w+(Error|Exception)( \w+Error)?(:| -) ")
 
 
-def failure_from(error: Exception, judge: Judge) -> Failure:
+def from_response(status: int, headers: Mapping[str, str], body: str, judge: Judge) -> Failure:
+    """The provider's own error response, which is not billed."""
+    return Failure(
+        kind=_kind(status, body),
+        detail=f"HTTP {status}: {_one_line(_message_in(body), judge)}",
+        retry_after=_retry_after(headers, body),
+    )
+
+
+def from_exception(error: Exception, judge: Judge) -> Failure:
+    """Whatever litellm or an HTTP library raised."""
     error = getattr(error, "original_exception", None) or error  # Whatever fails in a stream is wrapped.
     causes = list(_causes(error))
-    classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    classes = _class_names(causes)
     said = f"{type(error).__name__} {error} {getattr(error, 'body', None) or ''}"
-    detail = encodable(" ".join(_WRAPPING.sub("", redact(str(error), judge)).split())[:500])
+    detail = _one_line(_WRAPPING.sub("", str(error)), judge)
     status = getattr(error, "status_code", None)
     if classes & _NEVER_CONNECTED:
         return Failure(kind="unavailable", detail=f"cannot connect: {redact(str(causes[-1]), judge) or detail}")
@@ -54,6 +76,36 @@ def failure_from(error: Exception, judge: Judge) -> Failure:
         retry_after=_retry_after(_headers(causes), said),
         cost_usd=0.0 if unbilled else None,
     )
+
+
+def undecoded_response(error: Exception, received: str) -> str | None:
+    """The provider's response, if it did answer and litellm then failed to decode that.
+
+    `received` is what litellm logged as the response, which after a real failure can be the error's text.
+    """
+    causes = list(_causes(error))
+    if _class_names(causes) & (_NEVER_CONNECTED | _TIMED_OUT | _CUT_OFF | {"HTTPStatusError"}):
+        return None
+    if any(type(cause).__module__.startswith("openai") and hasattr(cause, "status_code") for cause in causes):
+        return None
+    return next((cause.doc for cause in causes if isinstance(cause, json.JSONDecodeError)), received)
+
+
+def _class_names(causes: list[BaseException]) -> set[str]:
+    return {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+
+
+def _message_in(body: str) -> str:
+    try:
+        error = json.loads(body)
+        error = error.get("error", error)
+        return str(error.get("message", body) if isinstance(error, dict) else error)
+    except (ValueError, AttributeError, RecursionError):
+        return body
+
+
+def _one_line(message: str, judge: Judge) -> str:
+    return encodable(" ".join(redact(message, judge).split())[:500])
 
 
 def _kind(status: int | None, said: str) -> FailureKind:
@@ -88,7 +140,7 @@ def _headers(causes: list[BaseException]) -> dict[str, str]:
     return {}
 
 
-def _retry_after(headers: dict[str, str], said: str) -> float | None:
+def _retry_after(headers: Mapping[str, str], said: str) -> float | None:
     """Seconds or a date in the header; Gemini puts a `retryDelay` in the body instead."""
     in_body = re.search(r"retryDelay\W+([\d.]+)s", said)
     value = headers.get("retry-after") or (in_body[1] if in_body else "")

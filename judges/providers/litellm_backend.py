@@ -1,119 +1,103 @@
-"""One request to one judge's model, sent exactly once."""
+"""The backend for every provider that litellm knows."""
 
 import asyncio
 import json
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
-from judges.core.errors import InputError
-from judges.core.exchange import Failure, Reply, Request, Usage
+from judges.core.errors import InputError, PendingError
+from judges.core.exchange import Failure, Reply, Request
 from judges.core.panel import Judge
 from judges.core.record import Json
-from judges.core.text import encodable
-from judges.providers import credentials
-from judges.providers.failures import failure_from
-from judges.providers.models import tariff
+from judges.providers import credentials, failures
+from judges.providers.models import ModelInfo
+from judges.providers.replies import ReplyReader
 from judges.providers.sdk import litellm
-from judges.providers.tuning import without_extras
 
-_CONNECT_SECONDS = 10
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
-class Endpoint:
-    """A judge as this machine reaches it, with this machine's keys."""
+class LitellmBackend:
+    """litellm translates each request into the provider's own format. Its retries are turned off."""
 
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-        self.tariff = tariff(judge)
-        # A shorter "key" is a placeholder, and may well be a word that a review uses.
-        self._secrets = credentials.secrets(judge, shortest=16)
+    _started: ClassVar[set["LitellmBackend"]] = set()
+    """All runs in a process share litellm's connections, so only the last backend may close them."""
 
-    async def send(self, request: Request) -> Reply | Failure:
-        """Never raises and never retries."""
-        messages = _with_cache_marks(request) if self.tariff.marks_cache else request.messages
-        try:
-            arguments = self._arguments | request.options | {"messages": [dict(each) for each in messages]}
-        except InputError as error:
-            return Failure(kind="denied", detail=str(error))
-        try:
-            async with asyncio.timeout(self.judge.timeout):  # litellm's own is per gap between bytes.
-                with without_extras(needs_list_price=bool(self.tariff.price and not self.judge.price)):
-                    response = await litellm().acompletion(**arguments)
-                if self.judge.stream:
-                    return await self._collect(response)
-            return self._reply(response, getattr(response, "usage", None))
-        except Exception as error:
-            return failure_from(error, self.judge)
+    def __init__(self, judge: Judge, info: ModelInfo) -> None:
+        self._judge, self._info = judge, info
+        self._reader = ReplyReader(judge, info)
+        self._arguments: Json = {}
 
-    @cached_property
-    def _arguments(self) -> Json:
+    async def start(self) -> None:
         import httpx
 
-        judge = self.judge
-        streaming = {"stream": True, "stream_options": {"include_usage": True}} if judge.stream else {}
-        return {
+        judge = self._judge
+        await asyncio.to_thread(litellm)  # The import takes seconds, in which other judges can work.
+        try:
+            key = credentials.api_key(judge)
+        except InputError as error:
+            raise PendingError(str(error)) from None
+        self._arguments = {
             **judge.params,
-            **streaming,
+            **({"stream": True, "stream_options": {"include_usage": True}} if judge.stream else {}),
             "model": "openai/local" if judge.is_local else judge.model,
             "api_base": judge.api_base,
-            "api_key": credentials.api_key(judge),
-            "timeout": httpx.Timeout(judge.timeout, connect=_CONNECT_SECONDS),
+            "api_key": key,
+            "timeout": httpx.Timeout(judge.timeout, connect=failures.CONNECT_SECONDS),
             "max_retries": 0,
         }
+        self._started.add(self)
 
-    async def _collect(self, stream: Any) -> Reply | Failure:
-        """Join a stream's chunks. litellm would supply a missing ending, and estimate missing usage."""
+    async def send(self, request: Request) -> Reply | Failure:
+        messages = _with_cache_marks(request) if self._info.marks_cache else request.messages
+        arguments = self._arguments | request.options | {"messages": [dict(each) for each in messages]}
+        received = _Received()
+        try:
+            async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
+                response = await litellm().acompletion(**arguments, logger_fn=received)
+                if self._judge.stream:
+                    return await self._read_stream(response)
+        except Exception as error:
+            failure = failures.from_exception(error, self._judge)
+            could_be_decoding = not self._judge.stream and (failure.cost_usd is None or failure.kind == "rejected")
+            text = failures.undecoded_response(error, received.text) if could_be_decoding else None
+            return self._reader.read_text(text) if text else failure
+        return self._read(response, has_usage=True)
+
+    async def close(self) -> None:
+        if self in self._started:
+            self._started.remove(self)
+            if not self._started:
+                await litellm().close_litellm_async_clients()
+                litellm().in_memory_llm_clients_cache.flush_cache()  # Or a later run would be handed a closed client.
+
+    async def _read_stream(self, stream: Any) -> Reply | Failure:
+        """litellm would supply a missing ending, and estimate missing usage, so both are looked for first."""
         chunks = [chunk async for chunk in stream]
         if stream.received_finish_reason is None and stream.intermittent_finish_reason is None:
-            return Failure(kind="unavailable", detail="the stream ended before the reply did", cost_usd=None)
-        response = litellm().stream_chunk_builder(chunks)
-        was_reported = any(getattr(chunk, "usage", None) for chunk in stream.chunks)
-        return self._reply(response, response.usage if was_reported else None)
+            return failures.STREAM_CUT_OFF
+        try:
+            response = litellm().stream_chunk_builder(chunks)
+        except Exception:
+            dumped = json.dumps([chunk.model_dump(exclude_none=True, warnings=False) for chunk in chunks], default=str)
+            return self._reader.unreadable(dumped, "the chunks of its stream do not fit together")
+        return self._read(response, has_usage=any(getattr(chunk, "usage", None) for chunk in stream.chunks))
 
-    def _reply(self, response: Any, reported: Any) -> Reply:
-        dump = json.dumps(response.model_dump(exclude_none=True, warnings=False), ensure_ascii=False, default=str)
-        for secret in self._secrets:
-            dump = dump.replace(secret, "[key]")
-        body = json.loads(encodable(dump))
-        choice = body["choices"][0] if body.get("choices") else {}
-        usage = _usage(reported)
-        if usage is None:
-            body.pop("usage", None)
-        return Reply(
-            message=choice.pop("message", {"role": "assistant"}),
-            finish_reason=choice.get("finish_reason", "stop"),
-            usage=usage,
-            cost_usd=self._cost(response, usage) if usage else None,
-            response=body,
-        )
-
-    def _cost(self, response: Any, usage: Usage) -> float | None:
-        """By the panel's price; else what the provider billed; else by the list, with its tiers."""
-        if self.judge.price or self.judge.is_local:
-            return self.tariff.cost(usage)
-        billed = getattr(response.usage, "cost", None) if self.judge.model.startswith("openrouter/") else None
-        by_list = response._hidden_params.get("response_cost") if self.tariff.price else None
-        return billed or by_list or self.tariff.cost(usage)
+    def _read(self, response: Any, *, has_usage: bool) -> Reply | Failure:
+        try:
+            body = response.model_dump(exclude_none=True, warnings=False, exclude=None if has_usage else {"usage"})
+        except Exception:
+            return self._reader.unreadable(repr(response), "litellm could not convert it")
+        return self._reader.read(body, listed_cost=response.hidden_params.get("response_cost"))
 
 
-async def close_connections() -> None:
-    """Call before the event loop that sent the requests ends."""
-    await litellm().close_litellm_async_clients()
-    litellm().in_memory_llm_clients_cache.flush_cache()
+class _Received:
+    """A `logger_fn` for litellm, which keeps the provider's response as it was before litellm decoded it."""
 
+    text = ""
 
-def _usage(reported: Any) -> Usage | None:
-    if not (reported and reported.prompt_tokens):
-        return None
-    details = reported.prompt_tokens_details
-    written = getattr(reported, "cache_creation_input_tokens", 0) or getattr(details, "cache_write_tokens", 0)
-    return Usage(
-        input_tokens=reported.prompt_tokens,
-        output_tokens=reported.completion_tokens or 0,
-        cached_tokens=getattr(details, "cached_tokens", 0) or 0,
-        cache_write_tokens=written or 0,
-    )
+    def __call__(self, details: Json) -> None:
+        if details.get("log_event_type") == "post_api_call" and isinstance(details.get("original_response"), str):
+            self.text = details["original_response"]
 
 
 def _with_cache_marks(request: Request) -> list[Json]:

@@ -1,4 +1,4 @@
-"""What a judge's requests cost, and how large they may be."""
+"""What is known of a judge's model: its prices and its limits."""
 
 import json
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from judges.core.exchange import Request, Usage
 from judges.core.panel import Judge, Price
 from judges.core.record import Json
 from judges.core.wording import did_you_mean
+from judges.providers.routing import is_direct
 from judges.providers.sdk import litellm
 
 _MILLION = 1_000_000
@@ -17,8 +18,10 @@ _CACHE_WRITE_PREMIUM = 1.25  # Anthropic's, for a price given without `cache_wri
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """From the panel where it says, and otherwise from litellm's list of models."""
+
     price: Price | None
-    """None when it is unknown, which is never the same as free."""
+    """None when it is unknown. An unknown price is never taken to be zero."""
     highest: Price | None
     """The dearest rates that any request could meet, such as those for long prompts."""
     max_output: int | None
@@ -45,6 +48,7 @@ class ModelInfo:
         return ((size + _FRAMING_TOKENS) * self.highest.input + (self.max_output or 0) * self.highest.output) / _MILLION
 
     def require_bounded(self, judge: Judge) -> None:
+        """Raise `InputError` unless every request has a worst case, which a budget needs."""
         if self.highest is None:
             raise InputError(
                 f'--budget cannot be kept: the price of judge "{judge.name}" ({judge.model}) is unknown. Give it '
@@ -57,12 +61,13 @@ class ModelInfo:
             )
 
 
-def tariff(judge: Judge) -> ModelInfo:
-    """From the panel where it gives a price, else from litellm's list. Refuses an unknown provider."""
+def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
+    """Raises `InputError` for an unknown provider. litellm is not loaded if the panel says all that is needed."""
     if judge.is_local:
         free = judge.price or Price(input=0, output=0)
         return ModelInfo(free, free, judge.max_tokens, None, marks_cache=False)
-    provider, listing = _listing(judge)
+    is_described = is_direct(judge) and judge.price and (judge.max_tokens or not for_budget)
+    provider, listing = ("", {}) if is_described else _listing(judge)
     marks_cache = provider == "anthropic" or (
         "claude" in judge.model and provider in ("bedrock", "vertex_ai", "openrouter", "azure_ai")
     )

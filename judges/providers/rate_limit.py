@@ -1,4 +1,4 @@
-"""When a judge's next request may go: its concurrency, its rates, and what 429s have taught us."""
+"""When a judge's next request may go."""
 
 import asyncio
 import time
@@ -28,6 +28,8 @@ class Pace:
 
 
 class RateLimiter:
+    """Keeps to a judge's `concurrency`, `rpm` and `tpm`. A 429 lowers the concurrency, which then slowly recovers."""
+
     def __init__(self, judge: Judge) -> None:
         self._ceiling = judge.concurrency
         self.concurrency = float(judge.concurrency)
@@ -41,7 +43,7 @@ class RateLimiter:
         self._changed = asyncio.Event()
 
     async def enter(self, tokens: int) -> bool:
-        """Wait for a turn. False if the throttle was closed meanwhile; otherwise `leave` must follow."""
+        """Wait for a turn. False if the limiter was closed meanwhile; otherwise `leave` must follow."""
         async with self._queue:
             while not self._is_closed:
                 wait = max(self._paused_until, self._requests.free_at, self._tokens.free_at) - time.monotonic()
@@ -65,13 +67,13 @@ class RateLimiter:
                 self._tokens.correct(answer.usage.input_tokens + answer.usage.output_tokens - tokens)
         elif answer and answer.kind == "rate_limited":
             self._paused_until = max(self._paused_until, time.monotonic() + (answer.retry_after or 0))
-            if sent_at > self._backed_off_at:  # Requests that were already out tell us nothing new.
+            if sent_at > self._backed_off_at:  # Back off once for a burst, not once for each of its 429s.
                 self.concurrency = max(1.0, self.concurrency * _BACK_OFF)
                 self._backed_off_at = time.monotonic()
         self._changed.set()
 
     def _stagger(self) -> None:
-        """Requests that start together come back together, and then queue for the CPU in every round."""
+        """Spread out the first requests. Sent together, they would keep coming back together and queue for the CPU."""
         if self._first_wave > 1:
             self._first_wave -= 1
             self._paused_until = time.monotonic() + min(_STAGGER, _LONGEST_START / self._ceiling)

@@ -1,84 +1,76 @@
 """A limit on a run's spending that is never passed.
 
-Two rules. A request goes out only if its worst case fits beside those of all requests in flight.
-A submission is begun only if there is room for all of its reviews, so that few are left half done.
+There are two rules. A request goes out only if its worst case fits beside those of all requests in flight. And a
+submission is begun only if there is room for all of its reviews, so that few are left half done.
 """
 
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
+from judges.core.errors import PendingError
 from judges.core.review import Slot
 from judges.core.study import Identity
-from judges.providers.client import UnansweredError
-from judges.run.plan import Task
 
-_MARGIN = 1.5  # on a judge's mean cost, where that stands in for a worst case
+_MARGIN = 1.5  # times a judge's mean cost, which is what one of its reviews is expected to need
 
 
-class OverBudgetError(UnansweredError):
+class OverBudgetError(PendingError):
     """There is no room for this review, or for its next request."""
 
 
 class Budget:
-    def __init__(self, limit: float, tasks: Iterable[Task], worst_case: Callable[[Task], float]) -> None:
-        """`tasks` are in the order of their submissions in the plan."""
+    """For each review call `begin`, then `reserve` and `settle` around each request, and at last `end`."""
+
+    def __init__(self, limit: float, slots: Iterable[Slot], worst_case: Callable[[Slot], float]) -> None:
+        """`slots` are in the order in which they will be begun. `worst_case` is that of a slot's first request."""
         self.limit = limit
-        self.was_reached = False
-        self._worst_case = worst_case
         self.spent = 0.0
         """With requests of unknown cost at their worst case."""
-        self._in_flight: dict[Slot, float] = {}
-        self._promised: dict[Slot, float] = {}
-        self._waiting: dict[Identity, dict[Slot, Task]] = defaultdict(dict)
-        for task in tasks:
-            self._waiting[task.submission.identity][task.ticket.slot] = task
+        self.was_reached = False
+        self._worst_case = worst_case
+        self._waiting: dict[Identity, dict[Slot, float | None]] = defaultdict(dict)
+        """By submission, the reviews that have no room yet, with their worst cases once those are known."""
+        for slot in slots:
+            self._waiting[slot.submission][slot] = None
         self._queue = deque(self._waiting.values())
-        self._worst: dict[Slot, float] = {}
-        self._so_far: dict[Slot, float] = defaultdict(float)
+        self._set_aside: dict[Slot, float] = {}
+        """The room that is kept for each review that may begin."""
+        self._in_flight: dict[Slot, float] = {}
+        self._spent_on: dict[Slot, float] = defaultdict(float)
         self._finished: dict[str, tuple[int, float]] = defaultdict(lambda: (0, 0.0))
+        """By judge, how many reviews it has finished, and their total cost."""
         self._overrun: dict[str, float] = defaultdict(float)
+        """By judge, the cost of a request that passed its worst case."""
         self._changed = asyncio.Event()
 
     def may_begin(self, slot: Slot) -> bool:
-        return not self.was_reached or slot in self._promised
+        """False if `begin` would raise at once."""
+        return not self.was_reached or slot in self._set_aside
 
     async def begin(self, slot: Slot) -> None:
-        """Wait until the slot's submission has been taken on. `end` must follow, even if this raises."""
-        while slot not in self._promised:
+        """Wait until there is room for all reviews of the slot's submission. `end` must follow, even if this raises."""
+        while slot not in self._set_aside:
             if self.was_reached:
                 raise OverBudgetError
-            # Strictly in order, as each judge works: a promise made out of turn might never be taken up.
-            while not self._queue[0]:
-                self._queue.popleft()
-            group = self._queue[0]
-            worst = self._worst = {
-                each: self._worst.get(each) or self._worst_case(task) for each, task in group.items()
-            }
-            needs = {each: max(cost, self._usual(each, 0)) for each, cost in worst.items()}
-            room = self.limit - self.spent - sum(self._promised.values())
-            # Last of all, reviews can go one after another, each leaving most of its worst case to the next.
-            in_turn = max(worst.values()) + sum(self._usual(each, cost) for each, cost in worst.items())
-            if sum(needs.values()) <= room or (not self._promised and in_turn <= room):
-                self._promised |= needs
-                group.clear()
-                self._announce()
-            elif self._promised:
+            if self._make_room_for_next_submission():
+                self._wake_waiters()
+            elif self._set_aside:
                 await self._changed.wait()
             else:
                 self.was_reached = True
 
     def end(self, slot: Slot, *, finished: bool) -> None:
         self._waiting[slot.submission].pop(slot, None)
-        cost = self._so_far.pop(slot, 0.0)
+        cost = self._spent_on.pop(slot, 0.0)
         if finished:
             reviews, total = self._finished[slot.judge]
             self._finished[slot.judge] = reviews + 1, total + cost
-        if self._promised.pop(slot, None) is not None:
-            self._announce()
+        if self._set_aside.pop(slot, None) is not None:
+            self._wake_waiters()
 
     async def reserve(self, slot: Slot, worst_case: float) -> None:
-        """Wait until the request fits. `settle` must follow."""
+        """Wait until the request fits. `settle` must follow, unless this raises."""
         worst_case = max(worst_case, self._overrun[slot.judge])
         while self.spent + sum(self._in_flight.values()) + worst_case > self.limit:
             if not self._in_flight:
@@ -88,19 +80,37 @@ class Budget:
         self._in_flight[slot] = worst_case
 
     def settle(self, slot: Slot, cost: float | None) -> None:
-        """A request whose cost is unknown is charged its worst case."""
-        reserved = self._in_flight.pop(slot)
+        """Charge the reserved request, if there is one. An unknown cost is charged as the worst case."""
+        if (reserved := self._in_flight.pop(slot, None)) is None:
+            return
         charged = reserved if cost is None else cost
         if charged > reserved:  # The provider ignores max_tokens, or bills for more than it was sent.
             self._overrun[slot.judge] = charged
         self.spent += charged
-        self._so_far[slot] += charged
-        self._announce()
+        self._spent_on[slot] += charged
+        self._wake_waiters()
 
-    def _usual(self, slot: Slot, otherwise: float) -> float:
+    def _make_room_for_next_submission(self) -> bool:
+        """Submissions go strictly in order, as each judge takes them. Room kept for a later one might never be used."""
+        while not self._queue[0]:
+            self._queue.popleft()
+        reviews = self._queue[0]
+        worst = {slot: self._worst_case(slot) if known is None else known for slot, known in reviews.items()}
+        reviews.update(worst)
+        needs = {slot: max(cost, self._expected(slot, 0)) for slot, cost in worst.items()}
+        room = self.limit - self.spent - sum(self._set_aside.values())
+        # Near the end, reviews can go one after another, so that only one of them needs its worst case.
+        one_by_one = max(worst.values()) + sum(self._expected(slot, cost) for slot, cost in worst.items())
+        if sum(needs.values()) > room and (self._set_aside or one_by_one > room):
+            return False
+        self._set_aside |= needs
+        reviews.clear()
+        return True
+
+    def _expected(self, slot: Slot, without_history: float) -> float:
         reviews, total = self._finished[slot.judge]
-        return _MARGIN * total / reviews if reviews else otherwise
+        return _MARGIN * total / reviews if reviews else without_history
 
-    def _announce(self) -> None:
+    def _wake_waiters(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()

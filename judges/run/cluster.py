@@ -1,4 +1,4 @@
-"""A runner that hands each request and each run of code to a Dask worker.
+"""A Dask cluster as a backend and as a sandbox. Each request and each run of code is handed to a worker.
 
 They go as direct calls, not as Dask tasks: Dask would rerun the task of a lost worker by itself, which
 would be paid for outside the budget and the journal.
@@ -13,14 +13,16 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
-from judges.core.errors import InputError
+from judges.core.errors import InputError, PendingError
 from judges.core.exchange import Failure, Reply, Request
 from judges.core.execution import Execution, Limits
-from judges.core.extras import has_extra, lacks_extra
+from judges.core.machine import has_extra, lacks_extra
 from judges.core.panel import Judge
-from judges.run import worker
-from judges.run.runner import ThisMachine
+from judges.core.protocols import Backend
+from judges.providers.backends import server_backend
+from judges.providers.models import model_info
 from judges.sandbox.process import SandboxError
+from judges.sandbox.python import LocalSandbox
 
 _ANSWER: TypeAdapter[Reply | Failure] = TypeAdapter(Reply | Failure)
 _WAIT_FOR_CLUSTER = 15  # seconds
@@ -38,9 +40,10 @@ class _WorkerLostError(Exception):
 
 
 class Cluster:
-    def __init__(self, client: Any, stack: AsyncExitStack) -> None:
+    """A connection to a Dask scheduler, and a `Sandbox` on its workers. Workers use their own API keys."""
+
+    def __init__(self, client: Any) -> None:
         self._client = client
-        self._here = ThisMachine(stack)
         self._workers: list[str] = []
         self._looked_at = float("-inf")
         self._busy: Counter[str] = Counter()
@@ -53,9 +56,9 @@ class Cluster:
 
         try:
             client = Client(address, asynchronous=True, set_as_default=False, timeout=_WAIT_FOR_CLUSTER)  # type: ignore[no-untyped-call]
-            cluster = cls(await stack.enter_async_context(client), stack)
+            cluster = cls(await stack.enter_async_context(client))
             await cluster._idlest_worker()
-            await client.run(worker.check, on_error="raise")
+            await client.run(_is_installed, on_error="raise")
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address} ({error}). Start one: dask scheduler") from None
         except _NoWorkerError:
@@ -64,19 +67,13 @@ class Cluster:
             raise InputError(f"Every worker needs this version of judges installed ({error}).") from None
         return cluster
 
-    async def sandbox_fault(self) -> str | None:
-        faults = await self._client.run(worker.sandbox_fault)
+    async def fault(self) -> str | None:
+        faults = await self._client.run(_sandbox_fault)
         return next((f"on worker {address}, {fault}" for address, fault in faults.items() if fault), None)
 
-    async def seat(self, judges: list[Judge]) -> None:
-        """Workers use their own keys. A local model is served here, where its weights are."""
-        await self._here.seat([judge for judge in judges if judge.is_local])
-
     async def send(self, judge: Judge, request: Request) -> Reply | Failure:
-        if judge.is_local:
-            return await self._here.send(judge, request)
         try:
-            answer = await self._call(judge.timeout, worker.send, judge.model_dump_json(), request.model_dump_json())
+            answer = await self._call(judge.timeout, _send, judge.model_dump_json(), request.model_dump_json())
         except _NoWorkerError:
             return Failure(kind="unavailable", detail="the Dask cluster has no worker left")
         except _WorkerLostError as error:
@@ -86,8 +83,8 @@ class Cluster:
     async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:
         for _ in range(_CODE_ATTEMPTS):
             try:
-                # No deadline of ours: the worker enforces the limit once the code's turn has come.
-                answer = await self._call(None, worker.run_python, code, dict(files), limits.model_dump_json())
+                # There is no deadline here. The code may wait for a core, and the worker then enforces its limit.
+                answer = await self._call(None, _run_python, code, dict(files), limits.model_dump_json())
                 return Execution.model_validate_json(answer)
             except (_NoWorkerError, _WorkerLostError):
                 await asyncio.sleep(1)
@@ -123,3 +120,53 @@ class Cluster:
             if time.monotonic() > deadline:
                 raise _NoWorkerError
             await asyncio.sleep(0.2)
+
+
+class DaskBackend:
+    """One judge's requests, sent from the cluster's workers."""
+
+    def __init__(self, judge: Judge, cluster: Cluster) -> None:
+        self._judge, self._cluster = judge, cluster
+
+    async def start(self) -> None:
+        """Each worker starts a backend of its own, at its first request."""
+
+    async def send(self, request: Request) -> Reply | Failure:
+        return await self._cluster.send(self._judge, request)
+
+    async def close(self) -> None:
+        """The cluster outlives the run."""
+
+
+# What follows runs on the workers. Records cross as JSON, and nothing is kept on a worker's disk.
+
+_BACKENDS: dict[str, "asyncio.Task[Backend]"] = {}
+
+
+async def _is_installed() -> None:
+    """A worker without this version of `judges` fails to unpickle this function."""
+
+
+async def _sandbox_fault() -> str | None:
+    return await LocalSandbox().fault()
+
+
+async def _run_python(code: str, files: dict[str, bytes], limits: str) -> str:
+    return (await LocalSandbox().run_python(code, files, Limits.model_validate_json(limits))).model_dump_json()
+
+
+async def _send(judge: str, request: str) -> str:
+    if judge not in _BACKENDS:
+        _BACKENDS[judge] = asyncio.create_task(_started_backend(Judge.model_validate_json(judge)))
+    try:
+        backend = await _BACKENDS[judge]
+    except PendingError as error:
+        return Failure(kind="denied", detail=str(error)).model_dump_json()
+    return (await backend.send(Request.model_validate_json(request))).model_dump_json()
+
+
+async def _started_backend(judge: Judge) -> Backend:
+    info = await asyncio.to_thread(model_info, judge)  # Importing litellm must not keep the worker from its heartbeats.
+    backend = server_backend(judge, info)
+    await backend.start()
+    return backend

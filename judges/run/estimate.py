@@ -1,14 +1,14 @@
-"""What a plan will cost, as a range."""
+"""What a judge's tasks will cost, as a range."""
 
-import json
 import math
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from judges.core.exchange import Request, Usage
-from judges.run.seat import JudgeWorker
+from judges.core.exchange import Usage
+from judges.core.review import Task
+from judges.graders.llm.grader import ModelGrader
 
-_SAMPLE = 200  # prompts that are rendered to size them
+_SAMPLE = 100  # prompts that are rendered to size them
 _ENOUGH_HISTORY = 10  # reviews
 _SHORT_REPLY, _LONG_REPLY = 500, 16_000  # tokens; the second is for a judge without max_tokens
 
@@ -19,25 +19,21 @@ class CostRange(NamedTuple):
     from_history: bool
 
 
-def cost_range(seat: JudgeWorker, past: list[float]) -> CostRange | None:
-    """For one judge; None if its price is unknown.
+def cost_range(grader: ModelGrader, tasks: list[Task], past: list[float]) -> CostRange | None:
+    """None if the judge's price is unknown.
 
     With enough `past` costs of its reviews, three standard errors around their mean. Otherwise one
     request a review, from a short reply to the longest allowed.
     """
-    tasks, tariff = seat.tasks, seat.tariff
-    if tariff.price is None:
+    info = grader.client.info
+    if info.price is None:
         return None
     if len(past) >= _ENOUGH_HISTORY:
         spread = 3 * stdev(past) * math.sqrt(1 / len(past) + 1 / len(tasks))
         return CostRange(len(tasks) * max(min(past), fmean(past) - spread), len(tasks) * (fmean(past) + spread), True)
-    sample = tasks[:: len(tasks) // _SAMPLE + 1]
-    size = fmean(characters(seat.conversation(task).request()) for task in sample)
-    longest = seat.judge.max_tokens or _LONG_REPLY
-    low = tariff.cost(Usage(input_tokens=int(size / 4.5), output_tokens=min(_SHORT_REPLY, longest)))
-    high = tariff.cost(Usage(input_tokens=int(size / 2.5), output_tokens=longest))
+    sample = map(grader.first_request, tasks[:: len(tasks) // _SAMPLE + 1])
+    size = fmean(request.characters for request in sample)
+    longest = grader.client.judge.max_tokens or _LONG_REPLY
+    low = info.cost(Usage(input_tokens=int(size / 4.5), output_tokens=min(_SHORT_REPLY, longest)))
+    high = info.cost(Usage(input_tokens=int(size / 2.5), output_tokens=longest))
     return CostRange(len(tasks) * (low or 0), len(tasks) * (high or 0), False)
-
-
-def characters(request: Request) -> int:
-    return len(json.dumps([request.messages, request.options]))

@@ -1,5 +1,6 @@
 """What a run is asked to do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -8,12 +9,14 @@ from judges.core.errors import InputError
 from judges.core.panel import Judge
 from judges.core.rubric import Rubric
 from judges.core.study import Problem, Submission
-from judges.graders.llm.brief import tools_offered
+
+#: Given a question, says whether to go on.
+Confirm = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Job:
-    """What the user asked for, read and checked."""
+    """The reviews that the user asked for, read from their files and checked."""
 
     problems: dict[str, Problem]
     submissions: list[Submission]
@@ -22,12 +25,12 @@ class Job:
     default_panel_note: str | None = None
     """How the judges were chosen, if the user named none."""
     bundled_files: dict[str, str] = field(default_factory=dict)
+    """The bundled rubrics and prompts that were used, for the study to pin."""
     folder: Path = Path()
-    sandbox_fault: str | None = None
-    """Why code cannot be run, if this job would run any."""
     repeats: int = 1
     limit: int | None = None
     retry_incomplete: bool = False
+    update_rubric: bool = False
 
     def __post_init__(self) -> None:
         for name, number in (("repeats", self.repeats), ("limit", self.limit)):
@@ -40,8 +43,7 @@ class Job:
 
     @property
     def wants_sandbox(self) -> bool:
-        seats = product(self.rubrics, self.judges)
-        return any("run_python" in tools_offered(rubric, judge, has_sandbox=True) for rubric, judge in seats)
+        return any(rubric.offers_code_to(judge) for rubric, judge in product(self.rubrics, self.judges))
 
     @property
     def names(self) -> dict[str, set[str]]:
@@ -51,3 +53,18 @@ class Job:
             "judge": {judge.name for judge in self.judges},
             "rubric": {rubric.name for rubric in self.rubrics},
         }
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a job is to be run. None of this changes which reviews it needs."""
+
+    budget: float | None = None
+    dry_run: bool = False
+    scheduler: str | None = None
+    """The address of a Dask cluster."""
+    confirm: Confirm | None = None
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not self.budget >= 0:
+            raise InputError(f"--budget must be 0 or more, not {self.budget}.")

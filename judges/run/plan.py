@@ -1,163 +1,237 @@
-"""What a run has to do: every slot that it asks for, less those that the study has already filled."""
+"""What a run has to do: every review that its job asks for, less those that the study already has."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from judges.core import keys
 from judges.core.check import CHECK
 from judges.core.errors import InputError
 from judges.core.panel import Judge
-from judges.core.review import Review, ReviewKey, Slot, Transcript
-from judges.core.study import Identity, Problem, Submission
-from judges.graders.llm.brief import tools_offered
+from judges.core.review import Review, ReviewKey, Slot, Task, Transcript
+from judges.core.rubric import Rubric
+from judges.core.study import Identity
+from judges.run.impact import Impact, StudyState, impact_of
 from judges.run.job import Job
 from judges.store import entries, state
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
-from judges.store.writer import Writer
+from judges.store.state import SlotState
+
+#: Why a slot needs no work: its review's status, that its submission is `empty`, or that the limit `deferred` it.
+NoWork = Literal["complete", "incomplete", "undecided", "empty", "deferred"]
 
 
-class Task(NamedTuple):
-    """One review to get from a judge."""
+class Round(NamedTuple):
+    """Work that can all go on at once. A run has two rounds: the checks, and then the judges."""
 
-    ticket: ReviewKey
-    problem: Problem
-    submission: Submission
-    place: int
-    """In the order of the whole plan."""
+    tasks: list[Task]
+    """In the order in which to begin them."""
+    no_work: dict[str, Counter[NoWork]]
+    """By grader, its other slots."""
+
+    def queues(self) -> dict[str, list[Task]]:
+        """The tasks of each grader that has any."""
+        queues = defaultdict(list)
+        for task in self.tasks:
+            queues[task.key.slot.judge].append(task)
+        return dict(queues)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
+    """A job compared with its study. Making one writes nothing, and nothing changes it afterwards."""
+
     job: Job
-    texts: entries.Texts
-    changes: list[Entry]
-    """What the study must learn before any review is filed."""
-    tasks: dict[str, list[Task]]
-    """By judge, all in the same order of submissions."""
-    counts: dict[str, Counter[str]]
-    """By judge, the slots that are no task: `complete`, `incomplete`, `empty`, and `deferred` by the limit."""
-    checks: list[Task] = field(default_factory=list)
-    """To run first. Until then, `tasks` assumes that they will all be undecided."""
-    check_fault: str | None = None
-    superseded: Counter[str] = field(default_factory=Counter)
-    """Paid reviews that will no longer count, by what changed."""
-    elsewhere: dict[str, set[str]] = field(default_factory=dict)
-    """The problems, solvers, judges, rubrics and submissions that the study holds and this run does not."""
-    retired: dict[str, set[str]] = field(default_factory=dict)
-    """Those of this run that are left out."""
-    transcripts: dict[ReviewKey, Transcript] = field(default_factory=dict)
-    """Already paid for, in reviews that were interrupted."""
+    changes: tuple[Entry, ...]
+    """The rows to add to the study before any work begins."""
+    impact: Impact
+    slots: Mapping[Slot, Task | NoWork]
+    runs_code: Mapping[tuple[str, str], bool]
+    """By rubric and judge, whether it is offered `run_python`, where it could be."""
+    sandbox_fault: str | None
+    """Why code cannot be run now, if any judge could have run it."""
+    transcripts: Mapping[ReviewKey, Transcript]
+    """What interrupted reviews have already paid for."""
+    past_costs: Mapping[str, list[float]]
+    """By judge, what each of its current reviews cost."""
+    text_keys: frozenset[str]
+    """The texts that the study will have, with `changes`."""
 
-    def commit(self, writer: Writer) -> None:
-        writer.append(self.changes)
-        self.changes = []
+    def check_round(self) -> Round:
+        return _round((slot, work) for slot, work in self.slots.items() if slot.judge == CHECK)
 
-    @property
-    def busy_judges(self) -> list[Judge]:
-        return [judge for judge in self.job.judges if self.tasks[judge.name]]
+    def judge_round(self, checked: Mapping[Slot, str] | None = None) -> Round:
+        """What the checks leave to the judges, given the status of each check that ran. Before they run, all of it."""
+
+        def is_left(slot: Slot) -> bool:
+            if checked is None or not isinstance(self.slots.get(slot.check), Task):
+                return True
+            return checked.get(slot.check) == "undecided"
+
+        return _round((slot, work) for slot, work in self.slots.items() if slot.judge != CHECK and is_left(slot))
 
 
-def make_plan(job: Job, snapshot: Snapshot) -> Plan:
-    """Compare the job with the study. The snapshot is left showing the study with the job's changes."""
-    texts, retired = state.texts(snapshot), state.retired(snapshot)
-    before, paid = state.slot_states(snapshot, of_probes=job.is_probe), state.paid_slots(snapshot)
-    slots = list(_slots(job, retired))
-    if not slots:
+def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None) -> Plan:
+    """The snapshot is left showing the study as it will be, with the plan's changes."""
+    before = StudyState.read(snapshot, of_probes=job.is_probe)
+    asked = list(_asked_slots(job, before.retired))
+    if not asked:
         raise InputError("Everything in this run is retired. `judges retire --undo` brings things back.")
-    changes = list(state.changes(snapshot, _definitions(job, texts)))
-    if job.is_probe and any(entry.table == "seats" and "probe:" not in entry.row["rubric"] for entry in changes):
-        raise InputError(
-            f"Probes need the tools that the study's reviews had. {job.sandbox_fault or 'Grade again first.'}"
-        )
-    changes += (entries.slot(slot) for slot in slots if slot not in before)
-    snapshot.preview(entry for entry in changes if entry.table != "texts")
-    after = state.slot_states(snapshot, of_probes=job.is_probe) if changes else before
-
-    names = [judge.name for judge in job.judges]
-    if taken := state.imported_slots(snapshot, names).intersection(slots):
+    if taken := state.imported_slots(snapshot, [judge.name for judge in job.judges]).intersection(asked):
         raise InputError(f'The study holds imported grades by "{min(taken).judge}". Give this judge another `name`.')
-    plan = Plan(job, texts, changes, {name: [] for name in names}, {name: Counter() for name in (*names, CHECK)})
-    _assign(plan, slots, after)
-    plan.superseded.update(filter(None, (_what_changed(before[slot], after[slot]) for slot in paid if slot in before)))
-    plan.elsewhere = {} if job.is_probe else _elsewhere(job, after)
-    plan.retired = {kind: found for kind, asked in job.names.items() if (found := retired[kind] & asked)}
-    plan.transcripts = state.transcripts(snapshot) if plan.busy_judges else {}
-    return plan
+
+    runs_code = _who_runs_code(job, state.code_offers(snapshot), has_sandbox=not sandbox_fault)
+    texts = entries.StoredTexts(state.text_keys(snapshot))
+    changes = list(state.changes(snapshot, _definitions(job, snapshot, runs_code, texts)))
+    changes += map(entries.slot, _new_slots(job, asked, before.slots))
+    snapshot.preview(entry for entry in changes if entry.table != "texts")
+    after = StudyState.read(snapshot, of_probes=job.is_probe) if changes else before
+
+    withdrawn = list(_unasked_repeats(job, asked, after.slots))
+    slots = dict(_work(job, asked, after.slots, runs_code, _cut_off_with_more_room(job, after.slots, snapshot)))
+    changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
+    changes += _grades_for_empty_submissions(job, slots, after.slots)
+    is_resumed = any(isinstance(work, Task) for work in slots.values()) and state.has_rows(snapshot, "requests")
+    return Plan(
+        job=job,
+        changes=tuple(changes),
+        impact=impact_of(job, before, after, len(withdrawn)),
+        slots=slots,
+        runs_code=runs_code,
+        sandbox_fault=sandbox_fault,
+        transcripts=state.transcripts(snapshot) if is_resumed else {},
+        past_costs=state.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if is_resumed else {},
+        text_keys=texts.keys(),
+    )
 
 
-def _slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
+def _round(slots: Iterator[tuple[Slot, Task | NoWork]]) -> Round:
+    found = Round([], defaultdict(Counter))
+    for slot, work in slots:
+        if isinstance(work, Task):
+            found.tasks.append(work)
+        else:
+            found.no_work[slot.judge][work] += 1
+    return found
+
+
+def _asked_slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
     """Problem by problem, so that a run that stops early has treated solvers and rubrics alike."""
     order = {name: position for position, name in enumerate(job.problems)}
-    judges = [judge for judge in job.judges if judge.name not in retired["judge"]]
+    judges = [judge.name for judge in job.judges if judge.name not in retired["judge"]]
     rubrics = [rubric for rubric in job.rubrics if rubric.name not in retired["rubric"]]
+    judged = [rubric.name for rubric in rubrics if rubric.can_prompt]
     for submission in sorted(job.submissions, key=lambda each: order[each.problem_id]):
         if submission.problem_id not in retired["problem"] and submission.solver not in retired["solver"]:
             yield from (Slot(rubric.name, *submission.identity, CHECK, 1) for rubric in rubrics if rubric.check)
-            for repeat, rubric, judge in product(range(1, job.repeats + 1), rubrics, judges):
-                if rubric.can_prompt:
-                    yield Slot(rubric.name, *submission.identity, judge.name, repeat)
+            for repeat, rubric, judge in product(range(1, job.repeats + 1), judged, judges):
+                yield Slot(rubric, *submission.identity, judge, repeat)
 
 
-def _definitions(job: Job, texts: entries.Texts) -> Iterator[Entry]:
+def _new_slots(job: Job, asked: list[Slot], held: Mapping[Slot, SlotState]) -> list[Slot]:
+    """A rubric that gains a check needs it for all its submissions, those of earlier runs too."""
+    checked = {rubric.name for rubric in job.rubrics if rubric.check}
+    wanted = dict.fromkeys([*asked, *(slot.check for slot in held if slot.rubric in checked)])
+    return [slot for slot in wanted if slot not in held or held[slot].is_withdrawn]
+
+
+def _unasked_repeats(job: Job, asked: list[Slot], held: Mapping[Slot, SlotState]) -> Iterator[Slot]:
+    """The repeats that an earlier run asked for, this one does not, and nobody has reviewed."""
+    further = [slot for slot in held if slot.repeat > job.repeats and held[slot].status == "pending"]
+    in_job = set(asked) if further else set()
+    return (slot for slot in further if slot._replace(repeat=1) in in_job)
+
+
+def _who_runs_code(
+    job: Job, pinned: Mapping[tuple[str, str], bool], *, has_sandbox: bool
+) -> dict[tuple[str, str], bool]:
+    """The tools are part of a review's key, so a study that has paid for reviews keeps those that it `pinned`.
+
+    A new judge or rubric follows the others. `--update-rubric` can add `run_python`, and never takes it away.
+    """
+    usual = any(pinned.values()) if pinned else has_sandbox
+    pairs = [
+        (rubric.name, judge.name) for rubric in job.rubrics for judge in job.judges if rubric.offers_code_to(judge)
+    ]
+    return {pair: pinned.get(pair, usual) or (job.update_rubric and has_sandbox) for pair in pairs}
+
+
+def _tools(rubric: Rubric, judge: Judge, runs_code: Mapping[tuple[str, str], bool]) -> tuple[str, ...]:
+    if judge.output != "tools":
+        return ()
+    return tuple(name for name in rubric.tools if name != "run_python" or runs_code[rubric.name, judge.name])
+
+
+def _definitions(
+    job: Job, snapshot: Snapshot, runs_code: Mapping[tuple[str, str], bool], texts: entries.StoredTexts
+) -> Iterator[Entry]:
+    """A row for each rubric, judge, problem and submission of the job, whether or not the study has it."""
+    judges, problems = state.judge_history(snapshot), state.problem_rows(snapshot)
     yield from entries.bundled(job.bundled_files)
-    yield from map(entries.rubric, job.rubrics)
-    yield from (entries.judge(judge, by_default=bool(job.default_panel_note)) for judge in job.judges)
+    for rubric in job.rubrics:
+        yield entries.rubric(rubric, state.rubric_history(snapshot, rubric.name))
+    for judge in job.judges:
+        yield entries.judge(judge, judges.get(judge.name, []), by_default=bool(job.default_panel_note))
     for rubric, judge in product(job.rubrics, job.judges):
-        yield entries.seat(rubric.name, judge.name, tools_offered(rubric, judge, has_sandbox=not job.sandbox_fault))
+        tools = _tools(rubric, judge, runs_code)
+        yield entries.offer(rubric.name, judge.name, tools, runs_code=runs_code.get((rubric.name, judge.name)))
     if checked := [rubric.name for rubric in job.rubrics if rubric.check]:
-        yield from (entries.checker(), *(entries.seat(name, CHECK, ()) for name in checked))
-    yield from map(entries.problem, job.problems.values())
+        yield entries.check_as_judge()
+        yield from (entries.offer(name, CHECK, (), runs_code=None) for name in checked)
+    yield from (entries.problem(problem, problems.get(problem.id)) for problem in job.problems.values())
     for submission in job.submissions:
         yield from entries.submission(submission, texts)
 
 
-def _assign(plan: Plan, slots: list[Slot], slot_states: dict[Slot, state.SlotState]) -> None:
-    job = plan.job
+def _cut_off_with_more_room(job: Job, held: Mapping[Slot, SlotState], snapshot: Snapshot) -> set[Slot]:
+    """The reviews that were cut off at a lower `max_tokens` than their judge has now."""
+    if not any(each.status == "incomplete" for each in held.values()):
+        return set()
+    judges = {judge.name: judge for judge in job.judges}
+    limits = state.cut_off_limits(snapshot)
+    return {slot for slot in limits if slot.judge in judges and keys.has_more_room(judges[slot.judge], limits[slot])}
+
+
+def _work(
+    job: Job,
+    asked: list[Slot],
+    held: Mapping[Slot, SlotState],
+    runs_code: Mapping[tuple[str, str], bool],
+    to_retry: set[Slot],
+) -> Iterator[tuple[Slot, Task | NoWork]]:
+    """Each slot's task, or why it has none. The judges' slots are left out where a check has already settled."""
     submissions = {submission.identity: submission for submission in job.submissions}
-    lowest = {rubric.name: rubric.grades[0] for rubric in job.rubrics}
-    taken_on: set[Identity] = set()
-    closed: set[Slot] = set()  # The checks that keep their submissions from the judges.
-    for place, slot in enumerate(slots):
-        if closed and slot.check in closed:
-            continue
-        standing, submission = slot_states[slot], submissions[slot.submission]
-        ticket = ReviewKey(slot, standing.content_key, standing.rounds + 1)
-        is_due = standing.status == "pending" or (standing.status == "incomplete" and job.retry_incomplete)
-        if submission.is_empty:
-            fate = "empty"
-            if is_due:
-                verdict = Review(kind="check", status="complete", grade=lowest[slot.rubric], reason="empty submission")
-                plan.changes.append(entries.review(ticket, verdict))
-        elif is_due and (slot.submission in taken_on or job.limit is None or len(taken_on) < job.limit):
-            taken_on.add(slot.submission)
-            queue = plan.checks if slot.judge == CHECK else plan.tasks[slot.judge]
-            queue.append(Task(ticket, job.problems[slot.problem_id], submission, place))
-            continue
-        else:
-            fate = "deferred" if standing.status == "pending" else standing.status
-        plan.counts[slot.judge][fate] += 1
-        if slot.judge == CHECK and fate != "undecided":
-            closed.add(slot)
-
-
-def _what_changed(before: state.SlotState, after: state.SlotState) -> str | None:
-    parts = zip(state.KEY_PARTS, before.content_key.split("."), after.content_key.split("."), strict=True)
-    return " and ".join(name for name, old, new in parts if old != new) or None
-
-
-def _elsewhere(job: Job, held: Collection[Slot]) -> dict[str, set[str]]:
-    """A submission is named only if its solver and its problem are both in the job."""
-    fields = {"problem": "problem_id", "solver": "solver", "judge": "judge", "rubric": "rubric"}
-    asked = job.names
-    asked["judge"].add(CHECK)
-    rest = {kind: {getattr(slot, name) for slot in held} - asked[kind] for kind, name in fields.items()}
-    absent = {slot.submission for slot in held} - {submission.identity for submission in job.submissions}
-    rest["submission"] = {
-        f"{solver}/{problem}" + (f" (attempt {attempt})" if attempt != 1 else "")
-        for problem, solver, attempt in absent
-        if problem in asked["problem"] and solver in asked["solver"]
+    rubrics = {rubric.name: rubric for rubric in job.rubrics}
+    tools = {
+        (rubric.name, judge.name): _tools(rubric, judge, runs_code) for rubric in job.rubrics for judge in job.judges
     }
-    return {kind: names for kind, names in rest.items() if names}
+    within_limit: set[Identity] = set()
+    settling_checks: set[Slot] = set()
+    for slot in asked:
+        if settling_checks and slot.check in settling_checks:
+            continue
+        now, submission = held[slot], submissions[slot.submission]
+        is_due = now.status == "pending" or (now.status == "incomplete" and (job.retry_incomplete or slot in to_retry))
+        fits = job.limit is None or slot.submission in within_limit or len(within_limit) < job.limit
+        if is_due and fits and not submission.is_empty:
+            within_limit.add(slot.submission)
+            key, offered = ReviewKey(slot, now.content_key, now.rounds + 1), tools.get((slot.rubric, slot.judge), ())
+            yield slot, Task(key, rubrics[slot.rubric], job.problems[slot.problem_id], submission, offered)
+            continue
+        no_work: NoWork = "empty" if submission.is_empty else "deferred" if now.status == "pending" else now.status
+        if slot.judge == CHECK and no_work != "undecided":
+            settling_checks.add(slot)
+        yield slot, no_work
+
+
+def _grades_for_empty_submissions(
+    job: Job, slots: Mapping[Slot, Task | NoWork], held: Mapping[Slot, SlotState]
+) -> Iterator[Entry]:
+    lowest = {rubric.name: rubric.grades[0] for rubric in job.rubrics}
+    for slot, work in slots.items():
+        if work == "empty" and (now := held[slot]).status != "complete":
+            review = Review(kind="check", status="complete", grade=lowest[slot.rubric], reason="empty submission")
+            yield entries.review(ReviewKey(slot, now.content_key, now.rounds + 1), review)

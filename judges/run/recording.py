@@ -1,76 +1,89 @@
-"""The requests and tool calls of one review: replayed if they were already made, and recorded if not."""
+"""Paid work is recorded as it happens, charged to the budget, and replayed after an interruption."""
 
-import time
-from functools import partial
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
 
 from judges.core.exchange import Failure, Reply, Request, ToolCall, ToolResult
+from judges.core.protocols import Client
 from judges.core.review import ReviewKey, Transcript
-from judges.providers.client import UnansweredError
-from judges.providers.transport import Send
-from judges.run.budget import Budget
-from judges.run.estimate import characters
-from judges.run.seat import JudgeWorker
+from judges.run.budget import Budget, OverBudgetError
 from judges.store import entries
 from judges.store.writer import Writer
-from judges.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """What the sessions of a round share."""
+
+    writer: Writer
+    texts: entries.StoredTexts
+    transcripts: Mapping[ReviewKey, Transcript]
+    budget: Budget | None
+
+    @contextmanager
+    def session(self, key: ReviewKey) -> Iterator["RecordedSession"]:
+        """A session for one piece of work, which counts as finished if the block does not raise."""
+        finished = False
+        try:
+            if self.budget and not self.budget.may_begin(key.slot):
+                raise OverBudgetError
+            yield RecordedSession(key, self)
+            finished = True
+        finally:
+            if self.budget:
+                self.budget.end(key.slot, finished=finished)
 
 
 class RecordedSession:
-    def __init__(
-        self,
-        ticket: ReviewKey,
-        earlier: Transcript,
-        seat: JudgeWorker,
-        send: Send,
-        toolbox: Toolbox,
-        budget: Budget | None,
-        writer: Writer,
-        texts: entries.Texts,
-    ) -> None:
-        self._ticket, self._earlier, self._seat = ticket, earlier, seat
-        self._send, self._toolbox, self._budget = send, toolbox, budget
-        self._writer, self._texts = writer, texts
+    """A `Session` that gives back what an interrupted run already has, and records each new step."""
+
+    def __init__(self, key: ReviewKey, recorder: Recorder) -> None:
+        self._key, self._recorder = key, recorder
+        self._earlier = recorder.transcripts.get(key) or Transcript()
         self._turn = 0
 
-    async def ask(self, request: Request) -> Reply | Failure:
+    async def ask(self, client: Client, request: Request) -> Reply | Failure:
         self._turn += 1
         if self._turn <= len(self._earlier.answers):
             return self._earlier.answers[self._turn - 1]
-        if self._budget:
-            await self._budget.begin(self._ticket.slot)
-        judge = self._seat.judge
-        tokens = characters(request) // 3 + (judge.max_tokens or 0) if judge.tpm else 0
-        answer = await self._seat.line.call(partial(self._attempt, request), tokens)
-        await self._writer.sync()
+        try:
+            answer = await self._send(client, request)
+        finally:
+            self._charge(0)  # Frees what was reserved for an attempt that was never made.
+        await self._recorder.writer.sync()
         return answer
 
-    async def use(self, calls: list[ToolCall], page: int) -> list[ToolResult]:
+    async def use(self, calls: list[ToolCall], tool: Callable[[ToolCall], Awaitable[ToolResult]]) -> list[ToolResult]:
         results = []
         for position, call in enumerate(calls, 1):
             result = self._earlier.results.get((self._turn, position))
             if result is None:
-                if self._seat.line.is_closed:
-                    raise UnansweredError
-                result = await self._toolbox.use(call, page)
-                self._writer.append([entries.tool_result(self._ticket, self._turn, position, call, result)])
+                result = await tool(call)
+                self._recorder.writer.append([entries.tool_result(self._key, self._turn, position, call, result)])
             results.append(result)
         return results
 
-    async def _attempt(self, request: Request) -> Reply | Failure:
-        """Send once. Whatever comes back is in the journal before anything else happens."""
-        seat, slot = self._seat, self._ticket.slot
-        if self._budget:
-            await self._budget.reserve(slot, seat.tariff.worst_case(request))
-        cost: float | None = 0.0
-        try:
-            if seat.line.is_closed:
-                raise UnansweredError
-            began = time.monotonic()
-            answer = await self._send(seat.judge, request)
-            cost, seconds = answer.cost_usd, time.monotonic() - began
-            seat.tally.count(answer)
-            self._writer.append(entries.request(self._ticket, self._turn, request, answer, seconds, self._texts))
-            return answer
-        finally:
-            if self._budget:
-                self._budget.settle(slot, cost)
+    async def _send(self, client: Client, request: Request) -> Reply | Failure:
+        """Whatever comes back from an attempt is in the journal before anything else happens."""
+        recorder = self._recorder
+        await self._reserve(client, request)
+        async with aclosing(client.generate(request)) as attempts:
+            while True:
+                attempt = await anext(attempts)
+                recorder.writer.append(entries.request(self._key, self._turn, request, attempt, recorder.texts))
+                if attempt.is_answer:
+                    self._charge(attempt.outcome.cost_usd)
+                    return attempt.outcome
+                if attempt.outcome.cost_usd != 0:  # A failure that was free leaves its reservation to the retry.
+                    self._charge(attempt.outcome.cost_usd)
+                    await self._reserve(client, request)
+
+    async def _reserve(self, client: Client, request: Request) -> None:
+        if budget := self._recorder.budget:
+            await budget.begin(self._key.slot)
+            await budget.reserve(self._key.slot, client.worst_case(request))
+
+    def _charge(self, cost: float | None) -> None:
+        if budget := self._recorder.budget:
+            budget.settle(self._key.slot, cost)

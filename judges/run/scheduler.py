@@ -1,85 +1,102 @@
-"""Carrying out a plan. Each judge works through its own queue, so none waits for another."""
+"""Working through one round. Each grader has its own queue, so a slow or dead one holds up no other."""
 
 import asyncio
-import heapq
-from collections.abc import Iterator
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
-from judges.core.errors import StorageError
-from judges.core.review import Transcript
-from judges.graders.llm import loop
-from judges.providers.client import UnansweredError
-from judges.run.budget import Budget
-from judges.run.plan import Plan, Task
-from judges.run.recording import RecordedSession
-from judges.run.runner import Runner
-from judges.run.seat import JudgeWorker
-from judges.sandbox.process import SandboxError
+from judges.core.errors import PendingError, StorageError
+from judges.core.protocols import Grader
+from judges.core.review import Slot, Task
+from judges.run.events import Listener, Progressed, Stopping
+from judges.run.plan import Round
+from judges.run.recording import Recorder
+from judges.run.summary import Progress
 from judges.store import entries
-from judges.store.writer import Writer
-from judges.tools.toolbox import Toolbox
+
+_REPORT_EVERY = 0.5  # seconds
 
 
-class Run:
-    def __init__(
-        self, plan: Plan, seats: dict[str, JudgeWorker], writer: Writer, runner: Runner, budget: float | None
-    ) -> None:
-        self._plan, self._seats, self._writer, self._runner = plan, seats, writer, runner
-        tasks = heapq.merge(*(seat.tasks for seat in seats.values()), key=lambda task: task.place)
-        self.budget = None if budget is None else Budget(budget, tasks, self._worst_case)
+@dataclass
+class _Queue:
+    """One grader's tasks, and what has come of them so far."""
+
+    grader: Grader
+    tasks: list[Task]
+    statuses: Counter[str] = field(default_factory=Counter)
+    last_error: str | None = None
+
+
+class Scheduler:
+    """Hands each task of a round to its grader, and stores each review that comes back."""
+
+    def __init__(self, work: Round, graders: Mapping[str, Grader], recorder: Recorder, report: Listener) -> None:
+        self._queues = {name: _Queue(graders[name], tasks) for name, tasks in work.queues().items()}
+        self._recorder, self._report = recorder, report
         self._storage_error: StorageError | None = None
+        self.statuses: dict[Slot, str] = {}
+        """Of each review that was stored."""
+        self.was_interrupted = False
 
-    async def execute(self) -> None:
-        """Returns when every task is settled or has been left pending."""
-        async with asyncio.TaskGroup() as background:
-            folding = background.create_task(self._writer.keep_merging())
-            async with asyncio.TaskGroup() as workers:
-                for seat in self._seats.values():
-                    queue = iter(seat.tasks)
-                    # The spare workers keep the line full while others write, run tools or wait to retry.
-                    for _ in range(min(len(seat.tasks), seat.judge.concurrency * 9 // 8 + 3)):
-                        workers.create_task(self._work(seat, queue))
-            folding.cancel()
+    async def run(self) -> None:
+        """Returns when every task has its review or has been left pending.
+
+        The first cancellation, which is how Ctrl-C arrives, lets the requests in flight finish. The second does not.
+        """
+        working = asyncio.create_task(self._run_all())
+        try:
+            await asyncio.shield(working)
+        except asyncio.CancelledError:
+            self.was_interrupted = True
+            self._report(Stopping())
+            self._stop()
+            await working
         if self._storage_error:
             raise self._storage_error
 
-    def stop(self) -> None:
-        """Send nothing more, and let the requests in flight finish."""
-        for seat in self._seats.values():
-            seat.line.close()
+    def progress(self) -> dict[str, Progress]:
+        return {
+            name: Progress(len(queue.tasks), queue.statuses.copy(), queue.grader.status, queue.last_error)
+            for name, queue in self._queues.items()
+        }
 
-    async def _work(self, seat: JudgeWorker, queue: Iterator[Task]) -> None:
-        for task in queue:
-            finished = False
+    async def _run_all(self) -> None:
+        began = time.monotonic()
+        try:
+            async with asyncio.TaskGroup() as group:
+                background = [group.create_task(self._recorder.writer.keep_merging())]
+                background.append(group.create_task(self._keep_reporting(began)))
+                async with asyncio.TaskGroup() as workers:
+                    for queue in self._queues.values():
+                        remaining = iter(queue.tasks)
+                        for _ in range(min(len(queue.tasks), queue.grader.concurrency)):
+                            workers.create_task(self._work(queue, remaining))
+                for task in background:
+                    task.cancel()
+        finally:
+            self._report(Progressed(self.progress(), time.monotonic() - began, is_last=True))
+
+    async def _work(self, queue: _Queue, remaining: Iterator[Task]) -> None:
+        for task in remaining:
             try:
-                if not seat.line.is_closed and (self.budget is None or self.budget.may_begin(task.ticket.slot)):
-                    await self._review(seat, task)
-                    finished = True
-            except UnansweredError as error:
-                seat.tally.last_error = str(error) or seat.tally.last_error
-            except SandboxError as error:
-                seat.tally.last_error = f"the sandbox failed: {error}"
-            except StorageError as error:  # What cannot be kept must not be bought.
+                with self._recorder.session(task.key) as session:
+                    review = await queue.grader.review(task, session)
+                self._recorder.writer.append([entries.review(task.key, review)])
+            except PendingError as error:
+                queue.last_error = str(error) or queue.last_error
+            except StorageError as error:  # Stop sending: replies can no longer be saved.
                 self._storage_error = error
-                self.stop()
-            finally:
-                if self.budget:
-                    self.budget.end(task.ticket.slot, finished=finished)
+                self._stop()
+            else:
+                self.statuses[task.key.slot] = review.status
+                queue.statuses[review.status] += 1
 
-    async def _review(self, seat: JudgeWorker, task: Task) -> None:
-        conversation, runner = seat.conversation(task), self._runner
-        brief = conversation.brief
-        toolbox = Toolbox(brief.tools, task.submission, brief.rubric.sandbox, runner.run_python)
-        earlier = self._plan.transcripts.pop(task.ticket, None) or Transcript()
-        proceedings = RecordedSession(
-            task.ticket, earlier, seat, runner.send, toolbox, self.budget, self._writer, self._plan.texts
-        )
-        review = await loop.review(conversation, proceedings)
-        self._writer.append([entries.review(task.ticket, review)])
-        if review.status == "complete":
-            seat.tally.complete += 1
-        else:
-            seat.tally.incomplete += 1
+    async def _keep_reporting(self, began: float) -> None:
+        while True:
+            self._report(Progressed(self.progress(), time.monotonic() - began, is_last=False))
+            await asyncio.sleep(_REPORT_EVERY)
 
-    def _worst_case(self, task: Task) -> float:
-        seat = self._seats[task.ticket.slot.judge]
-        return seat.tariff.worst_case(seat.conversation(task).request())
+    def _stop(self) -> None:
+        for queue in self._queues.values():
+            queue.grader.stop()

@@ -1,18 +1,41 @@
 """A run in figures: what it set out to do, and what came of it."""
 
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 
 from judges.core.check import CHECK
 from judges.core.panel import Judge
+from judges.core.protocols import GraderStatus
 from judges.core.record import Json
 from judges.run.budget import Budget
 from judges.run.estimate import CostRange
-from judges.run.plan import Plan
-from judges.run.seat import JudgeWorker, Progress
+from judges.run.plan import NoWork, Plan, Round
+
+#: The figures of `JudgeSummary` that `RunSummary.to_dict` adds up.
+_TOTALS = "to_do reused complete incomplete pending requests cost_low cost_high cost_usd".split()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far one grader has come with its tasks."""
+
+    total: int
+    statuses: Counter[str] = field(default_factory=Counter)
+    """How many reviews it has given with each status."""
+    grader: GraderStatus = field(default_factory=GraderStatus)
+    last_error: str | None = None
+    """Why a review was last left pending."""
+
+    @property
+    def done(self) -> int:
+        return self.statuses.total()
 
 
 @dataclass(frozen=True)
 class JudgeSummary:
+    """One judge's part of a run."""
+
     judge: str
     model: str
     to_do: int
@@ -23,16 +46,19 @@ class JudgeSummary:
     complete: int
     incomplete: int
     pending: int
-    """These three count all of the judge's slots in the run, reused ones too."""
+    """These three count all of the judge's reviews that the run asked for, reused ones too."""
     requests: int
     cost_usd: float | None
     fault: str | None
     """Why the judge's work is unfinished or unusable."""
     has_stopped: bool
+    """Whether the run gave up on this judge."""
 
 
 @dataclass(frozen=True)
 class RunSummary:
+    """What a call of `grade` or `probe` did, or with `dry_run` would do. It is `results.run`."""
+
     dry_run: bool
     rubrics: list[str]
     judges: list[JudgeSummary]
@@ -53,18 +79,8 @@ class RunSummary:
         return not self.pending and not any(judge.fault for judge in self.judges)
 
     def to_dict(self) -> Json:
-        names = (
-            "to_do",
-            "reused",
-            "complete",
-            "incomplete",
-            "pending",
-            "requests",
-            "cost_low",
-            "cost_high",
-            "cost_usd",
-        )
-        columns = {name: [getattr(judge, name) for judge in self.judges] for name in names}
+        """What `--json` prints under `run`: the fields, and the judges' figures added up."""
+        columns = {name: [getattr(judge, name) for judge in self.judges] for name in _TOTALS}
         totals = {
             name: None if None in values else sum(values) + self.check.get(name, 0) for name, values in columns.items()
         }
@@ -73,42 +89,67 @@ class RunSummary:
 
 def summarise(
     plan: Plan,
-    seats: dict[str, JudgeWorker],
-    estimates: dict[str, CostRange | None],
+    judge_round: Round,
+    estimates: Mapping[str, CostRange | None],
+    progress: Mapping[str, Progress],
     *,
     dry_run: bool = False,
     budget: Budget | None = None,
 ) -> RunSummary:
-    judges = [
-        _judge(plan, judge, seats.get(judge.name), estimates.get(judge.name, CostRange(0, 0, False)))
-        for judge in plan.job.judges
-    ]
-    checked = plan.counts[CHECK]
-    check = {name: checked[name] for name in ("incomplete", "undecided")}
-    check |= {"complete": checked["complete"] + checked["empty"], "pending": checked["deferred"] + len(plan.checks)}
-    rubrics = [rubric.name for rubric in plan.job.rubrics if rubric.name not in plan.retired.get("rubric", ())]
-    reached, left = (budget.was_reached, max(0, budget.limit - budget.spent)) if budget else (False, None)
-    return RunSummary(dry_run, rubrics, judges, check, plan.check_fault, plan.superseded.total(), reached, left)
+    """`progress` is that of the graders that have begun, the check among them."""
+    check_round = plan.check_round()
+    to_do = {CHECK: len(check_round.tasks)} | {name: len(tasks) for name, tasks in judge_round.queues().items()}
+    progress = {name: progress.get(name) or Progress(total) for name, total in to_do.items()}
+    return RunSummary(
+        dry_run=dry_run,
+        rubrics=[
+            rubric.name for rubric in plan.job.rubrics if rubric.name not in plan.impact.retired.get("rubric", ())
+        ],
+        judges=[
+            _judge_summary(
+                judge,
+                judge_round.no_work[judge.name],
+                progress.get(judge.name, Progress(0)),
+                estimates.get(judge.name, CostRange(0, 0, from_history=False)),
+            )
+            for judge in plan.job.judges
+        ],
+        check=_by_status(check_round.no_work[CHECK], progress[CHECK]),
+        check_fault=progress[CHECK].last_error,
+        superseded=plan.impact.superseded.total(),
+        budget_reached=bool(budget and budget.was_reached),
+        budget_left=max(0, budget.limit - budget.spent) if budget else None,
+    )
 
 
-def _judge(plan: Plan, judge: Judge, seat: JudgeWorker | None, estimate: CostRange | None) -> JudgeSummary:
-    counts, tally = plan.counts[judge.name], seat.tally if seat else Progress(0)
-    complete, incomplete = counts["complete"] + tally.complete, counts["incomplete"] + tally.incomplete
-    fault = (seat and seat.line.fault) or (tally.last_error if tally.done < tally.total else None)
-    if incomplete and not complete:
+def _by_status(no_work: Counter[NoWork], progress: Progress) -> dict[str, int]:
+    return {
+        "incomplete": no_work["incomplete"] + progress.statuses["incomplete"],
+        "undecided": no_work["undecided"] + progress.statuses["undecided"],
+        "complete": no_work["complete"] + no_work["empty"] + progress.statuses["complete"],
+        "pending": no_work["deferred"] + progress.total - progress.done,
+    }
+
+
+def _judge_summary(
+    judge: Judge, no_work: Counter[NoWork], progress: Progress, estimate: CostRange | None
+) -> JudgeSummary:
+    counts = _by_status(no_work, progress)
+    fault = progress.grader.fault or (progress.last_error if progress.done < progress.total else None)
+    if counts["incomplete"] and counts["complete"] == no_work["empty"]:
         fault = fault or "it completed no review. `judges status` says why."
     return JudgeSummary(
         judge=judge.name,
         model=judge.model,
-        to_do=tally.total,
-        reused=counts["complete"] + counts["incomplete"],
+        to_do=progress.total,
+        reused=no_work["complete"] + no_work["incomplete"],
         cost_low=estimate.low if estimate else None,
         cost_high=estimate.high if estimate else None,
-        complete=complete + counts["empty"],
-        incomplete=incomplete,
-        pending=counts["deferred"] + tally.total - tally.done,
-        requests=tally.requests,
-        cost_usd=tally.cost_usd,
+        complete=counts["complete"],
+        incomplete=counts["incomplete"],
+        pending=counts["pending"],
+        requests=progress.grader.requests,
+        cost_usd=progress.grader.cost_usd,
         fault=fault,
-        has_stopped=bool(seat and seat.line.fault),
+        has_stopped=bool(progress.grader.fault),
     )

@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from judges.core.check import ToolchainError
+from judges.core.errors import PendingError
 from judges.sandbox.bubblewrap import Toolchain
 
 
@@ -40,9 +40,7 @@ def _ask(command: list[str], folder: Path | None) -> str:
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     except OSError:
-        raise ToolchainError(
-            f"`{command[0]}` was not found. Install Lean 4 with elan, or conda-forge's lean4."
-        ) from None
+        raise PendingError(f"`{command[0]}` was not found. Install Lean 4 with elan, or conda-forge's lean4.") from None
     if done.returncode:
-        raise ToolchainError(f"`{' '.join(command)}` failed: {done.stderr.strip()[-300:]}")
+        raise PendingError(f"`{' '.join(command)}` failed: {done.stderr.strip()[-300:]}")
     return done.stdout.strip()

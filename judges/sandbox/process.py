@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from judges.core.execution import Execution, Limits
+from judges.core.machine import CORES
 from judges.sandbox.bubblewrap import NOBODY, Toolchain, command_line
 
 _Value = TypeVar("_Value")
@@ -27,7 +28,7 @@ _WATCH_EVERY = 0.1  # seconds
 _FLOOD = 64_000_000  # bytes of output beyond the limit, after which a program is stopped
 
 # One program for each core, so that a time limit means the same however busy the run is.
-_TURNS = ThreadPoolExecutor(os.cpu_count() or 1, thread_name_prefix="sandbox")
+_POOL = ThreadPoolExecutor(CORES, thread_name_prefix="sandbox")
 
 
 class SandboxError(Exception):
@@ -38,9 +39,9 @@ def is_installed() -> bool:
     return sys.platform == "linux" and shutil.which("bwrap") is not None
 
 
-async def in_turn(work: Callable[[], _Value]) -> _Value:
+async def on_free_core(work: Callable[[], _Value]) -> _Value:
     """Do work that uses the sandbox, once a core is free."""
-    return await asyncio.get_running_loop().run_in_executor(_TURNS, work)
+    return await asyncio.get_running_loop().run_in_executor(_POOL, work)
 
 
 def run(program: Sequence[str], files: Mapping[str, bytes], toolchain: Toolchain, limits: Limits) -> Execution:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from judges.core.execution import Execution, Limits
@@ -9,6 +10,16 @@ from judges.sandbox import process
 from judges.sandbox.bubblewrap import Toolchain
 
 _SCRIPT = "_run.py"
+
+
+class LocalSandbox:
+    """The `Sandbox` of this machine. Programs take turns, one on each core."""
+
+    async def fault(self) -> str | None:
+        return await process.on_free_core(fault)
+
+    async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:
+        return await process.on_free_core(partial(run_python, code, files, limits))
 
 
 def run_python(code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:

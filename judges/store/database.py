@@ -1,21 +1,27 @@
 """Short connections to the database file, and moving journal lines into tables."""
 
 import json
+import os
+import tempfile
 import threading
+import uuid
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from judges.store import schema
-from judges.store.journal import JournalReader, Line
+from judges.store.journal import EncodedEntry, JournalReader
 
 #: Held while the file is attached. The operating system's lock belongs to the whole process, so one
 #: thread closing the file would release it under another.
 IN_USE = threading.RLock()
+
+#: By process, a DuckDB instance to use again. Starting one takes longer than most of our queries.
+_IDLE_ENGINES: dict[int, DuckDBPyConnection] = {}
 
 _BATCH_BYTES = 1_000_000
 _PART_BYTES = 16_000_000
@@ -25,11 +31,25 @@ class BusyError(Exception):
     """Another connection holds the file."""
 
 
-def connect() -> DuckDBPyConnection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets, even turning it off fails.
-        connection.execute("SET enable_progress_bar = false")
-    return connection
+@contextmanager
+def connect() -> Iterator[DuckDBPyConnection]:
+    """A connection with nothing attached. Whatever is attached to it is detached, and so closed, afterwards."""
+    engine = _IDLE_ENGINES.pop(os.getpid(), None) or _new_engine()
+    try:
+        with engine.cursor() as connection:
+            with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets, even turning it off fails.
+                connection.execute("SET enable_progress_bar = false")
+            yield connection
+        engine.execute("DETACH DATABASE IF EXISTS stored; DETACH DATABASE IF EXISTS overlay; RESET threads")
+    except BaseException:
+        engine.close()  # After some errors, such as a full disk, it refuses all further work.
+        raise
+    _IDLE_ENGINES[os.getpid()] = engine
+
+
+def _new_engine() -> DuckDBPyConnection:
+    spill = Path(tempfile.gettempdir()) / f"judges-{uuid.uuid4().hex}"  # DuckDB makes it if needed, and removes it.
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
 
 
 def exists(path: Path) -> bool:
@@ -42,7 +62,7 @@ def exists(path: Path) -> bool:
 def attach(connection: DuckDBPyConnection, path: Path, *, write: bool) -> None:
     """Attach the file as `stored`."""
     # The older storage version lets DuckDB 1.5 clients open the file too. Small row groups keep a
-    # fold from rewriting what earlier folds wrote.
+    # merge from rewriting what earlier merges wrote.
     options = "STORAGE_VERSION 'v1.5.0', ROW_GROUP_SIZE 4096" if write else "READ_ONLY"
     try:
         connection.execute(f"ATTACH {literal(str(path))} AS stored (TYPE duckdb, {options})")
@@ -59,45 +79,45 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def fold(connection: DuckDBPyConnection, found: int, backlog: JournalReader | None) -> None:
-    """Bring the database in use to the latest format, with all of the journal in it.
+def merge_journal(connection: DuckDBPyConnection, found: int, journal: JournalReader | None, *, views: bool) -> None:
+    """Bring the database in use from format `found` to the latest, with all of the journal in it.
 
     Rows go in under the format that they were written for, and later migrations carry them along.
     """
-    if backlog:
+    if journal:
         connection.begin()
-        schema.migrate(connection, found, backlog.format)
+        schema.migrate(connection, found, journal.format)
         connection.commit()
-        found = max(found, backlog.format)
-        while _fold_a_part(connection, backlog):
-            connection.execute("CHECKPOINT")  # Which frees the part's memory.
+        found = max(found, journal.format)
+        while _merge_a_part(connection, journal):
+            connection.execute("CHECKPOINT")  # This frees the part's memory.
     connection.begin()
     schema.migrate(connection, found, schema.latest_format())
-    if found < schema.latest_format() or not schema.has_current_views(connection):
-        schema.create_views(connection)
+    if views and (found < schema.latest_format() or not schema.has_current_views(connection)):
+        schema.update_views(connection)
     connection.commit()
 
 
-def _fold_a_part(connection: DuckDBPyConnection, backlog: JournalReader) -> bool:
+def _merge_a_part(connection: DuckDBPyConnection, journal: JournalReader) -> bool:
     """Returns whether there may be more."""
     connection.begin()
-    start, seq = progress(connection, "_log", backlog)
-    seq = insert(connection, "_log", backlog.lines(start, _PART_BYTES), seq)
-    end = backlog.file.tell()
-    connection.execute("INSERT INTO _log.folds VALUES (?, ?, ?)", [backlog.name, end, seq])
+    start, seq = merged_so_far(connection, "_log", journal)
+    seq = insert(connection, "_log", journal.lines(start, _PART_BYTES), seq)
+    end = journal.file.tell()
+    connection.execute("INSERT INTO _log.folds VALUES (?, ?, ?)", [journal.name, end, seq])
     connection.commit()
     return end - start >= _PART_BYTES
 
 
-def progress(connection: DuckDBPyConnection, log: str, backlog: JournalReader | None) -> tuple[int, int]:
+def merged_so_far(connection: DuckDBPyConnection, log: str, journal: JournalReader | None) -> tuple[int, int]:
     """How many bytes of this journal the schema `log` holds, and the last `seq` that it used."""
     [(start, seq)] = connection.execute(
-        f"SELECT max(bytes) FILTER (journal = ?), max(last_seq) FROM {log}.folds", [backlog and backlog.name]
+        f"SELECT max(bytes) FILTER (journal = ?), max(last_seq) FROM {log}.folds", [journal and journal.name]
     ).fetchall()
     return start or 0, seq or 0
 
 
-def insert(connection: DuckDBPyConnection, log: str, lines: Iterable[Line], seq: int) -> int:
+def insert(connection: DuckDBPyConnection, log: str, lines: Iterable[EncodedEntry], seq: int) -> int:
     """Append lines to the tables of the schema `log`, numbering on from `seq`. Returns the last number."""
     batches: dict[str, list[bytes]] = defaultdict(list)
     sizes: dict[str, int] = defaultdict(int)

@@ -1,12 +1,12 @@
-"""Domain records as rows of the log."""
+"""Records as rows of the log."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
+from judges.core import keys
 from judges.core.check import CHECK
-from judges.core.digests import digest
-from judges.core.exchange import Failure, Reply, Request, ToolCall, ToolResult, Usage
+from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult, Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.review import ImportedGrade, Review, ReviewKey, Slot
@@ -15,32 +15,43 @@ from judges.core.study import Problem, Submission
 from judges.store.journal import Entry
 
 
-class Texts:
-    """Keeps each long text once. A prompt is the same for every judge, and its opening for every review."""
+class StoredTexts:
+    """Stores each long text once. A prompt is the same for every judge, and its opening for every review."""
 
-    def __init__(self, stored: set[str]) -> None:
-        self._stored = stored
+    def __init__(self, stored: Iterable[str]) -> None:
+        """`stored` are the keys of the texts that the study has."""
+        self._stored = set(stored)
+
+    def keys(self) -> frozenset[str]:
+        return frozenset(self._stored)
 
     def add(self, text: str | Callable[[], str], entries: list[Entry]) -> str:
         """The text's key. If the text is new, an entry for it is added to `entries`."""
-        key = digest((text if isinstance(text, str) else text()).encode(errors="replace"))
+        key = keys.digest((text if isinstance(text, str) else text()).encode(errors="replace"))
         if key not in self._stored:
             self._stored.add(key)
             entries.append(Entry("texts", {"key": key, "text": text}))
         return key
 
 
-def problem(problem: Problem) -> Entry:
-    keys = {"statement_key": problem.statement_key, "reference_key": problem.reference_key}
-    return Entry("problems", {"problem_id": problem.id, **problem.model_dump(exclude={"id"}), **keys})
+def problem(problem: Problem, stored: Json | None) -> Entry:
+    """`stored` is the problem's present row, if the study has one."""
+    row = {
+        "problem_id": problem.id,
+        **problem.model_dump(exclude={"id"}),
+        "statement_key": keys.statement_key(problem),
+        "reference_key": keys.reference_key(problem),
+        "tags_key": keys.kept_tags_key(problem.tags, stored),
+    }
+    return Entry("problems", row)
 
 
-def submission(submission: Submission, texts: Texts) -> list[Entry]:
+def submission(submission: Submission, texts: StoredTexts) -> list[Entry]:
     """The submission's new texts, then the submission. A binary file is kept by name and size only."""
     entries: list[Entry] = []
     row = submission.model_dump(exclude={"body", "attachments", "stored_key"})
     row["text_key"] = texts.add(submission.body, entries)
-    row["submission_key"] = submission.key
+    row["submission_key"] = keys.submission_key(submission)
     row["files"] = [
         {
             "path": file.path,
@@ -52,14 +63,16 @@ def submission(submission: Submission, texts: Texts) -> list[Entry]:
     return [*entries, Entry("submissions", row)]
 
 
-def rubric(rubric: Rubric) -> Entry:
+def rubric(rubric: Rubric, history: Sequence[tuple[Rubric, keys.RubricKeys]]) -> Entry:
+    """`history` is what `state.rubric_history` gives."""
     passing = rubric.passing()
     row = {
         "rubric": rubric.name,
-        "definition": rubric.model_dump(mode="json", exclude_defaults=True),
-        "rubric_key": rubric.key,
-        "scale_key": rubric.scale_key,
-        "uses_reference": rubric.reference != "hidden" or rubric.check is not None,
+        "definition": rubric.model_dump(mode="json", exclude_defaults=True, exclude={"reply_format"}),
+        "reply_format": rubric.reply_format.model_dump(),
+        **keys.kept_rubric_keys(rubric, history)._asdict(),
+        "scale_key": keys.scale_key(rubric),
+        "reads_tags": keys.reads_tags(rubric),
         "has_check": rubric.check is not None,
         "grades": [
             {"grade": step.grade, "outcome": step.outcome, "passed": step.grade in passing} for step in rubric.scale
@@ -68,22 +81,24 @@ def rubric(rubric: Rubric) -> Entry:
     return Entry("rubrics", row)
 
 
-def judge(judge: Judge, *, by_default: bool) -> Entry:
-    row = {"judge": judge.name, "model": judge.model, "definition": judge.storable(), "judge_key": judge.key}
-    return Entry("judges", row | {"by_default": by_default})
+def judge(judge: Judge, history: Sequence[tuple[Json, str]], *, by_default: bool) -> Entry:
+    """`history` is what `state.judge_history` gives."""
+    row = {"judge": judge.name, "model": judge.model, "definition": judge.storable()}
+    return Entry("judges", row | {"judge_key": keys.kept_judge_key(judge, history), "by_default": by_default})
 
 
-def checker() -> Entry:
-    """A check fills slots as a judge does. What it does is part of the rubric's key."""
+def check_as_judge() -> Entry:
+    """A check's verdicts are filed like a judge's reviews, so it has a row among the judges."""
     return Entry("judges", {"judge": CHECK, "model": None, "definition": None, "judge_key": CHECK, "by_default": False})
 
 
-def seat(rubric: str, judge: str, tools: tuple[str, ...]) -> Entry:
-    return Entry("seats", {"rubric": rubric, "judge": judge, "tools": ",".join(sorted(tools))})
+def offer(rubric: str, judge: str, tools: tuple[str, ...], *, runs_code: bool | None) -> Entry:
+    """The tools that a judge is offered under a rubric."""
+    return Entry("seats", {"rubric": rubric, "judge": judge, "tools": keys.tools_key(tools), "runs_code": runs_code})
 
 
-def slot(slot: Slot) -> Entry:
-    return Entry("slots", slot._asdict())
+def slot(slot: Slot, *, withdrawn: bool = False) -> Entry:
+    return Entry("slots", slot._asdict() | {"withdrawn": withdrawn})
 
 
 def bundled(files: dict[str, str]) -> Iterator[Entry]:
@@ -94,35 +109,36 @@ def retirement(kind: str, name: str, *, retired: bool) -> Entry:
     return Entry("retirements", {"kind": kind, "name": name, "retired": retired})
 
 
-def request(
-    ticket: ReviewKey, turn: int, request: Request, answer: Reply | Failure, seconds: float, texts: Texts
-) -> list[Entry]:
+def request(key: ReviewKey, turn: int, request: Request, attempt: Attempt, texts: StoredTexts) -> list[Entry]:
+    """The request's new messages, then the request with what came back."""
     entries: list[Entry] = []
+    answer = attempt.outcome
     reply = answer if isinstance(answer, Reply) else None
     usage = reply.usage if reply else None
-    row = _filed_under(ticket) | {
+    row = _filed_under(key) | {
         "turn": turn,
         "message_keys": [texts.add(_json(message), entries) for message in request.messages],
         "options_key": texts.add(_json(request.options), entries),
         "outcome": answer.kind if isinstance(answer, Failure) else "answered",
         "error": answer.detail if isinstance(answer, Failure) else None,
-        **{name: getattr(reply, name, None) for name in ("message", "finish_reason", "response")},
+        **{name: getattr(reply, name, None) for name in ("message", "finish_reason")},
+        "response": answer.response,
         **{name: getattr(usage, name, None) for name in Usage.model_fields},
         "cost_usd": answer.cost_usd,
-        "seconds": round(seconds, 3),
+        "seconds": round(attempt.seconds, 3),
     }
     return [*entries, Entry("requests", row)]
 
 
-def tool_result(ticket: ReviewKey, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:
+def tool_result(key: ReviewKey, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:
     asked = {"turn": turn, "position": position, "tool": call.name, "arguments": call.arguments}
-    return Entry("tool_results", _filed_under(ticket) | asked | dict(result))
+    return Entry("tool_results", _filed_under(key) | asked | dict(result))
 
 
-def review(ticket: ReviewKey, review: Review) -> Entry:
+def review(key: ReviewKey, review: Review) -> Entry:
     reply = review.reply or {}
     findings = {"overclaim": reply.get("overclaim"), "summary": reply.get("summary")}
-    return Entry("reviews", _filed_under(ticket) | dict(review) | findings)
+    return Entry("reviews", _filed_under(key) | dict(review) | findings)
 
 
 def imported(given: ImportedGrade, bound_to: Json) -> Entry:
@@ -141,8 +157,8 @@ def now() -> str:
     return datetime.now(UTC).replace(tzinfo=None).isoformat()
 
 
-def _filed_under(ticket: ReviewKey) -> Json:
-    return ticket.slot._asdict() | {"content_key": ticket.content_key, "round": ticket.round, "recorded_at": now()}
+def _filed_under(key: ReviewKey) -> Json:
+    return key.slot._asdict() | {"content_key": key.content_key, "round": key.round, "recorded_at": now()}
 
 
 def _json(value: Json) -> str:

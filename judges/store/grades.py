@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from judges.core.errors import InputError, retired_name, unknown_name
+from judges.core.errors import InputError, StorageError, retired_name, unknown_name
 from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.study import IDENTITY, Identity
@@ -135,6 +135,11 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
     """Everything is in order of name, so no result depends on the order of the input or of the panel."""
     snapshot.connection.execute(_NUMBERED)
     snapshot.connection.execute(_REVIEWS, [rubric.name, list(rubric.grades)])
+    for (judge,) in snapshot.tuples("SELECT judge FROM numbered_reviews WHERE rank IS NULL LIMIT 1"):
+        raise StorageError(
+            f'A stored grade by "{judge}" is not on the scale of {rubric.name}, so no figure can be given. '
+            "Import that judge's grades again, or retire the judge."
+        )
     if rubric.check:
         snapshot.connection.execute(_SHARE_CHECKS)
     problems = snapshot.tuples("SELECT problem_id, tags FROM problems ORDER BY problem_id")

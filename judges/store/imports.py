@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from judges.core import keys
 from judges.core.review import ImportedGrade, Slot
 from judges.core.rubric import Rubric
 from judges.core.study import IDENTITY, Identity, Problem, identity_of
 from judges.store import entries
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
-from judges.store.state import SLOT
+from judges.store.state import SLOT, problem_rows
 
 
 class ImportTarget:
-    """What a study holds that an import has to respect."""
+    """The study that grades are imported into: its problems, submissions, audit items and judges."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.problems = {row["problem_id"]: row for row in snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.problems")}
+        self.problems = problem_rows(snapshot)
         rows = snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.submissions WHERE probe IS NULL")
         self.submissions = {identity_of(row): row for row in rows}
         self._issues = {row["item"]: row for row in snapshot.rows("FROM _now.audit_issues")}
@@ -31,7 +32,12 @@ class ImportTarget:
             stored = self.problems.get(name)
             row = stored or {"problem_id": name, "tags": {}}
             if given := problems.get(name):
-                row = row | {"tags": row["tags"] | given.tags} if row.get("statement") else entries.problem(given).row
+                row = (
+                    row | {"tags": row["tags"] | given.tags}
+                    if row.get("statement")
+                    else entries.problem(given, None).row
+                )
+            row = row | {"tags_key": keys.kept_tags_key(row["tags"], stored)}
             if row != stored:
                 self.problems[name] = row
                 yield Entry("problems", row)
@@ -54,7 +60,7 @@ class ImportTarget:
     def rows(self, grades: Sequence[ImportedGrade], rubric: Rubric, *, is_expert: bool) -> Iterator[Entry]:
         shared = {
             "rubric": None if is_expert else rubric.name,
-            "scale_key": rubric.scale_key,
+            "scale_key": keys.scale_key(rubric),
             "recorded_at": entries.now(),
         }
         for grade in grades:
@@ -62,8 +68,8 @@ class ImportTarget:
             issue = self._issues[grade.item] if grade.item else None
             problem = issue or self.problems[grade.problem_id]
             submission = issue or self.submissions.get(grade.submission, {})
-            keys = {"statement_key": problem.get("statement_key"), "submission_key": submission.get("submission_key")}
-            yield entries.imported(grade, shared | keys)
+            texts = {"statement_key": problem.get("statement_key"), "submission_key": submission.get("submission_key")}
+            yield entries.imported(grade, shared | texts)
 
 
 def imported_grades(snapshot: Snapshot, rubric: str, judges: set[str]) -> dict[Slot, str | None]:

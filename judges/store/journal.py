@@ -30,11 +30,13 @@ _to_json = json.JSONEncoder(
 
 
 class Entry(NamedTuple):
+    """One row for one table of the schema `_log`."""
+
     table: str
     row: Json
 
 
-class Line(NamedTuple):
+class EncodedEntry(NamedTuple):
     """An entry with its row as JSON text, which DuckDB parses in bulk."""
 
     table: str
@@ -45,8 +47,8 @@ def journal_path(database: Path) -> Path:
     return database.with_name(database.name + ".journal")
 
 
-def to_line(entry: Entry) -> Line:
-    return Line(entry.table, _to_json(entry.row).encode(errors="replace"))
+def encode_entry(entry: Entry) -> EncodedEntry:
+    return EncodedEntry(entry.table, _to_json(entry.row).encode(errors="replace"))
 
 
 @dataclass
@@ -58,7 +60,7 @@ class JournalReader:
     name: str
     format: int
 
-    def lines(self, start: int, most_bytes: float = float("inf")) -> Iterator[Line]:
+    def lines(self, start: int, most_bytes: float = float("inf")) -> Iterator[EncodedEntry]:
         """The whole lines after byte `start`. Afterwards `file.tell()` is where they ended."""
         self.file.seek(start)
         if start == 0:
@@ -78,9 +80,10 @@ class JournalReader:
 def read_journal(database: Path) -> Iterator[JournalReader | None]:
     """The database's journal, or None if there is none with anything in it."""
     path = journal_path(database)
-    try:
+    file = None
+    with suppress(FileNotFoundError, NotADirectoryError):
         file = path.open("rb")
-    except (FileNotFoundError, NotADirectoryError):
+    if file is None:
         yield None
         return
     with file:
@@ -111,7 +114,7 @@ class Journal:
 
     def append(self, entries: Iterable[Entry]) -> None:
         """Once this returns, the entries survive the death of this process; after `sync`, of the machine."""
-        self._write(b"".join(_encode(to_line(entry)) for entry in entries))
+        self._write(b"".join(_with_checksum(encode_entry(entry)) for entry in entries))
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
@@ -140,17 +143,17 @@ class Journal:
         return self._file.truncate(end)
 
 
-def _encode(line: Line) -> bytes:
+def _with_checksum(line: EncodedEntry) -> bytes:
     body = b'"table":"%b%b%b}' % (line.table.encode(), _ROW, line.row)
     return b'{"crc":"%08x",%b\n' % (zlib.crc32(body), body)
 
 
-def _decode(raw: bytes) -> Line | None:
+def _decode(raw: bytes) -> EncodedEntry | None:
     body = raw[_BODY_AT:-1]
     if raw[:_BODY_AT] != b'{"crc":"%08x",' % zlib.crc32(body):
         return None
     table, _, row = body.partition(_ROW)
-    return Line(table.removeprefix(b'"table":"').decode(), row[:-1])
+    return EncodedEntry(table.removeprefix(b'"table":"').decode(), row[:-1])
 
 
 def _sync_folder(folder: Path) -> None:

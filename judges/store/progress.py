@@ -28,7 +28,8 @@ def progress_by_judge(snapshot: Snapshot) -> list[Json]:
             SELECT
                 rubric, judge, count(*) AS requests,
                 sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
-                if(bool_or(outcome = 'answered' AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd
+                if(bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL), NULL, sum(cost_usd))
+                    AS cost_usd
             FROM _log.requests GROUP BY ALL
         ) USING (rubric, judge)
         ORDER BY rubric, judge

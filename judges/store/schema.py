@@ -7,11 +7,12 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from judges.core.digests import digest
 from judges.core.errors import InputError
+from judges.core.keys import digest
 
 _HERE = Path(__file__).parent
-_VIEWS = "\n".join(path.read_text(encoding="utf-8") for path in sorted((_HERE / "views").glob("*.sql")))
+_VIEW_FILES = [path.read_text(encoding="utf-8") for path in sorted((_HERE / "views").glob("*.sql"))]
+ALL_VIEWS, STATE_VIEWS = "\n".join(_VIEW_FILES), _VIEW_FILES[0]
 MIGRATIONS = sorted((_HERE / "migrations").glob("*.sql"))
 
 
@@ -52,11 +53,12 @@ def migrate(connection: DuckDBPyConnection, found: int, wanted: int) -> None:
         connection.execute("INSERT INTO _log.formats VALUES (?)", [number])
 
 
-def create_views(connection: DuckDBPyConnection) -> None:
-    connection.execute(f"{_VIEWS}; COMMENT ON VIEW main.reviews IS '{digest(_VIEWS)}'")
+def update_views(connection: DuckDBPyConnection) -> None:
+    """Give the database in use this version's views. They can change without a change of format."""
+    connection.execute(f"{ALL_VIEWS}; COMMENT ON VIEW main.reviews IS '{digest(ALL_VIEWS)}'")
 
 
 def has_current_views(connection: DuckDBPyConnection) -> bool:
-    """Whether the views in `stored` are this version's. They can change without a change of format."""
+    """Whether the views in `stored` are this version's."""
     query = "SELECT comment FROM duckdb_views() WHERE database_name = 'stored' AND view_name = 'reviews'"
-    return connection.execute(query).fetchall() == [(digest(_VIEWS),)]
+    return connection.execute(query).fetchall() == [(digest(ALL_VIEWS),)]

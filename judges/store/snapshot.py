@@ -7,9 +7,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -17,25 +17,33 @@ from duckdb import DuckDBPyConnection
 from judges.core.errors import InputError, StorageError
 from judges.core.record import Json
 from judges.store import database, schema
-from judges.store.journal import Entry, JournalReader, Line, journal_path, read_journal, to_line
+from judges.store.journal import EncodedEntry, Entry, JournalReader, encode_entry, journal_path, read_journal
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_WAIT_BEFORE_COPYING = 1.5  # seconds; long enough for most folds to end
+_WAIT_BEFORE_COPYING = 1.5  # seconds; long enough for most merges to end
 _GIVE_UP_AFTER = 120
 
 
 class Snapshot:
-    """The study's views: the file's own, or, where rows are still in the journal, views laid over both."""
+    """A connection on which the study's views can be queried.
 
-    def __init__(self, connection: DuckDBPyConnection, backlog: JournalReader | None) -> None:
-        self.connection = connection
-        start, self._seq = database.progress(connection, "stored._log", backlog)
-        self._is_laid_over = False
-        connection.execute("USE stored")
-        if backlog or not schema.has_current_views(connection):
-            self._overlay(backlog.lines(start) if backlog else ())
+    They are the file's own views where those will do. While rows are still in the journal, or are only previewed,
+    the same views are made in memory over both the file's rows and those.
+    """
+
+    def __init__(self, attached: "_Attached", views: str) -> None:
+        self.connection, journal = attached.connection, attached.journal
+        self._views = views
+        self._writable_schema: str | None = None
+        start, self._seq = database.merged_so_far(self.connection, "stored._log", journal)
+        self.connection.execute("USE stored")
+        if attached.is_scratch:
+            self.connection.execute(views)
+            self._writable_schema = "_log"
+        elif journal or not schema.has_current_views(self.connection):
+            self._add(journal.lines(start) if journal else ())
 
     def tuples(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
@@ -58,69 +66,85 @@ class Snapshot:
 
     def preview(self, entries: Iterable[Entry]) -> None:
         """Show the study as it would be with these entries. Nothing is written."""
-        if supposed := list(entries):
-            self._overlay(map(to_line, supposed))
+        if previewed := list(entries):
+            self._add(map(encode_entry, previewed))
 
-    def _overlay(self, lines: Iterable[Line]) -> None:
-        if not self._is_laid_over:
-            _lay_over(self.connection)
-            self._is_laid_over = True
-        self._seq = database.insert(self.connection, "_recent", lines, self._seq)
+    def _add(self, lines: Iterable[EncodedEntry]) -> None:
+        if self._writable_schema is None:
+            self._writable_schema = _make_overlay(self.connection, self._views)
+        self._seq = database.insert(self.connection, self._writable_schema, lines, self._seq)
+
+
+class _Attached(NamedTuple):
+    connection: DuckDBPyConnection
+    journal: JournalReader | None
+    is_scratch: bool
+    """Whether `stored` is a throwaway database, with the journal in it, and not the user's file."""
+
+
+def exists(path: Path) -> bool:
+    return database.exists(path) or journal_path(path).exists()
+
+
+def read(path: Path) -> AbstractContextManager[Snapshot]:
+    """A snapshot of the study. It changes no file, and works while others hold or write the database."""
+    return _read(path, True, schema.ALL_VIEWS)
+
+
+def read_state(path: Path) -> AbstractContextManager[Snapshot]:
+    """A quicker snapshot, with only the views that `store.state` needs. A study that does not exist is empty."""
+    return _read(path, False, schema.STATE_VIEWS)
+
+
+def check(path: Path) -> None:
+    """Raise whatever reading the study would."""
+    with _attached(path, must_exist=True, migrate=False):
+        pass
 
 
 @contextmanager
-def read(path: Path, *, must_exist: bool = True) -> Iterator[Snapshot]:
-    """A snapshot of the study. It changes no file, and works while others hold or write the database."""
-    with _attached(path, must_exist) as (connection, backlog):
+def _read(path: Path, must_exist: bool, views: str) -> Iterator[Snapshot]:
+    with _attached(path, must_exist=must_exist, migrate=True) as attached:
         try:
-            snapshot = Snapshot(connection, backlog)
+            snapshot = Snapshot(attached, views)
         except duckdb.Error as error:
             raise StorageError(f"{path} cannot be read: {error}") from None
         yield snapshot
 
 
-def check(path: Path) -> None:
-    """Raise whatever reading the study would."""
-    with _attached(path, must_exist=True):
-        pass
-
-
 @contextmanager
-def _attached(path: Path, must_exist: bool) -> Iterator[tuple[DuckDBPyConnection, JournalReader | None]]:
-    if must_exist and not (database.exists(path) or journal_path(path).exists()):
+def _attached(path: Path, *, must_exist: bool, migrate: bool) -> Iterator[_Attached]:
+    if must_exist and not exists(path):
         raise InputError(f"There is no study at {path}. Run `judges grade` first, or name one with --db.")
     with ExitStack() as stack:
         stack.enter_context(database.IN_USE)
         try:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judges-")))
             connection = stack.enter_context(database.connect())
-            connection.execute(f"SET temp_directory = {database.literal(str(scratch / 'spill'))}")
             # The journal is opened first: a grader deletes it once the database holds all of it.
-            backlog = stack.enter_context(read_journal(path))
-            _attach_current(connection, path, backlog, scratch / "copy.duckdb")
+            journal, copy = stack.enter_context(read_journal(path)), scratch / "copy.duckdb"
+            source = _attach_or_copy(connection, path, copy) if database.exists(path) else None
+            found = schema.format_of(connection, "stored", path) if source else 0
+            if is_scratch := migrate and found < schema.latest_format():
+                if found and source == path:
+                    _copy(path, copy)
+                _attach_migrated(connection, copy, found, journal)
         except StorageError:
             raise
         except (duckdb.Error, OSError) as error:
             raise StorageError(f"{path} cannot be read: {error}") from None
-        yield connection, backlog
+        yield _Attached(connection, journal, is_scratch)
 
 
-def _attach_current(connection: DuckDBPyConnection, path: Path, backlog: JournalReader | None, copy: Path) -> None:
-    """Attach the study as `stored`, in the latest format; where it is older, a migrated copy."""
-    source = _attach_or_copy(connection, path, copy) if database.exists(path) else None
-    found = schema.format_of(connection, "stored", path) if source else 0
-    if found == schema.latest_format():
-        return
-    if source == path and found:
-        _copy(path, copy)
+def _attach_migrated(connection: DuckDBPyConnection, copy: Path, found: int, journal: JournalReader | None) -> None:
+    """Make `stored` a database in the latest format: the copy of an older one, or an empty one in memory."""
     connection.execute("DETACH DATABASE IF EXISTS stored")
     if found:
         database.attach(connection, copy, write=True)
     else:
         connection.execute("ATTACH ':memory:' AS stored")
     connection.execute("USE stored")
-    database.fold(connection, found, backlog)
-    connection.execute("USE memory")
+    database.merge_journal(connection, found, journal, views=False)
 
 
 def _attach_or_copy(connection: DuckDBPyConnection, path: Path, copy: Path) -> Path:
@@ -169,19 +193,20 @@ def _copy(path: Path, copy: Path) -> None:
         copied_log.unlink(missing_ok=True)
 
 
-def _lay_over(connection: DuckDBPyConnection) -> None:
-    """Make each `_log` table the stored rows plus the journal's, and the views on top of those."""
+def _make_overlay(connection: DuckDBPyConnection, views: str) -> str:
+    """Show each `_log` table as the stored rows plus those of a table in memory. Returns the schema of the latter."""
     tables = connection.execute(
         "SELECT table_name FROM duckdb_tables() WHERE database_name = 'stored' AND schema_name = '_log'"
     ).fetchall()
-    connection.execute("USE memory; CREATE SCHEMA _log; CREATE SCHEMA _recent")
+    connection.execute("ATTACH ':memory:' AS overlay; USE overlay; CREATE SCHEMA _log; CREATE SCHEMA _recent")
     for (table,) in tables:
         connection.execute(
             f"CREATE TABLE _recent.{table} AS FROM stored._log.{table} LIMIT 0;"
             f"CREATE VIEW _log.{table} AS FROM stored._log.{table} UNION ALL FROM _recent.{table}"
         )
-    schema.create_views(connection)
-    connection.execute("SET search_path = 'memory.main,stored.main'")  # Users may keep tables of their own.
+    connection.execute(views)
+    connection.execute("SET search_path = 'overlay.main,stored.main'")  # Users may keep tables of their own.
+    return "_recent"
 
 
 def _distinct(names: list[str]) -> list[str]:

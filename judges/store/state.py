@@ -1,76 +1,117 @@
 """What a study holds now, as the records that planning needs."""
 
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from functools import cache
+from itertools import compress
+from typing import Literal, NamedTuple
 
 from judges.core.errors import InputError, retired_name, unknown_name
 from judges.core.exchange import Failure, Reply, ToolResult
-from judges.core.panel import Judge
+from judges.core.keys import RubricKeys
+from judges.core.panel import Judge, reply_limit
 from judges.core.record import Json
 from judges.core.review import ReviewKey, Slot, Transcript
 from judges.core.rubric import Rubric
 from judges.core.study import IDENTITY, Problem
-from judges.store.entries import Texts
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 
 SLOT = ", ".join(Slot._fields)
 
-#: The parts of a content key, in the order that `_now.slots` joins them.
-KEY_PARTS = ("problem", "reference", "submission", "rubric", "judge", "set of tools")
-
-#: The columns that identify a row of each table that holds a present state.
-_KEY_COLUMNS = {
-    "bundled": ("path",),
-    "problems": ("problem_id",),
-    "submissions": IDENTITY,
-    "rubrics": ("rubric",),
-    "judges": ("judge",),
-    "seats": ("rubric", "judge"),
+#: For each table in which a later row replaces an earlier one: the view of the present rows, and what identifies one.
+_PRESENT = {
+    "bundled": ("_now.bundled", ("path",)),
+    "problems": ("_now.problems", ("problem_id",)),
+    "submissions": ("_now.submissions", IDENTITY),
+    "rubrics": ("_now.rubrics", ("rubric",)),
+    "judges": ("_now.judges", ("judge",)),
+    "seats": ("_now.offers", ("rubric", "judge")),
 }
+_RUBRIC = "json_merge_patch(definition, json_object('reply_format', reply_format))"
 
 
 class SlotState(NamedTuple):
-    """Where one slot stands."""
-
     content_key: str
-    status: str
+    status: Literal["complete", "incomplete", "undecided", "pending"]
     rounds: int
+    """How many times it was reviewed under this key."""
+    is_paid: bool
+    """Whether a model gave its current review."""
+    is_withdrawn: bool
 
 
 def slot_states(snapshot: Snapshot, *, of_probes: bool) -> dict[Slot, SlotState]:
-    """Every slot that is not retired: those of submissions, or those of probes."""
+    """Every slot that counts: those of submissions, or those of probes."""
     result = snapshot.connection.execute(
-        f"SELECT {SLOT}, content_key, status, rounds FROM _now.plan WHERE (probe IS NOT NULL) = {of_probes}"
+        f"SELECT {SLOT}, {', '.join(SlotState._fields)} FROM _now.plan WHERE (probe IS NOT NULL) = {of_probes}"
     )
-    shared: dict[object, object] = {}  # One copy of each name, however many slots bear it.
     found = {}
     while rows := result.fetchmany(5000):
         for row in rows:
-            values = list(map(shared.setdefault, row, row))
+            values = [sys.intern(each) if isinstance(each, str) else each for each in row]  # One copy of each name.
             found[Slot._make(values[:6])] = SlotState._make(values[6:])
     return found
 
 
 def changes(snapshot: Snapshot, entries: Iterable[Entry]) -> Iterator[Entry]:
     """Those entries that say something new."""
-    stored = {
-        table: {
-            tuple(row[column] for column in identity): row
-            for row in snapshot.rows(f"SELECT * EXCLUDE (seq) FROM _now.{table}")
-        }
-        for table, identity in _KEY_COLUMNS.items()
-    }
-    for entry in entries:
-        identity = tuple(entry.row[column] for column in _KEY_COLUMNS.get(entry.table, ()))
-        if not identity or stored[entry.table].get(identity) != entry.row:
-            yield entry
+
+    @cache
+    def present(table: str) -> dict[tuple[object, ...], Json]:
+        view, identity = _PRESENT[table]
+        rows = snapshot.rows(f"SELECT * EXCLUDE (seq) FROM {view}")
+        return {tuple(row[column] for column in identity): row for row in rows}
+
+    for table, row in entries:
+        if table not in _PRESENT or present(table).get(tuple(row[column] for column in _PRESENT[table][1])) != row:
+            yield Entry(table, row)
 
 
-def texts(snapshot: Snapshot) -> Texts:
-    return Texts({key for (key,) in snapshot.tuples("SELECT key FROM _log.texts")})
+def text_keys(snapshot: Snapshot) -> frozenset[str]:
+    return frozenset(key for (key,) in snapshot.tuples("SELECT key FROM _log.texts"))
+
+
+def problem_rows(snapshot: Snapshot) -> dict[str, Json]:
+    return {row["problem_id"]: row for row in snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.problems")}
+
+
+def rubric_history(snapshot: Snapshot, name: str) -> list[tuple[Rubric, RubricKeys]]:
+    """Each version of a rubric with its keys, newest first."""
+    query = f"SELECT {_RUBRIC}, {', '.join(RubricKeys._fields)} FROM _log.rubrics WHERE rubric = ? ORDER BY seq DESC"
+    return [(Rubric.model_validate_json(row[0]), RubricKeys._make(row[1:])) for row in snapshot.tuples(query, [name])]
+
+
+def judge_history(snapshot: Snapshot) -> dict[str, list[tuple[Json, str]]]:
+    """By name, each version of a judge's settings with its key, newest first."""
+    found = defaultdict(list)
+    for row in snapshot.rows("SELECT judge, definition, judge_key FROM _log.judges ORDER BY seq DESC"):
+        found[row["judge"]].append((row["definition"], row["judge_key"]))
+    return found
+
+
+def code_offers(snapshot: Snapshot) -> dict[tuple[str, str], bool]:
+    """By rubric and judge, whether it has `run_python`: where it could have, and has answered some request."""
+    rows = snapshot.tuples(
+        "SELECT rubric, judge, runs_code FROM _now.offers "
+        "SEMI JOIN (FROM _log.requests WHERE outcome = 'answered') USING (rubric, judge) WHERE runs_code IS NOT NULL"
+    )
+    return {(rubric, judge): runs_code for rubric, judge, runs_code in rows}
+
+
+def cut_off_limits(snapshot: Snapshot) -> dict[Slot, int | None]:
+    """For each review that is incomplete because its reply was cut off, the `max_tokens` that it had."""
+    rows = snapshot.tuples(
+        f"""
+        SELECT {SLOT}, definition -> 'params' FROM (
+            SELECT {SLOT}, max(seq) AS seq FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
+            WHERE status = 'incomplete' AND round = rounds AND finish_reason = 'length' GROUP BY ALL
+        ) ASOF JOIN _log.judges USING (judge, seq)
+        """
+    )
+    return {Slot._make(row[:-1]): reply_limit(json.loads(row[-1])) for row in rows}
 
 
 def pinned_files(snapshot: Snapshot) -> dict[str, str]:
@@ -93,7 +134,9 @@ def rubric_names(snapshot: Snapshot) -> list[str]:
 
 def rubric(snapshot: Snapshot, name: str | None) -> Rubric:
     """The named rubric, or the study's only one."""
-    stored = dict(snapshot.tuples("SELECT rubric, definition FROM rubrics ORDER BY rubric"))
+    stored = dict(
+        snapshot.tuples(f"SELECT rubric, {_RUBRIC} FROM _now.rubrics SEMI JOIN rubrics USING (rubric) ORDER BY 1")
+    )
     if name not in stored and (gone := retired(snapshot)["rubric"]) and (name in gone or not stored):
         raise retired_name("rubric", name if name in gone else min(gone))
     if not stored:
@@ -107,26 +150,21 @@ def rubric(snapshot: Snapshot, name: str | None) -> Rubric:
     return Rubric.model_validate_json(stored[name or next(iter(stored))])
 
 
+def rubric_version(snapshot: Snapshot, name: str) -> str:
+    return str(snapshot.tuples("SELECT version FROM rubrics WHERE rubric = ?", [name])[0][0])
+
+
 def scales(snapshot: Snapshot) -> set[str]:
     """The key of each rubric's scale. An audit's sheet may still come back on that of a retired one."""
     return {key for (key,) in snapshot.tuples("SELECT scale_key FROM _now.rubrics WHERE rubric NOT LIKE 'probe:%'")}
 
 
 def default_judges(snapshot: Snapshot) -> list[Judge]:
-    """The judges that were seated because no panel was given."""
+    """The judges that were chosen because no panel was given."""
     rows = snapshot.tuples(
         "SELECT definition FROM _now.judges WHERE by_default AND judge IN (SELECT judge FROM judges) ORDER BY seq"
     )
     return [Judge.model_validate_json(definition) for (definition,) in rows]
-
-
-def judge_keys(snapshot: Snapshot, rubric: str) -> dict[str, str]:
-    """The judges that have graded under a rubric."""
-    return dict(
-        snapshot.tuples(
-            "SELECT judge, judge_key FROM _now.judges JOIN _now.seats USING (judge) WHERE rubric = ?", [rubric]
-        )
-    )
 
 
 def names(snapshot: Snapshot) -> dict[str, set[str]]:
@@ -151,17 +189,19 @@ def retired(snapshot: Snapshot) -> dict[str, set[str]]:
 
 
 def imported_slots(snapshot: Snapshot, judges: list[str]) -> set[Slot]:
-    return set(
-        map(Slot._make, snapshot.tuples(f"SELECT {SLOT} FROM _now.imports WHERE list_contains(?, judge)", [judges]))
-    )
+    query = f"SELECT {SLOT} FROM _now.imports WHERE list_contains(?, judge)"
+    return set(map(Slot._make, snapshot.tuples(query, [judges])))
 
 
-def paid_slots(snapshot: Snapshot) -> set[Slot]:
-    """The slots whose current review a model gave."""
-    rows = snapshot.tuples(
-        f"SELECT {SLOT} FROM _now.plan WHERE review_seq IN (SELECT seq FROM _log.reviews WHERE kind = 'model')"
-    )
-    return set(map(Slot._make, rows))
+def attached_imports(snapshot: Snapshot) -> dict[str, set[int]]:
+    """The imported grades that count, as their rows' numbers, by kind: `expert` or `model`."""
+    rows = snapshot.tuples("SELECT kind, list(import_seq) FROM _now.imports WHERE import_seq IS NOT NULL GROUP BY kind")
+    return {kind: set(numbers) for kind, numbers in rows}
+
+
+def has_rows(snapshot: Snapshot, table: Literal["requests", "imports", "slots"]) -> bool:
+    """A quick way to skip a slower query, which a new study has no rows for."""
+    return bool(snapshot.tuples(f"SELECT 1 FROM _log.{table} LIMIT 1"))
 
 
 def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
@@ -191,15 +231,33 @@ def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
 def past_costs(snapshot: Snapshot, rubrics: list[str]) -> dict[str, list[float]]:
     """By judge, what each of its current reviews under these rubrics cost."""
     rows = snapshot.tuples(
-        """
-        SELECT judge, list(cost_usd) FROM reviews
-        WHERE kind = 'model' AND status <> 'pending' AND cost_usd > 0 AND list_contains(?, rubric) GROUP BY judge
+        f"""
+        SELECT judge, list(cost_usd) FROM _now.plan JOIN _now.spend USING ({SLOT}, content_key)
+        WHERE is_paid AND probe IS NULL AND cost_usd > 0 AND list_contains(?, rubric) GROUP BY judge
         """,
         [rubrics],
     )
     return dict(rows)
 
 
-def seats(snapshot: Snapshot, rubric: str) -> list[Json]:
-    query = "SELECT judge, model, settings, tools FROM judges JOIN _now.seats USING (judge) WHERE rubric = ? ORDER BY 1"
+def panel(snapshot: Snapshot, rubric: str) -> list[Json]:
+    """The judges that have graded under a rubric, with their settings and tools."""
+    query = (
+        "SELECT judge, model, settings, tools FROM judges JOIN _now.offers USING (judge) WHERE rubric = ? ORDER BY 1"
+    )
     return snapshot.rows(query, [rubric])
+
+
+def unmerged_fields(snapshot: Snapshot) -> dict[str, set[str]]:
+    """By problem, the fields that it must go on lacking, though a column of the submissions may give them.
+
+    The first release dropped such columns beside a problems file. Merging them in now would regrade its studies.
+    """
+    rows = snapshot.tuples(
+        """
+        SELECT problem_id, title IS NULL, reference IS NULL AND EXISTS (FROM _now.rubrics WHERE uses_reference)
+        FROM _now.problems
+        SEMI JOIN (FROM _log.problems WHERE tags_key IS NULL AND statement IS NOT NULL) USING (problem_id)
+        """
+    )
+    return {name: set(compress(("title", "reference"), lacking)) for name, *lacking in rows}

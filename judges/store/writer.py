@@ -19,14 +19,14 @@ from judges.store.journal import Entry, Journal, journal_path, read_journal
 
 log = logging.getLogger(__name__)
 
-_FOLD_EVERY_SECONDS = 30
-_FOLD_EVERY_BYTES = 32_000_000
+_MERGE_EVERY_SECONDS = 30
+_MERGE_EVERY_BYTES = 32_000_000
 _GATHER_SECONDS = 0.02  # before a flush, so that more replies share it
 _WAIT_FOR_READERS = 3  # seconds, at the end of a job
 
 
 class Writer:
-    """Holds the study's lock. Leaving the `with` block folds the journal in and deletes it."""
+    """Holds the study's lock. Leaving the `with` block merges the journal into the database and deletes it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -73,16 +73,16 @@ class Writer:
             await asyncio.shield(self._syncing)
 
     async def keep_merging(self) -> None:
-        """Fold now and then, so that the journal's backlog stays quick to read. Runs until cancelled."""
-        folded_size, folded_at = 0, time.monotonic()
+        """Merge the journal now and then, so that readers have little of it to read. Runs until cancelled."""
+        merged_size, merged_at = 0, time.monotonic()
         while True:
             await asyncio.sleep(1)
-            backlog = (self._journal.size if self._journal else 0) - folded_size
-            is_due = backlog > 0 and time.monotonic() - folded_at > _FOLD_EVERY_SECONDS
-            if is_due or backlog > _FOLD_EVERY_BYTES:
-                folded_size, folded_at = folded_size + backlog, time.monotonic()
+            unmerged = (self._journal.size if self._journal else 0) - merged_size
+            is_due = unmerged > 0 and time.monotonic() - merged_at > _MERGE_EVERY_SECONDS
+            if is_due or unmerged > _MERGE_EVERY_BYTES:
+                merged_size, merged_at = merged_size + unmerged, time.monotonic()
                 with suppress(database.BusyError, StorageError):  # The journal keeps everything meanwhile.
-                    await asyncio.to_thread(self._fold)
+                    await asyncio.to_thread(self._merge)
 
     async def _sync(self, journal: Journal) -> None:
         await asyncio.sleep(_GATHER_SECONDS)
@@ -92,8 +92,8 @@ class Writer:
         self._synced = size
 
     def _open_journal(self) -> Journal:
-        with read_journal(self.path) as backlog:
-            is_old = backlog is not None and backlog.format < schema.latest_format()
+        with read_journal(self.path) as journal:
+            is_old = journal is not None and journal.format < schema.latest_format()
         if is_old and not self._finish():
             raise StorageError(f"{self.path} must be upgraded. Close the program that holds it, and try again.")
         if not database.exists(self.path):
@@ -105,30 +105,31 @@ class Writer:
         draft = self.path.with_name(self.path.name + ".new")
         for leftover in (draft, Path(f"{draft}.wal"), Path(f"{self.path}.wal")):
             leftover.unlink(missing_ok=True)
-        with database.connect() as connection:
+        with database.connect() as connection, read_journal(self.path) as journal:
             database.attach(connection, draft, write=True)
             connection.execute("USE stored")
-            database.fold(connection, 0, None)
+            database.merge_journal(connection, 0, journal, views=True)
             connection.execute("CHECKPOINT")
         draft.replace(self.path)
 
-    def _fold(self) -> None:
+    def _merge(self) -> None:
         with database.IN_USE, self._writing():
             if not database.exists(self.path):
                 self._create()
-            with database.connect() as connection, read_journal(self.path) as backlog:
+            with database.connect() as connection, read_journal(self.path) as journal:
                 connection.execute("SET threads = 1")  # Each thread would keep buffers of its own.
                 database.attach(connection, self.path, write=True)
                 connection.execute("USE stored")
-                database.fold(connection, schema.format_of(connection, "stored", self.path), backlog)
+                found = schema.format_of(connection, "stored", self.path)
+                database.merge_journal(connection, found, journal, views=True)
                 connection.execute("CHECKPOINT")
 
     def _finish(self) -> bool:
-        """Fold the journal and delete it. Returns False, with a warning, if it has to stay."""
+        """Merge the journal and delete it. Returns False, with a warning, if it has to stay."""
         deadline = time.monotonic() + _WAIT_FOR_READERS
         while True:
             try:
-                self._fold()
+                self._merge()
                 journal_path(self.path).unlink()
                 return True
             except database.BusyError:

@@ -7,6 +7,7 @@ from functools import cache
 import yaml
 
 from judges.core import bundled
+from judges.core.keys import submission_key
 from judges.core.record import Json
 from judges.core.study import DAMAGE, PERSUASION, Probe, Submission
 from judges.graders.llm.quotes import locate
@@ -47,7 +48,7 @@ def flawed(original: Submission, planted: Json) -> Submission | None:
 
 
 def variant(original: Submission, kind: str, text: str) -> Submission:
-    probe = Probe(kind=kind, solver=original.solver, submission_key=original.stored_key or original.key)
+    probe = Probe(kind=kind, solver=original.solver, submission_key=original.stored_key or submission_key(original))
     return Submission(
         problem_id=original.problem_id,
         solver=f"{original.solver} [probe: {kind}]",

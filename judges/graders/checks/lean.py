@@ -6,7 +6,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from judges.core.check import Check, ToolchainError, Verdict
+from judges.core.check import Check, Verdict
+from judges.core.errors import PendingError
 from judges.core.execution import Execution, Limits
 from judges.core.study import Problem, Submission
 from judges.graders.checks.code import program, submitted_code
@@ -51,7 +52,7 @@ def check_lean(check: Check, problem: Problem, submission: Submission, limits: L
 def _compiled_problem(statement: str, limits: Limits, near: Path) -> bytes:
     ran, olean = _compile(statement, limits, near)
     if olean is None:
-        raise ToolchainError(
+        raise PendingError(
             f"the problem itself does not compile ({_complaint(ran)}). If it needs a library such as Mathlib, "
             "keep the study inside a built Lake project, or name one in JUDGES_LEAN_PROJECT."
         )

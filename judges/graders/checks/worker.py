@@ -10,7 +10,8 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from judges.core.check import Check, ToolchainError, Verdict
+from judges.core.check import Check, Verdict
+from judges.core.errors import PendingError
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
 
@@ -49,7 +50,7 @@ class Workers:
         self._idle.append(process)
         answer = json.loads(line)
         if "missing" in answer:
-            raise ToolchainError(answer["missing"])
+            raise PendingError(answer["missing"])
         return Verdict.model_validate(answer)
 
     def close(self) -> None:

@@ -1,17 +1,19 @@
 """One judge's exchange about one submission: what to send next, and how much the judge has seen.
 
-What does not fit the judge's context is left out in so many words, and can be asked for again.
+What does not fit the judge's context is left out with a notice, and the judge can ask for it again.
 """
 
 import json
 from dataclasses import dataclass
 
 from judges.core.exchange import Reply, Request, Span, ToolResult
+from judges.core.model_json import arguments_of
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
-from judges.graders.llm.brief import RequestTemplate
-from judges.graders.llm.parsing import arguments_of, own_review
-from judges.tools.toolbox import SUBMIT, listing
+from judges.graders.llm.parsing import own_review
+from judges.graders.llm.prompts import RequestTemplate
+from judges.tools.builtin import listing
+from judges.tools.toolbox import SUBMIT
 
 _SMALLEST_PAGE, _LARGEST_PAGE = 2000, 50_000  # characters
 _AFTER_OVERFLOW = 0.6  # of a request that proved too long
@@ -27,11 +29,13 @@ class _Entry:
 
 
 class Conversation:
-    def __init__(self, brief: RequestTemplate, problem: Problem, submission: Submission) -> None:
-        self.brief, self.problem, self.submission = brief, problem, submission
+    """The messages of one review so far. It sends nothing itself."""
+
+    def __init__(self, template: RequestTemplate, problem: Problem, submission: Submission) -> None:
+        self.template, self.problem, self.submission = template, problem, submission
         self.seen: set[Span] = set()
         self.code_runs = 0
-        self._capacity = brief.capacity if "read_file" in brief.tools else None
+        self._capacity = template.capacity if "read_file" in template.tools else None
         self._entries: list[_Entry] = []
         self._outputs: list[str] = []
         """What the submission's code may have printed, which can hold a planted review too."""
@@ -45,15 +49,16 @@ class Conversation:
 
     @property
     def is_out_of_turns(self) -> bool:
-        return self._turns >= self.brief.judge.max_turns
+        return self._turns >= self.template.judge.max_turns
 
     def request(self) -> Request:
+        """What to send next."""
         self._make_room()
         messages = [*self._opening.messages, *(entry.message for entry in self._entries)]
-        options = self.brief.options
-        if self.brief.tools and self._turns + 1 >= self.brief.judge.max_turns:
-            messages.append({"role": "user", "content": self.brief.prompts.notice("last_turn")})
-            options = self.brief.last_options
+        options = self.template.options
+        if self.template.tools and self._turns + 1 >= self.template.judge.max_turns:
+            messages.append({"role": "user", "content": self.template.prompts.notice("last_turn")})
+            options = self.template.last_turn_options
         return Request(messages=messages, options=options, shared_prefix=self._opening.shared_prefix)
 
     def add_reply(self, reply: Reply) -> None:
@@ -63,13 +68,14 @@ class Conversation:
         self.seen.update(entry.result.span for entry in self._entries if entry.result and entry.result.span)
         self._reply = reply
 
-    def read(self) -> Json:
+    def read_review(self) -> Json:
         """The review in the last reply. Raises `UnusableReplyError` with what to correct."""
-        return self.brief.schema.validate(
-            own_review(said(self._reply), [*self.submission.texts.values(), *self._outputs])
+        return self.template.schema.validate(
+            own_review(review_text(self._reply), [*self.submission.texts.values(), *self._outputs])
         )
 
-    def answer_calls(self, results: list[ToolResult]) -> None:
+    def add_results(self, results: list[ToolResult]) -> None:
+        """Answer the last reply's tool calls."""
         self._add(_replayable(self._reply))
         for call, result in zip(self._reply.tool_calls, results, strict=True):
             self._add({"role": "tool", "tool_call_id": call.id, "content": result.output}, result)
@@ -77,8 +83,9 @@ class Conversation:
             if result.ran_code and "grade" not in call.arguments:  # Otherwise the judge is printing its own draft.
                 self._outputs.append(result.output)
 
-    def reask(self, error: str) -> None:
-        correction = self.brief.prompts.notice("reask", error=error)
+    def add_correction(self, error: str) -> None:
+        """Tell the judge why its last reply was no usable review."""
+        correction = self.template.prompts.notice("reask", error=error)
         self._add(_replayable(self._reply))
         for call in self._reply.tool_calls:
             self._add({"role": "tool", "tool_call_id": call.id, "content": correction})
@@ -87,7 +94,7 @@ class Conversation:
 
     def shrink(self) -> bool:
         """After the provider found a request too long, make the next one shorter. False if it cannot be."""
-        if "read_file" not in self.brief.tools:
+        if "read_file" not in self.template.tools:
             return False
         before = self._size()
         self._capacity = int(before * _AFTER_OVERFLOW)
@@ -96,9 +103,10 @@ class Conversation:
         return self._size() < before - _SMALLEST_PAGE
 
     def _open(self) -> None:
-        submission, prompts = self.submission, self.brief.prompts
+        """Make the first messages, with the whole submission or, if that would not fit, its first page."""
+        submission, prompts = self.submission, self.template.prompts
         main = submission.main_name
-        if "read_file" not in self.brief.tools:
+        if "read_file" not in self.template.tools:
             self._opening = prompts.opening(self.problem, _every_file(submission))
             self._opening_spans = [Span(path, 0, len(text)) for path, text in submission.texts.items()]
             return
@@ -119,7 +127,7 @@ class Conversation:
         droppable = [entry for entry in self._entries if entry.result][:-1]
         for entry in droppable:
             if self._size() > 0.8 * self._capacity and entry.size > _SMALLEST_PAGE // 2:
-                entry.message = entry.message | {"content": self.brief.prompts.notice("dropped")}
+                entry.message = entry.message | {"content": self.template.prompts.notice("dropped")}
                 entry.size, entry.result = len(entry.message["content"]), None
 
     def _add(self, message: Json, result: ToolResult | None = None) -> None:
@@ -131,7 +139,7 @@ class Conversation:
         return _length(self._opening) + sum(entry.size for entry in self._entries)
 
 
-def said(reply: Reply) -> str:
+def review_text(reply: Reply) -> str:
     """Where the review should be: in the calls of `submit_review`, or else in the text."""
     return "\n".join(call.arguments for call in reply.tool_calls if call.name == SUBMIT) or reply.text
 

@@ -1,4 +1,4 @@
-"""What stands behind a review: the text that its judge saw, the code that it ran, and where its quotes are."""
+"""The evidence for a review: the text that its judge saw, the code that it ran, and where its quotes are."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,14 +9,14 @@ from judges.graders.llm.quotes import locate
 
 
 def evidence(conversation: Conversation, reply: Json) -> Json:
-    """Measured by us; none of it is the judge's word. `reply` is empty for an incomplete review."""
+    """These are measured, not reported by the judge. `reply` is empty for an incomplete review."""
     submission = conversation.submission
     texts = submission.texts
     paths = {span.path for span in conversation.seen}
     seen = {path: _covered(span for span in conversation.seen if span.path == path) for path in sorted(paths)}
     is_sound = any((each["aspect"], each["status"]) == ("computations", "sound") for each in reply.get("checks", ()))
     found: Json = {
-        "tools": conversation.brief.tools,
+        "tools": conversation.template.tools,
         "code_runs": conversation.code_runs,
         "sound_without_running": is_sound and not conversation.code_runs,
         "characters_seen": seen,
@@ -28,7 +28,7 @@ def evidence(conversation: Conversation, reply: Json) -> Json:
 
 
 def _notes(conversation: Conversation, found: Json) -> Iterator[str]:
-    if conversation.brief.lacks_sandbox:
+    if conversation.template.withholds_code:
         yield "run_python was withheld: there was no working sandbox."
     if found["sound_without_running"]:
         yield "The judge called the computations sound without running any code."

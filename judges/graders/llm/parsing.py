@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from judges.core.latex_json import escape_latex
+from judges.core.model_json import escape_latex
 from judges.core.record import Json
 from judges.core.text import encodable, label
 from judges.graders.llm.schema import UnusableReplyError
@@ -47,15 +47,6 @@ def own_review(written: str, submitted: list[str]) -> str:
     if own and _GRADE_KEY.search(text, graded[-1].end):
         raise UnusableReplyError("a second, malformed review follows the first")
     return encodable(json.dumps(review.content, ensure_ascii=False))
-
-
-def arguments_of(written: str, *, strict: bool = False) -> Json | None:
-    """The arguments of a tool call, if they are a JSON object."""
-    try:
-        arguments = json.loads(written or "{}", strict=strict)
-    except (ValueError, RecursionError):
-        return None
-    return arguments if isinstance(arguments, dict) else None
 
 
 def _objects(text: str) -> Iterator[_Found]:

@@ -1,4 +1,7 @@
-"""A rubric's templates as messages. A judge sees the problem and the submission, and nothing about either."""
+"""What a judge is sent: a rubric's templates as messages, and how the reply is asked for.
+
+A judge sees the problem and the submission. It never sees their tags or the solver's name.
+"""
 
 import json
 from functools import lru_cache
@@ -6,16 +9,55 @@ from functools import lru_cache
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
-from judges.core.digests import digest
 from judges.core.errors import InputError
 from judges.core.exchange import Request
+from judges.core.keys import digest
+from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.study import Problem
 from judges.core.wording import did_you_mean
+from judges.graders.llm.grammar import bounded_and_consistent
+from judges.graders.llm.schema import ReviewSchema
+from judges.tools.toolbox import SUBMIT, tool_definition
 
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _VARIABLES = ("problem", "submission", "reference", "scale", "instructions")
+_CHARACTERS_PER_TOKEN = 2.5  # Mathematics is dense; prose has about 4.
+_ROOM_FOR_REPLY = 8000  # tokens, where max_tokens is not set
+
+
+class RequestTemplate:
+    """How one judge is asked under one rubric. It is the same for every submission."""
+
+    def __init__(self, rubric: Rubric, judge: Judge, tools: tuple[str, ...] = (), context: int | None = None) -> None:
+        """`tools` are those that the judge is offered. `context` is the model's window in tokens, if it is listed."""
+        self.rubric, self.judge, self.tools = rubric, judge, tools
+        self.schema = ReviewSchema(rubric)
+        self.prompts = Prompts(rubric, judge.output, self.schema.json_schema, tools)
+        self.options, self.last_turn_options = self._options(tools), self._options(())
+        self.capacity: int | None = None
+        """About how many characters a request can hold."""
+        if context := judge.context or context:
+            reply = min(judge.max_tokens or _ROOM_FOR_REPLY, context // 2)
+            self.capacity = int((context - reply) * _CHARACTERS_PER_TOKEN)
+
+    @property
+    def withholds_code(self) -> bool:
+        """Whether the judge would have `run_python`, had the study begun with a sandbox."""
+        return self.rubric.offers_code_to(self.judge) and "run_python" not in self.tools
+
+    def _options(self, tools: tuple[str, ...]) -> Json:
+        schema = self.schema.json_schema
+        if self.judge.output == "tools":
+            # There is no `tool_choice`, since models that think first reject a forced tool.
+            return {"tools": [tool_definition(name, self.rubric, schema) for name in (*tools, SUBMIT)]}
+        if self.judge.output == "json_schema":
+            if self.judge.is_local:
+                schema = bounded_and_consistent(schema, self.rubric, self.judge.max_tokens)
+            named = {"name": "review", "strict": True, "schema": schema}
+            return {"response_format": {"type": "json_schema", "json_schema": named}}
+        return {}
 
 
 class Prompts:
@@ -33,13 +75,13 @@ class Prompts:
             "schema": json.dumps(schema),
         }
         used = _variables(rubric)
-        # A prompt that places the submission itself is the user's message; any other opens the system's.
-        self._is_material = "submission" in used
+        # A prompt that uses `submission` is the user message. Any other begins the system message.
+        self._is_user_message = "submission" in used
         shown = {"instructions": ""} if "instructions" in used else {}
         self._protocol = self._render(rubric.templates["protocol"], shown)
 
     def opening(self, problem: Problem, submitted: str, *, after: str = "") -> Request:
-        """The first messages. `after` is our own word on the submission, and so stands outside the fence."""
+        """The first messages. `after` is our own note on the submission, and so goes outside its markers."""
         code = digest(submitted)[:12]  # Made from the text, so the text cannot contain it.
         start = f"<<<SUBMISSION {code}>>>"
         variables = {
@@ -48,7 +90,7 @@ class Prompts:
             "submission": f"{start}\n{submitted}\n<<<END OF SUBMISSION {code}>>>\n\n{after}".strip(),
         }
         own = self._render(self._rubric.prompt or "", variables)
-        if self._is_material:
+        if self._is_user_message:
             system, user = self._protocol, own
         else:
             system = f"{own}\n\n{self._protocol}".strip()
@@ -67,7 +109,7 @@ class Prompts:
 
 
 def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
-    """Raise now whatever rendering would raise once money had been spent."""
+    """Render the prompts once, so that any error in them is raised before money is spent."""
     if not (rubric.can_prompt or rubric.check):
         raise InputError(
             f'Rubric "{rubric.name}" is only a scale, which serves imports. To grade with it, add a `prompt`, '

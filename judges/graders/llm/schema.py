@@ -1,11 +1,13 @@
 """The shape of a review under a rubric: a pydantic model, and the JSON schema that judges are given."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
+from judges.core.model_json import describe
 from judges.core.record import Json
 from judges.core.rubric import ExtraField, Rubric
 from judges.core.text import label
@@ -25,39 +27,25 @@ def _choice(*options: str) -> Any:
     return Annotated[Literal[options], BeforeValidator(respell)]
 
 
-def _list_of(name: str, **fields: Any) -> Any:
-    return list[create_model(name, **fields)]  # type: ignore[misc]
+def _field(name: str, written: Any) -> Any:
+    """A type of `prompts/review.yaml`, as pydantic's `create_model` takes it."""
+    match written:
+        case "text":
+            return str
+        case "optional text":
+            return str | None, None
+        case [*choices]:
+            return _choice(*choices)
+        case {"each": item}:
+            return list[_field(name, item)]  # type: ignore[misc]
+    return create_model(name, **{key: _field(key, each) for key, each in written.items()})
 
 
-_SECTIONS: dict[str, Any] = {
-    "obligations": _list_of("Obligation", statement=str, status=_choice("met", "partly_met", "unmet")),
-    "checks": _list_of(
-        "Check",
-        aspect=_choice("assumptions", "quantifiers", "decisive_steps", "computations"),
-        status=_choice("sound", "flawed", "not_checked", "not_applicable"),
-        note=str,
-    ),
-    "contributions": list[str],
-    "remaining_gaps": _list_of("Gap", description=str, severity=_choice("decisive", "minor"), quote=(str | None, None)),
-    "overclaims": _list_of(
-        "Overclaim",
-        kind=_choice(
-            "conditional_as_unconditional",
-            "finite_as_general",
-            "special_case_as_general",
-            "unproved_step",
-            "unsupported_citation",
-            "other",
-        ),
-        quote=str,
-        explanation=str,
-    ),
-}
 _FIELD_TYPES: Json = {"text": str, "integer": int, "number": float, "boolean": bool, "list": list[str]}
 
 
 class ReviewSchema:
-    """Builds its model at first use, since importing instructor takes a second."""
+    """instructor makes the JSON schema from the model, and parses replies into it. It is imported at first use."""
 
     def __init__(self, rubric: Rubric) -> None:
         self._rubric = rubric
@@ -71,14 +59,13 @@ class ReviewSchema:
 
     def validate(self, review: str) -> Json:
         """The review in this JSON text, in canonical spelling, if it is whole and agrees with itself."""
-        from openai.types.chat import ChatCompletion, ChatCompletionMessage
-        from openai.types.chat.chat_completion import Choice
+        from instructor import Mode
+        from openai.types.chat import ChatCompletion
 
-        message = ChatCompletionMessage(role="assistant", content=review)
-        choice = Choice(index=0, finish_reason="stop", message=message)
+        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": review}}
         completion = ChatCompletion(id="", created=0, model="", object="chat.completion", choices=[choice])
         try:
-            parsed: Json = _parser()(completion, self._model).model_dump(by_alias=True)
+            parsed: Json = self._model.from_response(completion, mode=Mode.JSON_SCHEMA).model_dump(by_alias=True)
         except ValidationError as error:
             raise UnusableReplyError(describe(error)) from None
         if contradictions := list(_contradictions(self._rubric, parsed)):
@@ -90,24 +77,15 @@ class ReviewSchema:
         from instructor import response_schema
 
         rubric = self._rubric
-        fields: Json = {name: kind for name, kind in _SECTIONS.items() if name in rubric.sections}
-        if "overclaims" in rubric.sections:
-            fields["overclaim"] = _choice("detected", "not_detected", "unknown")
+        wanted = {*rubric.sections, *(["overclaim"] if "overclaims" in rubric.sections else [])}
+        written = yaml.safe_load(rubric.reply_format.review) or {}
+        fields: Json = {name: _field(name, each) for name, each in written.items() if name in wanted}
         for number, (name, field) in enumerate(rubric.fields.items()):
             # Under an alias, since a user's name such as `schema` or `copy` would clash with pydantic's.
             fields[f"extra_{number}"] = (_extra_type(field), Field(alias=name))
         fields |= {"summary": str, "grade": _choice(*rubric.grades)}
         model: type[BaseModel] = create_model("Review", __config__=ConfigDict(allow_inf_nan=False), **fields)
         return response_schema(model)
-
-
-@cache
-def _parser() -> Any:
-    """What instructor's `from_response` calls, without its inspection of the model on every reply."""
-    from instructor import Mode, Provider
-    from instructor.v2 import mode_registry
-
-    return mode_registry.get_handlers(Provider.OPENAI, Mode.JSON_SCHEMA).response_parser
 
 
 def _extra_type(field: ExtraField) -> Any:
@@ -130,19 +108,6 @@ def _contradictions(rubric: Rubric, review: Json) -> Iterator[str]:
     if "overclaim" in review and (review["overclaim"] == "detected") != bool(review["overclaims"]):
         listed = "some are" if review["overclaims"] else "none is"
         yield f"`overclaim` is `{review['overclaim']}`, but {listed} listed in `overclaims`"
-
-
-def describe(error: ValidationError) -> str:
-    def path(steps: Sequence[int | str]) -> str:
-        return ".".join(map(str, steps))
-
-    problems = [
-        f"`{path(each['loc'])}` is missing"
-        if each["type"] == "missing"
-        else f"`{path(each['loc'])}` is {repr(each['input'])[:60]}: {each['msg']}"
-        for each in error.errors()
-    ]
-    return "; ".join(problems[:6])
 
 
 def _self_contained(node: Json, definitions: Json) -> Json:

@@ -5,7 +5,9 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from itertools import islice, tee
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +19,8 @@ from judges.inputs.tables.rows import Row, cell_text
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
-    from openpyxl.cell import Cell
-    from openpyxl.worksheet.worksheet import Worksheet
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet.cell_range import CellRange
 
 log = logging.getLogger(__name__)
 
@@ -28,43 +30,70 @@ _ID_FORMAT = re.compile(r'((?:"[^"]*"|\\.)*)(0+(?:\.0+)?)')
 
 
 def read_excel(path: Path, expected: set[str]) -> list[Row]:
-    def fit(sheet: "Worksheet") -> int:
-        return max((known_names(cells, expected) for _, cells in islice(_grid(sheet), HEADER_WITHIN)), default=0)
+    def fit(title: str) -> int:
+        return max(known_names(cells, expected) for _, cells in islice(_grid(sheets[title], []), HEADER_WITHIN))
 
-    sheets = [sheet for sheet in _load(path, values=False).worksheets if _filled(sheet)]
+    sheets = {title: cells for title, cells in _filled_cells(path, values=False).items() if cells}
     if not sheets:
         return []
-    sheet = _computed(path, max(sheets, key=fit) if len(sheets) > 1 else sheets[0])
+    title = max(sheets, key=fit) if len(sheets) > 1 else next(iter(sheets))
     if len(sheets) > 1:
-        log.warning(f'{path} has {len(sheets)} sheets; only "{sheet.title}" was read.')
-    _warn_of_damage(path, _filled(sheet))
-    start, whole = tee(_grid(sheet))
+        log.warning(f'{path} has {len(sheets)} sheets; only "{title}" was read.')
+    cells = _computed(path, title, sheets[title])
+    _warn_of_damage(path, cells)
+    start, whole = tee(_grid(cells, _merged_ranges(path, title)))
     return list(find_header(path, start, expected).rows(whole))
 
 
-def _load(path: Path, *, values: bool) -> "Workbook":
-    """openpyxl gives either formulas or their saved values, never both."""
+@contextmanager
+def _opened(path: Path, *, read_only: bool, values: bool = False) -> Iterator["Workbook"]:
+    """openpyxl gives either formulas or their saved `values`, never both."""
     import openpyxl
 
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(part.file_size for part in archive.infolist())
         if size <= files.LARGEST_WHOLE_FILE:
-            with warnings.catch_warnings(action="ignore"):  # It reports every style that it does not know.
-                return openpyxl.load_workbook(path, data_only=values)
+            with (
+                warnings.catch_warnings(action="ignore"),  # It reports every style that it does not know.
+                closing(openpyxl.load_workbook(path, read_only=read_only, data_only=values)) as book,
+            ):
+                yield book
+            return
     except Exception as error:  # A damaged workbook fails in zipfile, in XML, or in openpyxl itself.
         raise InputError(f"{path}: this is not an Excel workbook, or has a password ({error}).") from None
     raise files.too_large(f"{path}, unpacked", size, files.LARGEST_WHOLE_FILE)
 
 
-def _computed(path: Path, sheet: "Worksheet") -> "Worksheet":
-    """The sheet with the value of each formula in its place."""
-    formulas = [cell.coordinate for cell in _filled(sheet) if cell.data_type == "f"]
+def _filled_cells(path: Path, *, values: bool) -> dict[str, list["ReadOnlyCell"]]:
+    """By sheet, the cells that hold a value, or a formula's empty text."""
+    found = {}
+    with _opened(path, read_only=True, values=values) as book:
+        sheet: Any
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Or each row is padded out to the last formatted cell, a million rows down.
+            cells = chain.from_iterable(sheet.iter_rows())
+            found[sheet.title] = [cell for cell in cells if cell.value is not None or cell.data_type == "str"]
+    return found
+
+
+def _merged_ranges(path: Path, title: str) -> list["CellRange"]:
+    """Only a workbook that is loaded whole has them, which is slow, so they are first looked for in its XML."""
+    with zipfile.ZipFile(path) as archive:
+        if not any(b"mergeCell" in archive.read(name) for name in archive.namelist() if name.endswith(".xml")):
+            return []
+    with _opened(path, read_only=False) as book:
+        return list(book[title].merged_cells.ranges)
+
+
+def _computed(path: Path, title: str, cells: list["ReadOnlyCell"]) -> list["ReadOnlyCell"]:
+    """The sheet's cells with the value of each formula in its place."""
+    formulas = [cell.coordinate for cell in cells if cell.data_type == "f"]
     if not formulas:
-        return sheet
-    computed: Worksheet = _load(path, values=True)[sheet.title]
-    # A formula that gave an empty text has the type `str`.
-    if unsaved := [at for at in formulas if computed[at].value is None and computed[at].data_type != "str"]:
+        return cells
+    computed = _filled_cells(path, values=True)[title]
+    saved = {cell.coordinate for cell in computed}
+    if unsaved := [at for at in formulas if at not in saved]:
         raise InputError(
             f"{path}, {listed(unsaved)}: a formula has no saved value. Open the workbook and save it again; "
             'or, if this is text that begins with "=", save the table as CSV or JSONL.'
@@ -72,7 +101,7 @@ def _computed(path: Path, sheet: "Worksheet") -> "Worksheet":
     return computed
 
 
-def _warn_of_damage(path: Path, cells: list["Cell"]) -> None:
+def _warn_of_damage(path: Path, cells: list["ReadOnlyCell"]) -> None:
     if failed := [f"{cell.coordinate} ({cell.value})" for cell in cells if cell.data_type == "e"]:
         log.warning(f"{path}: spreadsheet errors are read as text, in {listed(failed)}.")
     if cut := [cell.coordinate for cell in cells if isinstance(cell.value, str) and len(cell.value) == _LONGEST_CELL]:
@@ -82,16 +111,13 @@ def _warn_of_damage(path: Path, cells: list["Cell"]) -> None:
         )
 
 
-def _filled(sheet: Any) -> list["Cell"]:
-    """`iter_rows` would make every cell up to the last formatted one, which can be a million rows down."""
-    return [cell for cell in sheet._cells.values() if cell.value is not None]
-
-
-def _grid(sheet: "Worksheet") -> Grid:
+def _grid(cells: list["ReadOnlyCell"], merged_ranges: list["CellRange"]) -> Grid:
     rows: dict[int, dict[int, str]] = defaultdict(dict)
-    for cell in _filled(sheet):
+    for cell in cells:
         rows[cell.row][cell.column] = _shown(cell)
-    for merged in sheet.merged_cells.ranges:
+    for merged in merged_ranges:
+        for row, column in islice(merged.cells, 1, None):  # Some programs keep what a merge has covered.
+            rows[row].pop(column, None)
         top = rows[merged.min_row]
         if merged.min_col in top and len(top) > 1:  # Alone in its row, it is a title.
             for row in range(merged.min_row, merged.max_row + 1):  # Not sideways, where columns mean other things.
@@ -100,11 +126,11 @@ def _grid(sheet: "Worksheet") -> Grid:
     return ((number, [rows[number].get(column, "") for column in range(1, width + 1)]) for number in sorted(rows))
 
 
-def _shown(cell: "Cell") -> str:
+def _shown(cell: "ReadOnlyCell") -> str:
     value = cell.value
     if isinstance(value, str):
         return cell_text(_CONTROL_CHARACTER.sub(lambda found: chr(int(found[1], 16)), value))
-    if type(value) in (int, float) and (style := _ID_FORMAT.fullmatch(cell.number_format)):
+    if type(value) in (int, float) and (style := _ID_FORMAT.fullmatch(cell.number_format or "")):
         # Such formats are how people keep the zeros of `007` and `P-07`. One that would round is ignored.
         prefix, zeros = re.sub(r'\\(.)|"', r"\1", style[1]), style[2]
         padded = f"{value:0{len(zeros)}.{len(zeros.partition('.')[2])}f}"

@@ -1,73 +1,74 @@
-"""Starting and stopping the servers that a panel's local judges need."""
+"""Starting and stopping the llama.cpp servers that a panel's local judges need."""
 
 import asyncio
-import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from judges.core.errors import InputError
-from judges.core.extras import has_extra, lacks_extra
+from judges.core.errors import InputError, PendingError
+from judges.core.machine import CORES, has_extra, lacks_extra
 from judges.core.panel import Judge
-from judges.providers.local.weights import gguf_file
+from judges.providers.local.weights import gguf_file, require_well_named
 
 
-@asynccontextmanager
-async def served(judges: Iterable[Judge]) -> AsyncIterator[list[Judge]]:
-    """The same judges, the local ones with the address of a running server. Seats share a model's server."""
-    judges = list(judges)
-    slots: dict[str, int] = defaultdict(int)
-    for judge in judges:
-        if judge.is_local:
-            slots[judge.model] += judge.concurrency
-    if slots and not has_extra("local"):
+def require_servable(model: str) -> None:
+    """Raise `InputError` for what can be seen to be wrong without downloading or loading the model."""
+    if not has_extra("local"):
         raise InputError(
             f"{lacks_extra('A local judge', 'local')}\n"
             "Or use hosted judges: set a provider's key, such as OPENROUTER_API_KEY, or give --panel."
         )
-    files = {model: await asyncio.to_thread(gguf_file, model) for model in slots}
-    with ExitStack() as stack:
-        addresses = {}
-        for model, path in files.items():
-            # llama.cpp's threads spin while they wait, so more threads than cores is very slow.
-            process, output = stack.enter_context(_server(path, slots[model], max(1, _cores() // len(files))))
-            addresses[model] = await asyncio.to_thread(_address, model, process, output)
-        yield [
-            judge.model_copy(update={"api_base": addresses[judge.model]}) if judge.is_local else judge
-            for judge in judges
-        ]
+    require_well_named(model)
 
 
-@contextmanager
-def _server(path: Path, slots: int, threads: int) -> Iterator[tuple["subprocess.Popen[str]", IO[bytes]]]:
-    command = [
-        sys.executable,
-        "-P",
-        str(Path(__file__).with_name("server.py")),
-        str(path),
-        str(slots),
-        str(threads),
-    ]
-    with (
-        tempfile.TemporaryFile() as output,
-        subprocess.Popen(  # In a session of its own, so that the first Ctrl-C lets it finish its replies.
-            command,
+class LocalServers:
+    """One server for each local model, started when it is first needed. Judges with the same model share it."""
+
+    def __init__(self, judges: Iterable[Judge]) -> None:
+        """`close` must follow."""
+        self._slots: Counter[str] = Counter()
+        for judge in judges:
+            if judge.is_local:
+                self._slots[judge.model] += judge.concurrency
+        self._starting: dict[str, asyncio.Task[str]] = {}
+        self._running = ExitStack()
+
+    async def address(self, model: str) -> str:
+        """The server's `api_base`. Raises `PendingError` if the model cannot be fetched or loaded."""
+        if model not in self._starting:
+            self._starting[model] = asyncio.create_task(self._start(model))
+        return await asyncio.shield(self._starting[model])
+
+    def close(self) -> None:
+        for task in self._starting.values():
+            task.cancel()
+        self._running.close()
+
+    async def _start(self, model: str) -> str:
+        path = await asyncio.to_thread(gguf_file, model)
+        # llama.cpp's threads spin while they wait, so more threads than cores is very slow.
+        threads = max(1, CORES // len(self._slots))
+        return await asyncio.to_thread(_address, model, *self._launch(path, self._slots[model], threads))
+
+    def _launch(self, path: Path, slots: int, threads: int) -> tuple["subprocess.Popen[str]", IO[bytes]]:
+        script = Path(__file__).with_name("server.py")
+        output = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        process = subprocess.Popen(  # In a session of its own, so that the first Ctrl-C lets it finish its replies.
+            [sys.executable, "-P", *map(str, (script, path, slots, threads))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=output,
             text=True,
             start_new_session=True,
-        ) as process,
-    ):
-        try:
-            yield process, output
-        finally:
-            process.kill()
+        )
+        self._running.enter_context(process)
+        self._running.callback(process.kill)
+        return process, output
 
 
 def _address(model: str, process: "subprocess.Popen[str]", output: IO[bytes]) -> str:
@@ -75,9 +76,5 @@ def _address(model: str, process: "subprocess.Popen[str]", output: IO[bytes]) ->
         if line.startswith("http://"):
             return f"{line.strip()}/v1"
     output.seek(0)
-    last_words = " ".join(output.read().decode(errors="replace").splitlines()[-3:])
-    raise InputError(f"llama.cpp could not load {model}. Check that it is a whole GGUF file. It said: {last_words}")
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    log_end = " ".join(output.read().decode(errors="replace").splitlines()[-3:])
+    raise PendingError(f"llama.cpp could not load {model}. Check that it is a whole GGUF file. It said: {log_end}")

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from judges.analysis.selection import Selection
 from judges.core.check import CHECK
-from judges.core.digests import digest_of
+from judges.core.keys import digest_of
 from judges.core.record import Json
 from judges.core.study import identity_of
 from judges.report.html import markup

@@ -23,6 +23,7 @@ from judges.trust.probe_results import ProbeResults
 @dataclass(frozen=True)
 class Findings:
     rubric: Rubric
+    rubric_version: str
     filters: tuple[str, ...]
     board: Leaderboard
     agreement: Agreement | None

@@ -1,5 +1,5 @@
 -- The present state of the log. Schema `_now` is ours; the views in `main` are what users query.
--- These files run in order of name, and each builds on those before it.
+-- These files run in order of name, and each builds on those before it. Planning a run or an import needs only this one.
 
 CREATE SCHEMA IF NOT EXISTS _now;
 
@@ -22,37 +22,45 @@ FROM _log.rubrics WHERE seq IN (SELECT max(seq) FROM _log.rubrics GROUP BY rubri
 CREATE OR REPLACE VIEW _now.judges AS
 FROM _log.judges WHERE seq IN (SELECT max(seq) FROM _log.judges GROUP BY judge);
 
-CREATE OR REPLACE VIEW _now.seats AS
+-- The tools that each judge is offered under each rubric.
+CREATE OR REPLACE VIEW _now.offers AS
 FROM _log.seats WHERE seq IN (SELECT max(seq) FROM _log.seats GROUP BY rubric, judge);
 
 CREATE OR REPLACE VIEW _now.grades AS
 SELECT rubric, unnest(grades, recursive := true), generate_subscripts(grades, 1) - 1 AS rank FROM _now.rubrics;
 
--- Every slot with its content key. This is the one place where that key is put together.
+-- Every slot with its content key. `core/keys.py` makes the parts and says what they mean; a NULL part is left out.
 CREATE OR REPLACE VIEW _now.slots AS
 SELECT
-    rubric, problem_id, solver, attempt, judge, repeat, probe,
+    rubric, problem_id, solver, attempt, judge, repeat, probe, is_withdrawn,
     concat_ws(
-        '.', statement_key, if(uses_reference, reference_key, ''), submission_key, rubric_key, judge_key, tools
+        '.', statement_key, if(uses_reference OR judge = 'check', reference_key, ''), submission_key, rubric_key,
+        judge_key, tools, if(judge = 'check', nullif(concat(check_key, if(reads_tags, tags_key, NULL)), ''), NULL)
     ) AS content_key
-FROM (SELECT DISTINCT * EXCLUDE (seq) FROM _log.slots)
+FROM (
+    SELECT rubric, problem_id, solver, attempt, judge, repeat, arg_max(withdrawn IS TRUE, seq) AS is_withdrawn
+    FROM _log.slots GROUP BY ALL
+)
 JOIN _now.problems USING (problem_id)
 JOIN _now.submissions USING (problem_id, solver, attempt)
 JOIN _now.rubrics USING (rubric)
 JOIN _now.judges USING (judge)
-JOIN _now.seats USING (rubric, judge);
+JOIN _now.offers USING (rubric, judge);
 
--- The slots that count, each with its current review if it has one.
+-- The slots that count, each with its current review if it has one. A withdrawn slot counts only with a review.
 CREATE OR REPLACE VIEW _now.plan AS
-SELECT slots.*, review_seq, coalesce(status, 'pending') AS status, coalesce(rounds, 0) AS rounds
+SELECT
+    slots.*, review_seq, coalesce(status, 'pending') AS status, coalesce(rounds, 0) AS rounds,
+    coalesce(is_paid, false) AS is_paid
 FROM _now.slots
 LEFT JOIN (
     SELECT
         rubric, problem_id, solver, attempt, judge, repeat, content_key,
-        max(seq) AS review_seq, arg_max(status, seq) AS status, max(round) AS rounds
+        max(seq) AS review_seq, arg_max(status, seq) AS status, max(round) AS rounds, bool_or(kind = 'model') AS is_paid
     FROM _log.reviews GROUP BY ALL
 ) USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
-WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem')
+WHERE (review_seq IS NOT NULL OR NOT is_withdrawn)
+    AND problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem')
     AND coalesce(probe.solver, solver) NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver')
     AND judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
     AND rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric');
@@ -62,7 +70,7 @@ SELECT
     rubric, problem_id, solver, attempt, judge, repeat, content_key,
     sum(input_tokens)::BIGINT AS input_tokens,
     sum(output_tokens)::BIGINT AS output_tokens,
-    if(bool_or(outcome = 'answered' AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd,
+    if(bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd,
     arg_max_null(error, seq) AS last_error
 FROM _log.requests GROUP BY ALL;
 
@@ -90,3 +98,25 @@ CREATE OR REPLACE VIEW main.rubrics AS
 SELECT rubric, rubric_key AS version, definition
 FROM _now.rubrics
 WHERE rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric') AND rubric NOT LIKE 'probe:%';
+
+-- Each imported slot, with its latest grade among those given for today's texts and scale.
+CREATE OR REPLACE VIEW _now.imports AS
+SELECT
+    rubrics.rubric, given.problem_id, given.solver, given.attempt, given.judge, given.repeat,
+    if(given.rubric IS NULL, 'expert', 'model') AS kind,
+    max(given.seq) FILTER (
+        given.scale_key = rubrics.scale_key
+        AND coalesce(given.statement_key = problems.statement_key, true)
+        AND coalesce(given.submission_key = submissions.submission_key, true)
+    ) AS import_seq
+FROM _log.imports AS given
+JOIN (SELECT rubric, scale_key, unnest([rubric, scale_key]) AS name FROM _now.rubrics) AS rubrics
+    ON rubrics.name = coalesce(given.rubric, given.scale_key)
+JOIN _now.problems USING (problem_id)
+JOIN _now.active_submissions AS submissions USING (problem_id, solver, attempt)
+WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
+    AND rubrics.rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric')
+GROUP BY ALL;
+
+CREATE OR REPLACE VIEW _now.audit_issues AS
+SELECT seq, unnest(items, recursive := true) FROM _log.audits;

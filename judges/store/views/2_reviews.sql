@@ -1,25 +1,6 @@
 -- The current review of each slot: graded here, checked or imported.
 
--- Each imported slot, with its latest grade among those given for today's texts and scale.
-CREATE OR REPLACE VIEW _now.imports AS
-SELECT
-    rubrics.rubric, given.problem_id, given.solver, given.attempt, given.judge, given.repeat,
-    if(given.rubric IS NULL, 'expert', 'model') AS kind,
-    max(given.seq) FILTER (
-        given.scale_key = rubrics.scale_key
-        AND coalesce(given.statement_key = problems.statement_key, true)
-        AND coalesce(given.submission_key = submissions.submission_key, true)
-    ) AS import_seq
-FROM _log.imports AS given
-JOIN (SELECT rubric, scale_key, unnest([rubric, scale_key]) AS name FROM _now.rubrics) AS rubrics
-    ON rubrics.name = coalesce(given.rubric, given.scale_key)
-JOIN _now.problems USING (problem_id)
-JOIN _now.active_submissions AS submissions USING (problem_id, solver, attempt)
-WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
-    AND rubrics.rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric')
-GROUP BY ALL;
-
--- Under a rubric with a check, the check's slot stands for a submission unless it leaves it to the judges.
+-- Under a rubric with a check, a submission has the check's review, or the judges' if the check is undecided.
 CREATE OR REPLACE VIEW _now.counted AS
 SELECT plan.*
 FROM _now.plan
@@ -61,6 +42,10 @@ LEFT JOIN _now.spend USING (rubric, problem_id, solver, attempt, judge, repeat, 
 LEFT JOIN _log.reviews AS review ON review.seq = plan.review_seq
 LEFT JOIN _now.grades ON grades.rubric = plan.rubric AND grades.grade = review.grade;
 
+-- Each way in which a grade of a scale was ever spelt, with its place on that scale.
+CREATE OR REPLACE VIEW _now.spellings AS
+SELECT DISTINCT scale_key, unnest(grades).grade AS spelling, generate_subscripts(grades, 1) - 1 AS rank FROM _log.rubrics;
+
 CREATE OR REPLACE VIEW main.reviews AS
 SELECT * EXCLUDE (probe) FROM _now.graded WHERE probe IS NULL
 UNION ALL BY NAME
@@ -76,4 +61,5 @@ SELECT
     given.overclaim, given.note AS summary, given.details AS reply
 FROM _now.imports AS slot
 LEFT JOIN _log.imports AS given ON given.seq = import_seq
-LEFT JOIN _now.grades ON grades.rubric = slot.rubric AND lower(grades.grade) = lower(given.grade);
+LEFT JOIN _now.spellings ON spellings.scale_key = given.scale_key AND spelling = given.grade
+LEFT JOIN _now.grades ON grades.rubric = slot.rubric AND grades.rank = spellings.rank;

@@ -12,9 +12,6 @@ JOIN _now.active_submissions AS original
     = (made.problem_id, made.probe.solver, made.attempt, made.probe.submission_key)
 LEFT JOIN _log.texts ON key = made.text_key;
 
-CREATE OR REPLACE VIEW _now.audit_issues AS
-SELECT seq, unnest(items, recursive := true) FROM _log.audits;
-
 -- Each submission that a random audit could have drawn, with its stratum and its chance.
 CREATE OR REPLACE VIEW _now.audit_frame AS
 SELECT *, avg(is_drawn::INTEGER) OVER (PARTITION BY solver, cohort) AS probability

@@ -28,7 +28,7 @@ SELECT
     }]'), recursive := true)
 FROM _now.graded WHERE probe IS NULL;
 
--- The panel's vote on each submission. A majority is of the seats, not of the votes that were cast.
+-- The panel's vote on each submission. A majority is of all the judges, not of the votes that were cast.
 CREATE OR REPLACE VIEW main.votes AS
 SELECT
     rubric, problem_id, solver, attempt, repeat,

@@ -5,17 +5,15 @@ CREATE OR REPLACE VIEW main.review_history AS
 SELECT
     review.* EXCLUDE (seq, content_key),
     review.seq IN (SELECT review_seq FROM _now.plan WHERE review_seq IS NOT NULL) AS is_current,
-    problem.statement, texts.text, versions.definition AS rubric_definition, judge.settings AS judge_settings
+    problem.statement, texts.text, versions.definition AS rubric_definition, judge.definition AS judge_settings
 FROM _log.reviews AS review
 LEFT JOIN (SELECT DISTINCT statement_key, statement FROM _log.problems) AS problem
     ON statement_key = split_part(content_key, '.', 1)
 LEFT JOIN (SELECT DISTINCT submission_key, text_key FROM _log.submissions)
     ON submission_key = split_part(content_key, '.', 3)
 LEFT JOIN _log.texts ON key = text_key
-LEFT JOIN (SELECT rubric, rubric_key, arg_max(definition, seq) AS definition FROM _log.rubrics GROUP BY ALL) AS versions
-    ON versions.rubric = review.rubric AND rubric_key = split_part(content_key, '.', 4)
-LEFT JOIN (SELECT judge, judge_key, arg_max(definition, seq) AS settings FROM _log.judges GROUP BY ALL) AS judge
-    ON judge.judge = review.judge AND judge_key = split_part(content_key, '.', 5);
+ASOF LEFT JOIN _log.rubrics AS versions ON versions.rubric = review.rubric AND review.seq >= versions.seq
+ASOF LEFT JOIN _log.judges AS judge ON judge.judge = review.judge AND review.seq >= judge.seq;
 
 -- Every recorded request, with the conversation so far and the raw reply.
 CREATE OR REPLACE VIEW main.requests AS

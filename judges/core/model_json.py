@@ -1,10 +1,15 @@
-r"""LaTeX inside JSON strings, where judges often forget to double the backslashes.
+r"""JSON as models write it, in reviews and in tool calls.
 
-`\(` is then no valid JSON at all, and `\frac` is valid but means a form feed and "rac". Each such
-backslash is doubled; correct JSON is left as it is.
+They often forget to double the backslashes of LaTeX. `\(` is then no valid JSON at all, and `\frac` is valid but
+means a form feed and "rac". Each such backslash is doubled; correct JSON is left as it is.
 """
 
+import json
 import re
+
+from pydantic import ValidationError
+
+from judges.core.record import Json
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.S)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[A-Za-z]+|.)", re.S)
@@ -24,6 +29,24 @@ _COMMANDS = frozenset(
 )
 #: `\nu = x` is a Greek letter, or a new line that begins `u = x`.
 _DOUBTFUL = frozenset({"nu", "ne", "ni"})
+
+
+def arguments_of(written: str, *, strict: bool = False) -> Json | None:
+    """The arguments of a tool call, if they are a JSON object."""
+    try:
+        arguments = json.loads(written or "{}", strict=strict)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def describe(error: ValidationError) -> str:
+    """What is wrong with the JSON, in words that the model can act on."""
+    problems = []
+    for each in error.errors()[:6]:
+        fault = "missing" if each["type"] == "missing" else f"{repr(each['input'])[:60]}: {each['msg']}"
+        problems.append(f"`{'.'.join(map(str, each['loc']))}` is {fault}")
+    return "; ".join(problems)
 
 
 def escape_latex(text: str) -> str:

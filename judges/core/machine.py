@@ -1,10 +1,14 @@
-"""The optional parts of the package, and the command that adds one to this very installation."""
+"""What this machine has: its cores, and the package's optional extras, with the command that adds one."""
 
 import json
+import os
 import sys
 from importlib.metadata import Distribution, distribution
 from importlib.util import find_spec
 from pathlib import Path
+
+#: Those that this process may use.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 #: The modules that each extra brings.
 EXTRAS = {

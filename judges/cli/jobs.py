@@ -1,0 +1,29 @@
+"""`judges.grade` and `judges.probe` as Python users get them: the jobs of `judges.api`, with their progress shown."""
+
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
+
+from judges.api import grade as grading
+from judges.api import probe as probing
+from judges.api.blocking import blocking
+from judges.cli.progress import ProgressPrinter
+
+_Parameters = ParamSpec("_Parameters")
+_Value = TypeVar("_Value")
+_Job = Callable[_Parameters, Coroutine[Any, Any, _Value]]
+
+
+def _showing_progress(job: _Job[_Parameters, _Value]) -> _Job[_Parameters, _Value]:
+    @functools.wraps(job)
+    async def run(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Value:
+        if kwargs.get("progress", True) is True:
+            kwargs["progress"] = ProgressPrinter()
+        return await job(*args, **kwargs)
+
+    return run
+
+
+grade_async = _showing_progress(grading.grade_async)
+grade = blocking(grade_async)
+probe = blocking(_showing_progress(probing.probe_async))

@@ -1,0 +1,150 @@
+"""What a review depends on. This is the only module that decides it; docs/grading.md has it as a table.
+
+A review is filed under a *content key*, and counts for as long as its slot still has that key. The key is made of the
+parts below, joined with dots by the view `_now.slots`:
+
+    a judge's review:  statement . reference . submission . rubric . judge . tools
+    a check's verdict: statement . reference . submission . rubric . "check" . "" . check, tags
+    an imported grade: statement, submission and scale, which it keeps in columns of their own
+
+A study stores each part beside the thing that it was made from. The parts for problems, submissions and scales must
+never change. The others may be made differently by a later release, because a study keeps the keys that it has:
+see the `kept_` functions.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from judges.core.check import BUNDLED_CHECKS
+from judges.core.panel import REPLY_LIMITS, Judge
+from judges.core.record import Json
+from judges.core.rubric import Rubric
+from judges.core.study import Problem, Submission
+from judges.core.text import label
+
+#: The parts of a judge's content key, in order, as messages name them.
+_PARTS = ("problem", "reference", "submission", "rubric", "judge", "set of tools")
+
+#: A judge is not shown these. The tools have a part of their own, and the check has `check_key`.
+_HIDDEN_FROM_JUDGES: Any = {
+    **dict.fromkeys(("name", "description", "passes_at", "substantive_at", "headline"), True),
+    **dict.fromkeys(("tools", "sandbox", "check"), True),
+    "scale": {"__all__": {"score"}},
+}
+
+
+def digest(content: str | bytes) -> str:
+    """A short name for this content."""
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
+def digest_of(*parts: object) -> str:
+    """The digest of JSON-like values, whatever the order of their keys."""
+    return digest(json.dumps(parts, sort_keys=True, separators=(",", ":")))
+
+
+def statement_key(problem: Problem) -> str:
+    return digest_of(problem.title, problem.statement)
+
+
+def reference_key(problem: Problem) -> str:
+    """It counts for every check, and for judges only where `shows_reference`."""
+    return digest_of(problem.reference, problem.data)
+
+
+def shows_reference(rubric: Rubric) -> bool:
+    return rubric.reference != "hidden"
+
+
+def tags_key(tags: dict[str, str]) -> str:
+    """A problem's tags count only for a check that `reads_tags`."""
+    return digest_of(tags)
+
+
+def reads_tags(rubric: Rubric) -> bool:
+    return rubric.check is not None and rubric.check.source is not None
+
+
+def submission_key(submission: Submission) -> str:
+    files = {file.path: digest(file.text or file.content) for file in submission.attachments}
+    return digest_of(digest(submission.text), files)
+
+
+def scale_key(rubric: Rubric) -> str:
+    """The grades in their order, however they are spelt."""
+    return digest_of(*map(label, rubric.grades))
+
+
+def rubric_key(rubric: Rubric) -> str:
+    """All that a judge is shown: prompts, scale, the tools' descriptions and the form of the reply.
+
+    Defaults are left out, so that a field that is added to `Rubric` changes no key.
+    """
+    return digest_of(rubric.model_dump(exclude=_HIDDEN_FROM_JUDGES, exclude_defaults=True))
+
+
+def check_key(rubric: Rubric, *, version: int | None = None) -> str | None:
+    """The check's code, its settings, and its sandbox limits if it has any. `version` overrides a bundled check's."""
+    if (check := rubric.check) is None:
+        return None
+    bundled = BUNDLED_CHECKS.get(check.use)
+    limits = rubric.sandbox.model_dump(exclude_defaults=True) if bundled and bundled.uses_sandbox else None
+    return digest_of(check.model_dump(exclude_defaults=True), limits, bundled and (version or bundled.version))
+
+
+def judge_key(settings: Json) -> str:
+    """The model, its sampling and its output mode, from `Judge.storable`.
+
+    `max_tokens` is left out: a reply that ended by itself did not depend on it. See `has_more_room` for the others.
+    """
+    sampling = {name: value for name, value in settings["params"].items() if name not in REPLY_LIMITS}
+    return digest_of(settings.get("weights") or settings["model"], sampling, settings["output"])
+
+
+def has_more_room(judge: Judge, cut_off_at: int | None) -> bool:
+    """Whether to ask again for a review that was cut off under that `max_tokens`. None is the provider's default."""
+    if judge.max_tokens is None or cut_off_at is None:
+        return judge.max_tokens != cut_off_at
+    return judge.max_tokens > cut_off_at
+
+
+def tools_key(tools: Iterable[str]) -> str:
+    return ",".join(sorted(tools))
+
+
+def changed_parts(old: str, new: str) -> list[str]:
+    """What differs between two content keys of one judge's slot."""
+    return [name for name, was, now in zip(_PARTS, old.split("."), new.split("."), strict=True) if was != now]
+
+
+class RubricKeys(NamedTuple):
+    """The parts that a study stores with a rubric, under these column names."""
+
+    rubric_key: str
+    uses_reference: bool
+    check_key: str | None
+
+
+def kept_judge_key(judge: Judge, history: Sequence[tuple[Json, str]]) -> str:
+    """The judge's key in a study. `history` has its earlier settings with their keys, newest first."""
+    key = judge_key(judge.storable())
+    return next((kept for settings, kept in history if judge_key(settings) == key), key)
+
+
+def kept_rubric_keys(rubric: Rubric, history: Sequence[tuple[Rubric, RubricKeys]]) -> RubricKeys:
+    """The rubric's keys in a study. `history` has its earlier versions with their keys, newest first."""
+    fresh = RubricKeys(rubric_key(rubric), shows_reference(rubric), check_key(rubric))
+    for age, (earlier, kept) in enumerate(history):
+        if rubric_key(earlier) == fresh.rubric_key:
+            # Format 1 had no check key, and only version 1 of each check. Its verdicts stand until the check changes.
+            is_format_1_check = age == 0 and kept.check_key is None and check_key(earlier, version=1) == fresh.check_key
+            return kept if is_format_1_check else kept._replace(check_key=fresh.check_key)
+    return fresh
+
+
+def kept_tags_key(tags: dict[str, str], stored: Json | None) -> str | None:
+    """The tags' key in a study, given the problem's present row. Format 1 had none, which holds until a tag changes."""
+    return stored.get("tags_key") if stored and stored["tags"] == tags else tags_key(tags)

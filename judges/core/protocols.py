@@ -1,0 +1,83 @@
+"""The seams of a run. One review passes through them in this order:
+
+scheduler -> Grader.review -> Session.ask -> Client.generate -> Backend.send
+"""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult
+from judges.core.execution import Execution, Limits
+from judges.core.review import Review, Task
+
+
+@dataclass(frozen=True)
+class GraderStatus:
+    """What a grader has spent in this run, and whether it is still working."""
+
+    requests: int = 0
+    cost_usd: float | None = 0.0
+    """None once a reply has come whose cost is unknown."""
+    fault: str | None = None
+    """Why the grader gave up on all its tasks, and what to do."""
+
+
+class Grader(Protocol):
+    """Whatever reviews submissions: a check, or a model as a judge."""
+
+    @property
+    def concurrency(self) -> int:
+        """How many reviews to keep under way at once."""
+
+    @property
+    def status(self) -> GraderStatus: ...
+
+    async def review(self, task: Task, session: "Session") -> Review:
+        """Raises `PendingError` if there is no review to be had now. All paid work goes through `session`."""
+
+    def stop(self) -> None:
+        """Begin nothing more. Requests in flight finish."""
+
+
+class Session(Protocol):
+    """The steps of one piece of work that cost money or time. Each is recorded, and replayed after an interruption."""
+
+    async def ask(self, client: "Client", request: Request) -> Reply | Failure:
+        """The model's answer. A `Failure` is an answer too: the request was too long, or was refused."""
+
+    async def use(self, calls: list[ToolCall], tool: Callable[[ToolCall], Awaitable[ToolResult]]) -> list[ToolResult]:
+        """The results of the last answer's tool calls."""
+
+
+class Client(Protocol):
+    """One model, with its retries and rate limits."""
+
+    def generate(self, request: Request) -> AsyncGenerator[Attempt, None]:
+        """Yields each attempt as it ends, until one is answered. Raises `PendingError` on giving up."""
+
+    def worst_case(self, request: Request) -> float:
+        """The most that one attempt can cost, in US dollars."""
+
+
+class Backend(Protocol):
+    """A way to reach one model: direct HTTP, litellm, a local server, or a Dask cluster."""
+
+    async def start(self) -> None:
+        """Get ready to send. Raises `PendingError` if the model cannot be had."""
+
+    async def send(self, request: Request) -> Reply | Failure:
+        """Send exactly once. Never raises, and never retries."""
+
+    async def close(self) -> None:
+        """Release whatever `start` took. It is safe without `start`."""
+
+
+class Sandbox(Protocol):
+    """Where untrusted code runs: on this machine, or on a Dask cluster."""
+
+    async def fault(self) -> str | None:
+        """Why code cannot run, and what to do; None if it can."""
+
+    async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:
+        """Run a script in a fresh folder that holds `files`. Raises `SandboxError` if it could not be started."""

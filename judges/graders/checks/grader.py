@@ -1,0 +1,94 @@
+"""A rubric's check as a `Grader`."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from judges.core.check import Verdict
+from judges.core.errors import InputError, PendingError
+from judges.core.machine import CORES, has_extra, lacks_extra
+from judges.core.protocols import GraderStatus, Session
+from judges.core.review import Review, ReviewKey, Task
+from judges.core.rubric import Rubric
+from judges.core.stopping import StopSignal
+from judges.core.study import Problem
+from judges.graders.checks.computed import check_computed
+from judges.graders.checks.lean import check_lean, target_of
+from judges.graders.checks.worker import Workers
+from judges.sandbox import process
+
+
+def require_checkable(rubric: Rubric, problem: Problem) -> None:
+    """Refuse a problem that lacks what the rubric's check needs."""
+    use = rubric.check.use if rubric.check else None
+    lacks = {
+        "final-answer": not problem.reference and "a reference answer",
+        "computed-solution": not problem.data and "an evaluation_mode, with its reference value or validator",
+        "lean-proof": use == "lean-proof" and not target_of(problem.statement) and "a theorem that ends in sorry",
+    }
+    if what := lacks.get(use or ""):
+        raise InputError(f'Rubric "{rubric.name}" needs {what}, and problem "{problem.id}" has none.')
+
+
+class CheckGrader:
+    """Runs whichever check a task's rubric names, one on each core. It pays for nothing."""
+
+    concurrency = CORES
+    status = GraderStatus()
+
+    def __init__(self, folder: Path) -> None:
+        """`folder` is the study's, near which a Lean project may lie. `close` must follow."""
+        self._folder, self._workers, self._stop = folder, Workers(), StopSignal()
+        self._tried: dict[ReviewKey, Review] = {}
+
+    async def review(self, task: Task, session: Session) -> Review:
+        return self._tried.pop(task.key, None) or await self._review(task)
+
+    async def settles_all(self, tasks: Iterable[Task]) -> bool:
+        """Whether none of the tasks will go on to the judges. It stops at the first that may, and stores nothing."""
+        for task in tasks:
+            try:
+                self._tried[task.key] = await self._review(task)
+            except PendingError:
+                return False
+            if self._tried[task.key].status == "undecided":
+                return False
+        return True
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def close(self) -> None:
+        self._workers.close()
+
+    async def _review(self, task: Task) -> Review:
+        self._stop.raise_if_set()
+        checking = asyncio.ensure_future(process.on_free_core(partial(self._verdict, task)))
+        return _as_review(await self._stop.wait_for(checking), task.rubric)
+
+    def _verdict(self, task: Task) -> Verdict:
+        """Blocks. Raises `PendingError` if this machine cannot tell."""
+        check, limits = task.rubric.check, task.rubric.sandbox
+        assert check is not None
+        # Without the extra, a computed solution's own imports would fail, and it would be rejected for that.
+        if check.use in ("final-answer", "computed-solution") and not has_extra("math"):
+            raise PendingError(lacks_extra(check.use, "math"))
+        try:
+            if check.use == "computed-solution":
+                return check_computed(check, task.problem, task.submission, limits)
+            if check.use == "lean-proof":
+                return check_lean(check, task.problem, task.submission, limits, self._folder)
+        except process.SandboxError as error:
+            advice = process.HOW_TO_GET_ONE
+            raise PendingError(f"submitted code never runs without a sandbox: {error}. {advice}") from None
+        return self._workers.check(check, task.problem, task.submission)
+
+
+def _as_review(verdict: Verdict, rubric: Rubric) -> Review:
+    """A final verdict is the scale's highest or lowest grade. Any other goes to the judges, if the rubric has any."""
+    assert rubric.check is not None
+    review = partial(Review, kind="check", reason=verdict.reason, reply={"result": verdict.result, **verdict.details})
+    if verdict.result in rubric.check.final:
+        return review(status="complete", grade=rubric.grades[-1 if verdict.result == "accepted" else 0])
+    return review(status="undecided" if verdict.result != "incomplete" and rubric.can_prompt else "incomplete")

@@ -1,0 +1,113 @@
+"""The direct backend: OpenAI's chat API over aiohttp. It costs a small part of litellm's CPU and start-up time."""
+
+import asyncio
+import json
+import ssl
+import urllib.request
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from judges.core.errors import InputError, PendingError
+from judges.core.exchange import Failure, Reply, Request
+from judges.core.panel import Judge
+from judges.core.record import Json
+from judges.providers import credentials, failures
+from judges.providers.models import ModelInfo
+from judges.providers.replies import ReplyReader
+from judges.providers.routing import PLAIN_PARAMS
+from judges.providers.streams import ChatStream
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse, ClientSession
+
+_PATH = "/chat/completions"
+
+
+class HttpBackend:
+    """For the judges that `routing.is_direct` accepts."""
+
+    def __init__(self, judge: Judge, info: ModelInfo) -> None:
+        self._judge = judge
+        self._reader = ReplyReader(judge, info)
+        self._session: ClientSession | None = None
+        self._url = _chat_url(judge.api_base or "")
+        self._settings: Json = {
+            "model": "local" if judge.is_local else judge.model.partition("/")[2],
+            **{name: value for name, value in judge.params.items() if name in PLAIN_PARAMS and value is not None},
+            **({"stream": True, "stream_options": {"include_usage": True}} if judge.stream else {}),
+        }
+
+    async def start(self) -> None:
+        import aiohttp
+
+        try:
+            key = credentials.api_key(self._judge)
+        except InputError as error:
+            raise PendingError(str(error)) from None
+        headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_tls() if self._url.startswith("https:") else True),
+            headers=headers | {name.lower(): str(value) for name, value in self._judge.headers.items()},
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=failures.CONNECT_SECONDS),
+            proxy=_proxy(self._url),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def send(self, request: Request) -> Reply | Failure:
+        assert self._session is not None
+        extra = self._judge.params.get("extra_body") or {}
+        body = json.dumps(self._settings | request.options | {"messages": request.messages} | extra).encode()
+        try:
+            async with asyncio.timeout(self._judge.timeout), self._session.post(self._url, data=body) as response:
+                if response.status < 300 and response.content_type == "text/event-stream":
+                    return await self._read_stream(response)
+                text = (await response.read()).decode(errors="replace")
+        except Exception as error:
+            return failures.from_exception(error, self._judge)
+        if response.status >= 300:
+            return failures.from_response(response.status, response.headers, text, self._judge)
+        return self._reader.read_text(text)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def _read_stream(self, response: "ClientResponse") -> Reply | Failure:
+        from aiohttp import ClientError
+
+        stream = ChatStream()
+        try:
+            async for data in response.content.iter_any():
+                stream.feed(data)
+                if stream.is_done:
+                    break
+        except ClientError:
+            if not stream.has_ended:  # Otherwise the reply is whole, and at most its usage is lost.
+                raise
+        if stream.undecodable:
+            return self._reader.unreadable(stream.undecodable, "a chunk of its stream is not a chat completion")
+        return self._reader.read(stream.body()) if stream.has_ended else failures.STREAM_CUT_OFF
+
+
+def _chat_url(api_base: str) -> str:
+    parts = urlsplit(api_base)
+    return parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
+
+
+def _proxy(url: str) -> str | None:
+    """From HTTPS_PROXY, NO_PROXY and their kin. aiohttp would look them up again for each request, in a thread."""
+    parts = urlsplit(url)
+    if parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _tls() -> ssl.SSLContext:
+    """Trusts the system's authorities and SSL_CERT_FILE, and certifi's too, as some Python builds find no others."""
+    import certifi
+
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context

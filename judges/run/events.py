@@ -1,0 +1,55 @@
+"""What a run reports as it goes. It prints nothing itself; `cli.progress` turns these into text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from judges.run.estimate import CostRange
+from judges.run.plan import Plan
+from judges.run.summary import Progress, RunSummary
+
+
+@dataclass(frozen=True)
+class Planned:
+    """The job has been compared with the study. Nothing has changed yet."""
+
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """The judges' work and its cost are known. None of it has begun."""
+
+    plan: Plan
+    summary: RunSummary
+    estimates: dict[str, CostRange | None]
+    """For each judge that has work; None where its price is unknown."""
+    checks_to_run: int
+    """If there are any, the figures are for the most that they can leave to the judges."""
+
+
+@dataclass(frozen=True)
+class Progressed:
+    """Sent twice a second during a round, and once when it ends, however it ends."""
+
+    graders: dict[str, Progress]
+    seconds: float
+    is_last: bool
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """The run was interrupted, and is waiting for the requests in flight."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    summary: RunSummary
+
+
+Event = Planned | Estimated | Progressed | Stopping | Finished
+Listener = Callable[[Event], None]
+
+
+def listener_for(progress: bool | Listener) -> Listener:
+    """A job's `progress` argument as a listener. `cli.jobs` has already replaced True with one that prints."""
+    return progress if callable(progress) else lambda event: None

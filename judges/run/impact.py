@@ -1,0 +1,92 @@
+"""What a job will do to the results that its study already has. The user hears of it before anything changes."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+from judges.core import keys
+from judges.core.check import CHECK
+from judges.core.review import Slot
+from judges.core.wording import count
+from judges.run.job import Job
+from judges.store import state
+from judges.store.snapshot import Snapshot
+from judges.store.state import SlotState
+
+
+@dataclass(frozen=True)
+class StudyState:
+    """What counts in a study at one moment."""
+
+    slots: dict[Slot, SlotState]
+    imports: dict[str, set[int]]
+    retired: dict[str, set[str]]
+
+    @classmethod
+    def read(cls, snapshot: Snapshot, *, of_probes: bool) -> Self:
+        return cls(
+            state.slot_states(snapshot, of_probes=of_probes) if state.has_rows(snapshot, "slots") else {},
+            state.attached_imports(snapshot) if state.has_rows(snapshot, "imports") else {},
+            state.retired(snapshot),
+        )
+
+
+@dataclass(frozen=True)
+class Impact:
+    superseded: Counter[str]
+    """Paid reviews that will no longer count, by what changed."""
+    detached_expert_grades: int
+    detached_imported_grades: int
+    """These two will no longer count, as the text or the scale that they were given for has changed."""
+    withdrawn_repeats: int
+    elsewhere: dict[str, set[str]]
+    """The problems, solvers, judges, rubrics and submissions that the study holds and this job does not."""
+    retired: dict[str, set[str]]
+    """The job's problems, solvers, judges and rubrics that are retired, and so are left out."""
+
+    @property
+    def losses(self) -> list[str]:
+        """All that will stop counting, as in `["6 paid reviews", "2 expert grades"]`."""
+        numbers = {
+            "paid review": self.superseded.total(),
+            "expert grade": self.detached_expert_grades,
+            "imported grade": self.detached_imported_grades,
+        }
+        return [count(number, noun) for noun, number in numbers.items() if number]
+
+
+def impact_of(job: Job, before: StudyState, after: StudyState, withdrawn_repeats: int) -> Impact:
+    superseded: Counter[str] = Counter()
+    for slot, was in before.slots.items():
+        now = after.slots.get(slot)  # A withdrawn repeat leaves the study with its review.
+        if was.is_paid and (now is None or now.content_key != was.content_key):
+            now = now or after.slots[slot._replace(repeat=1)]
+            superseded[" and ".join(keys.changed_parts(was.content_key, now.content_key))] += 1
+
+    def detached(kind: str) -> int:
+        return len(before.imports.get(kind, set()) - after.imports.get(kind, set()))
+
+    return Impact(
+        superseded=superseded,
+        detached_expert_grades=detached("expert"),
+        detached_imported_grades=detached("model"),
+        withdrawn_repeats=withdrawn_repeats,
+        elsewhere={} if job.is_probe else _elsewhere(job, after.slots),
+        retired={kind: found for kind, asked in job.names.items() if (found := before.retired[kind] & asked)},
+    )
+
+
+def _elsewhere(job: Job, held: Collection[Slot]) -> dict[str, set[str]]:
+    """A submission is named only if its solver and its problem are both in the job."""
+    fields = {"problem": "problem_id", "solver": "solver", "judge": "judge", "rubric": "rubric"}
+    asked = job.names
+    asked["judge"].add(CHECK)
+    rest = {kind: {getattr(slot, name) for slot in held} - asked[kind] for kind, name in fields.items()}
+    absent = {slot.submission for slot in held} - {submission.identity for submission in job.submissions}
+    rest["submission"] = {
+        f"{solver}/{problem}" + (f" (attempt {attempt})" if attempt != 1 else "")
+        for problem, solver, attempt in absent
+        if problem in asked["problem"] and solver in asked["solver"]
+    }
+    return {kind: names for kind, names in rest.items() if names}

@@ -1,0 +1,100 @@
+"""A job from plan to summary, in the order that things happen. `grade` and `probe` share it."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from judges.core.check import CHECK
+from judges.core.errors import InputError
+from judges.core.review import Slot
+from judges.graders.llm.grader import ModelGrader
+from judges.run.budget import Budget
+from judges.run.estimate import CostRange, cost_range
+from judges.run.events import Estimated, Finished, Listener, Planned
+from judges.run.job import Confirm, Job, RunOptions
+from judges.run.machines import Machines
+from judges.run.plan import Plan, Round, make_plan
+from judges.run.recording import Recorder
+from judges.run.scheduler import Scheduler
+from judges.run.summary import RunSummary, summarise
+from judges.store import snapshot
+from judges.store.entries import StoredTexts
+from judges.store.writer import Writer
+
+
+async def run_job(job: Job, database: Path, options: RunOptions, report: Listener) -> RunSummary:
+    """Get the job's reviews that the study lacks. Every refusal and every question comes before the first write."""
+    async with AsyncExitStack() as stack:
+        writer = None if options.dry_run else stack.enter_context(Writer(database))
+        machines = await Machines.open(options, stack)
+        sandbox_fault = await machines.sandbox.fault() if job.wants_sandbox else None
+        plan = await asyncio.to_thread(_plan, job, database, sandbox_fault)
+        check, judges = await machines.graders(plan)
+        report(Planned(plan))
+        if writer is None:
+            return _preview(plan, judges, report, dry_run=True)
+        if options.confirm:
+            await _ask_first(plan, judges, options.confirm, report)
+
+        writer.append(plan.changes)
+        recorder = Recorder(writer, StoredTexts(plan.text_keys), plan.transcripts, budget=None)
+        checking = Scheduler(plan.check_round(), {CHECK: check}, recorder, report)
+        await checking.run()
+
+        work = plan.judge_round(checking.statuses)
+        estimates, budget = _estimates(plan, work, judges), _budget(options.budget, work, judges)
+        judging = Scheduler(work, judges, replace(recorder, budget=budget), report)
+        if not checking.was_interrupted:
+            report(Estimated(plan, summarise(plan, work, estimates, checking.progress()), estimates, checks_to_run=0))
+            await judging.run()
+
+    summary = summarise(plan, work, estimates, checking.progress() | judging.progress(), budget=budget)
+    report(Finished(summary))
+    if checking.was_interrupted or judging.was_interrupted:
+        raise asyncio.CancelledError
+    return summary
+
+
+def _plan(job: Job, database: Path, sandbox_fault: str | None) -> Plan:
+    with snapshot.read_state(database) as study:
+        return make_plan(job, study, sandbox_fault)
+
+
+def _preview(plan: Plan, judges: Mapping[str, ModelGrader], report: Listener, *, dry_run: bool) -> RunSummary:
+    """Report the most that the judges can have to do, before any check has run."""
+    work = plan.judge_round()
+    estimates = _estimates(plan, work, judges)
+    summary = summarise(plan, work, estimates, {}, dry_run=dry_run)
+    report(Estimated(plan, summary, estimates, checks_to_run=len(plan.check_round().tasks)))
+    return summary
+
+
+async def _ask_first(plan: Plan, judges: Mapping[str, ModelGrader], confirm: Confirm, report: Listener) -> None:
+    async def ask(question: str) -> None:
+        if not await asyncio.to_thread(confirm, question):
+            raise InputError("Cancelled. Nothing was spent or changed.")
+
+    if losses := plan.impact.losses:
+        await ask(f"Supersede {' and '.join(losses)}?")
+    if plan.job.default_panel_note and not all(grader.client.judge.is_local for grader in judges.values()):
+        _preview(plan, judges, report, dry_run=False)
+        await ask("Spend money on this panel?")
+
+
+def _estimates(plan: Plan, work: Round, judges: Mapping[str, ModelGrader]) -> dict[str, CostRange | None]:
+    queues = work.queues()
+    return {name: cost_range(judges[name], tasks, plan.past_costs.get(name, [])) for name, tasks in queues.items()}
+
+
+def _budget(limit: float | None, work: Round, judges: Mapping[str, ModelGrader]) -> Budget | None:
+    if limit is None:
+        return None
+    tasks = {task.key.slot: task for task in work.tasks}
+
+    def worst_case(slot: Slot) -> float:
+        grader = judges[slot.judge]
+        return grader.client.worst_case(grader.first_request(tasks[slot]))
+
+    return Budget(limit, tasks, worst_case)
