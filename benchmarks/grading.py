@@ -1,4 +1,4 @@
-"""The speed and memory of grading: `uv run benchmarks/grading.py peers|throughput|scale`. Linux only."""
+"""The speed and memory of grading: `uv run benchmarks/grading.py peers|cold|throughput|scale`. Linux only."""
 
 import json
 import random
@@ -9,6 +9,7 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 from measure import JUDGES, Cost, measure
 
@@ -20,6 +21,7 @@ PEERS = {
 }
 GRADE = [*JUDGES, "grade", "submissions.jsonl"]
 CONCURRENCY = 64
+FIRST_RELEASE = "377c048"
 
 
 @contextmanager
@@ -33,18 +35,18 @@ def provider(latency: float) -> Iterator[str]:
 
 
 @contextmanager
-def study(reviews: int, address: str) -> Iterator[Path]:
-    """Different submissions of 10 KB, by ten solvers, for four judges."""
+def study(reviews: int, address: str, judges: int = 4, **settings: object) -> Iterator[Path]:
+    """Different submissions of 10 KB, by ten solvers. `settings` are for each judge."""
     chance = random.Random(0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with (folder / "submissions.jsonl").open("w") as file:
-            for n in range(reviews // 4):
+            for n in range(reviews // judges):
                 steps = (f"Step {k} follows, as $x_{{{chance.getrandbits(40)}}} \\le n^2$. " for k in range(250))
                 row = {"problem_id": n // 10, "solver": f"s{n % 10}", "problem": f"Prove bound {n // 10}."}
                 print(json.dumps(row | {"text": "".join(steps)[:10_000]}), file=file)
-        shared = {"api_base": address, "concurrency": CONCURRENCY // 4, "price": {"input": 1, "output": 4}}
-        panel = {"judges": [{"model": f"openai/judge-{n}", **shared} for n in range(4)]}
+        shared = {"api_base": address, "concurrency": CONCURRENCY // judges, "price": {"input": 1, "output": 4}}
+        panel = {"judges": [{"model": f"openai/judge-{n}", **shared, **settings} for n in range(judges)]}
         (folder / "panel.yaml").write_text(json.dumps(panel))
         yield folder
 
@@ -54,10 +56,10 @@ def answered(address: str) -> list[float]:
         return json.load(response)
 
 
-def timed(command: list[object], reviews: int, address: str) -> Cost:
+def timed(command: list[object], reviews: int, address: str, **settings: object) -> Cost:
     """After a small run that leaves bytecode behind. Checks that every request was really made."""
     for size in (8, reviews):
-        with study(size, address) as folder:
+        with study(size, address, **settings) as folder:
             cost = measure(command, folder)
         assert len(answered(address)) == size
     return cost
@@ -74,12 +76,31 @@ def peer_python(name: str) -> Path:
 
 def peers(reviews: int = 8000) -> None:
     with provider(0) as address:
-        ours = timed(GRADE, reviews, address)
-        print(f"{'judges':15} {ours}")
+        direct = timed(GRADE, reviews, address)
+        print(f"{'judges':20} {direct}")
+        through_litellm = timed(GRADE, reviews, address, backend="litellm")
+        print(f"{'judges, by litellm':20} {through_litellm}")
         for name in PEERS:
             script = HERE / "peers" / f"with_{name}.py"
             theirs = timed([peer_python(name), script, "submissions.jsonl", address], reviews, address)
-            print(f"{name:15} {theirs}; judges takes {ours.cpu / theirs.cpu:.2f} of its CPU")
+            shares = f"{direct.cpu / theirs.cpu:.2f} of its CPU, and {through_litellm.cpu / theirs.cpu:.2f} by litellm"
+            print(f"{name:20} {theirs}; judges takes {shares}")
+
+
+def cold(runs: int = 9) -> None:
+    """One review by a new process in a new study, taking turns with the first release. It needs the git history."""
+    with provider(0) as address, tempfile.TemporaryDirectory() as release:
+        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=HERE.parent, check=True, capture_output=True)
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=release, check=True)
+        commands = {"now": GRADE, FIRST_RELEASE: ["env", f"PYTHONPATH={release}", *GRADE]}
+        seconds: dict[str, list[float]] = {name: [] for name in commands}
+        for _ in range(runs + 1):
+            for name, command in commands.items():
+                with study(1, address, judges=1) as folder:
+                    seconds[name].append(measure(command, folder).wall)
+                assert len(answered(address)) == 1
+    now, before = (median(each[1:]) for each in seconds.values())  # The first run leaves bytecode behind.
+    print(f"{now:.2f} s, against {before:.2f} s at {FIRST_RELEASE}: {now / before:.2f} of its time")
 
 
 def throughput(reviews: int = 1280, latency: float = 2) -> None:
@@ -104,4 +125,5 @@ def scale(reviews: int = 80_000) -> None:
 
 
 if __name__ == "__main__":
-    {"peers": peers, "throughput": throughput, "scale": scale}[sys.argv[1]](*map(int, sys.argv[2:]))
+    benchmarks = {"peers": peers, "cold": cold, "throughput": throughput, "scale": scale}
+    benchmarks[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from judges.core.check import CHECK
 from judges.core.errors import InputError
+from judges.core.protocols import Sandbox
 from judges.core.review import Slot
 from judges.graders.llm.grader import ModelGrader
+from judges.graders.llm.schema import load_instructor
 from judges.run.budget import Budget
 from judges.run.estimate import CostRange, cost_range
 from judges.run.events import Estimated, Finished, Listener, Planned
@@ -29,8 +31,7 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
         machines = await Machines.open(options, stack)
-        sandbox_fault = await machines.sandbox.fault() if job.wants_sandbox else None
-        plan = await asyncio.to_thread(_plan, job, database, sandbox_fault)
+        plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox), _warm_up(job, database))
         check, judges = await machines.graders(plan)
         report(Planned(plan))
         if writer is None:
@@ -57,9 +58,20 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     return summary
 
 
-def _plan(job: Job, database: Path, sandbox_fault: str | None) -> Plan:
-    with snapshot.read_state(database) as study:
-        return make_plan(job, study, sandbox_fault)
+async def _plan(job: Job, database: Path, sandbox: Sandbox) -> Plan:
+    sandbox_fault = await sandbox.fault() if job.wants_sandbox else None
+
+    def plan() -> Plan:
+        with snapshot.read_state(database) as study:
+            return make_plan(job, study, sandbox_fault)
+
+    return await asyncio.to_thread(plan)
+
+
+async def _warm_up(job: Job, database: Path) -> None:
+    """A new study is sure to need instructor, whose import takes a second. Planning mostly waits, so they overlap."""
+    if job.judges and not snapshot.exists(database):
+        await asyncio.to_thread(load_instructor)
 
 
 def _preview(plan: Plan, judges: Mapping[str, ModelGrader], report: Listener, *, dry_run: bool) -> RunSummary:

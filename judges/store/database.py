@@ -63,7 +63,7 @@ def attach(connection: DuckDBPyConnection, path: Path, *, write: bool) -> None:
     """Attach the file as `stored`."""
     # The older storage version lets DuckDB 1.5 clients open the file too. Small row groups keep a
     # merge from rewriting what earlier merges wrote.
-    options = "STORAGE_VERSION 'v1.5.0', ROW_GROUP_SIZE 4096" if write else "READ_ONLY"
+    options = "STORAGE_VERSION 'v1.5.0', ROW_GROUP_SIZE 2048" if write else "READ_ONLY"
     try:
         connection.execute(f"ATTACH {literal(str(path))} AS stored (TYPE duckdb, {options})")
     except duckdb.Error as error:

@@ -1,7 +1,7 @@
 """The shape of a review under a rubric: a pydantic model, and the JSON schema that judges are given."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
 import yaml
@@ -44,8 +44,20 @@ def _field(name: str, written: Any) -> Any:
 _FIELD_TYPES: Json = {"text": str, "integer": int, "number": float, "boolean": bool, "list": list[str]}
 
 
+@cache
+def load_instructor() -> Callable[..., Any]:
+    """Import instructor, which is slow, and return its parser for replies in JSON.
+
+    A model's own `from_response` calls the same parser, but first inspects all of the model's fields, every time.
+    """
+    from instructor.v2 import Mode, Provider, mode_registry
+
+    parser: Callable[..., Any] = mode_registry.get_handlers(Provider.OPENAI, Mode.JSON_SCHEMA).response_parser
+    return parser
+
+
 class ReviewSchema:
-    """instructor makes the JSON schema from the model, and parses replies into it. It is imported at first use."""
+    """instructor makes the JSON schema from the model, and parses replies into it."""
 
     def __init__(self, rubric: Rubric) -> None:
         self._rubric = rubric
@@ -59,13 +71,12 @@ class ReviewSchema:
 
     def validate(self, review: str) -> Json:
         """The review in this JSON text, in canonical spelling, if it is whole and agrees with itself."""
-        from instructor import Mode
         from openai.types.chat import ChatCompletion
 
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": review}}
         completion = ChatCompletion(id="", created=0, model="", object="chat.completion", choices=[choice])
         try:
-            parsed: Json = self._model.from_response(completion, mode=Mode.JSON_SCHEMA).model_dump(by_alias=True)
+            parsed: Json = load_instructor()(response=completion, response_model=self._model).model_dump(by_alias=True)
         except ValidationError as error:
             raise UnusableReplyError(describe(error)) from None
         if contradictions := list(_contradictions(self._rubric, parsed)):

@@ -24,7 +24,7 @@ _READERS: dict[str, Callable[[Path, set[str]], Iterable[Row]]] = {
     ".xlsx": read_excel,
     ".parquet": read_parquet,
 }
-_LARGE = 32_000_000  # bytes, beyond which a table is not held in memory
+_LARGE = 8_000_000  # bytes, beyond which a table is not held in memory
 
 
 def is_table(path: Path) -> bool:
