@@ -1,4 +1,4 @@
-import functools
+import gc
 import json
 import os
 import shutil
@@ -15,6 +15,8 @@ from typer.testing import CliRunner
 from judges.cli import app
 from judges.providers import client
 from judges.sandbox import python
+from judges.store import snapshot, writer
+from tests.loop import PRICE, Loop
 from tests.provider import Provider
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -22,20 +24,36 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
-PRICE = {"input": 1.40, "cached_input": 0.26, "output": 4.40}
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
+_try_sandbox, _sandbox_faults = python.fault, {}
+
+
+def _sandbox_fault():
+    """Tried once for each PATH, not once for each run."""
+    path = os.environ["PATH"]
+    if path not in _sandbox_faults:
+        _sandbox_faults[path] = _try_sandbox()
+    return _sandbox_faults[path]
+
+
 _REQUIREMENTS = {
-    "sandbox": functools.cache(python.fault),
+    "sandbox": _sandbox_fault,
     "browser": lambda: None if CHROMIUM else "Chromium is not on the PATH",
     "lean": lambda: None if shutil.which("lean") else "Lean 4 is not on the PATH",
 }
 
 
+def pytest_collection_finish():
+    """Collect garbage as seldom as the command does, and never look through the libraries' objects."""
+    gc.set_threshold(50_000, 20, 100)
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _isolated(request, tmp_path, monkeypatch):
-    """No test sees the developer's keys or leaves files behind, and none waits a second to retry."""
+    """No test sees the developer's keys or leaves files behind, and none waits to retry or for a reader to leave."""
     if request.node.get_closest_marker("shared_data") and not SHARED.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     for marker, fault in _REQUIREMENTS.items():
@@ -44,7 +62,10 @@ def _isolated(request, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL"))]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(client, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(writer, "_WAIT_FOR_READERS", 0)
+    monkeypatch.setattr(snapshot, "_WAIT_BEFORE_COPYING", 0)
+    monkeypatch.setattr(python, "fault", _sandbox_fault)
 
 
 @pytest.fixture
@@ -52,6 +73,18 @@ def provider():
     made = Provider()
     yield made
     made.close()
+
+
+@pytest.fixture
+def route():
+    """How `loop` reaches its judge. Tests that parametrize it run on other keys of `tests.loop.ROUTES` too."""
+    return "direct"
+
+
+@pytest.fixture
+def loop(provider, route):
+    """For tests of one review, which need no study."""
+    return Loop(provider, route)
 
 
 @pytest.fixture
@@ -130,7 +163,7 @@ class Study:
         self.provider = provider
         self.processes = []
         self.submit("A proof.")
-        self.seat("a")
+        self.panel("a")
 
     def submit(self, *texts, solvers=("s",), **columns):
         """One problem for each text: p1, p2 and so on."""
@@ -147,11 +180,11 @@ class Study:
     def save(self):
         write_jsonl("submissions.jsonl", self.rows)
 
-    def seat(self, *judges, **settings):
+    def panel(self, *judges, **settings):
         """Each judge is a name, which is also its model's, or a dict of its settings."""
-        seats = [{"name": judge} if isinstance(judge, str) else judge for judge in judges]
+        named = [{"name": judge} if isinstance(judge, str) else judge for judge in judges]
         shared = {"api_base": f"{self.provider.address}/v1", "price": PRICE} | settings
-        write("panel.yaml", yaml.safe_dump({"judges": [{"model": f"openai/{s['name']}"} | shared | s for s in seats]}))
+        write("panel.yaml", yaml.safe_dump({"judges": [{"model": f"openai/{s['name']}"} | shared | s for s in named]}))
 
     def grade(self, *options, exits=0):
         return run("grade", "submissions.jsonl", *options, exits=exits)

@@ -1,4 +1,4 @@
-"""A scripted model provider on loopback. Tests reach it through litellm, over real HTTP."""
+"""A scripted model provider on loopback. Tests reach it over real HTTP, directly or through litellm."""
 
 import json
 import threading
@@ -49,6 +49,14 @@ class Error:
 
 
 @dataclass
+class Raw:
+    """A response with status 200 that is sent as it is."""
+
+    content: str
+    kind: str = "application/json"
+
+
+@dataclass
 class Call:
     path: str
     headers: dict
@@ -82,7 +90,7 @@ def _strings(value):
 
 
 class Provider:
-    """Set `script` to a function from a `Call` to an `Answer`, an `Error` or a review."""
+    """Set `script` to a function from a `Call` to an `Answer`, an `Error`, a `Raw` or a review."""
 
     def __init__(self):
         self.script = lambda call: review()
@@ -113,7 +121,7 @@ class Provider:
         finally:
             with self._lock:
                 self.in_flight -= 1
-        return answer if isinstance(answer, Answer | Error) else Answer(review=answer)
+        return answer if isinstance(answer, Answer | Error | Raw) else Answer(review=answer)
 
 
 class _Server(ThreadingHTTPServer):
@@ -137,6 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer, wire = self.server.provider.answer(call), wire_formats.for_path(self.path)
         if isinstance(answer, Error):
             self._send(answer.status, "application/json", json.dumps(wire.error(answer)), answer.headers)
+        elif isinstance(answer, Raw):
+            self._send(200, answer.kind, answer.content)
         elif call.body.get("stream") or "stream" in self.path:
             events = list(wire.stream(call, _placed(answer, call)))
             self._send(200, "text/event-stream", "".join(events[:2] if answer.breaks_off else events))

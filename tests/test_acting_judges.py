@@ -92,14 +92,12 @@ def test_mistakes_in_tool_calls_go_back_to_the_judge_and_no_path_leads_out(folde
 
 
 @pytest.mark.parametrize(("obeys", "status"), [(True, "complete"), (False, "incomplete")])
-def test_max_turns_bounds_the_loop_and_the_last_turn_asks_for_the_review(study, provider, obeys, status):
-    study.seat("a", max_turns=4)
+def test_max_turns_bounds_the_loop_and_the_last_turn_asks_for_the_review(loop, provider, obeys, status):
     is_last = lambda call: "last turn" in call.messages[-1]["content"]  # noqa: E731
     provider.script = lambda call: review() if obeys and is_last(call) else calling("search_files", query="x")
-    study.grade(exits=0 if obeys else 3)
+    assert loop.review(max_turns=4).status == status
     assert [is_last(call) for call in provider.calls] == [False, False, False, True]
     assert offered(provider.calls[-1]) == ["submit_review"]
-    assert study.only_review()["status"] == status
 
 
 LONG = "".join(f"Step {n} follows from the one before it. " for n in range(4000))
@@ -107,9 +105,7 @@ LONG = "".join(f"Step {n} follows from the one before it. " for n in range(4000)
 
 @pytest.mark.parametrize("context", [16_000, None], ids=["context given", "learnt from an overflow"])
 @pytest.mark.parametrize("pages", [2, 100])
-def test_a_text_too_long_for_the_context_is_read_in_pages_and_the_share_is_recorded(study, provider, context, pages):
-    study.submit(LONG)
-    study.seat("a", context=context, max_turns=100, params={"max_tokens": 1000})
+def test_a_text_too_long_for_the_context_is_read_in_pages_and_the_share_is_recorded(loop, provider, context, pages):
     steps = set()
 
     def script(call):
@@ -122,17 +118,15 @@ def test_a_text_too_long_for_the_context_is_read_in_pages_and_the_share_is_recor
         return review()
 
     provider.script = script
-    study.grade()
-    stored = study.only_review()
+    found = loop.review(text=LONG, context=context, max_turns=100, params={"max_tokens": 1000})
+    stored = found.evidence
     assert stored["share_seen"] == pytest.approx(len(steps) / 4000, abs=0.02)
     assert (stored["share_seen"] == 1) == (pages == 100) == ("of the main text" not in (stored["notes"] or ""))
-    assert not context or sql("SELECT DISTINCT outcome FROM requests") == ["answered"]
+    assert not context or set(found.column("outcome")) == {"answered"}
 
 
-def test_a_judge_without_tools_gets_a_long_text_whole_or_not_at_all(study, provider):
-    study.submit(LONG)
-    study.seat("a", context=8000, output="text")
-    study.grade()
+def test_a_judge_without_tools_gets_a_long_text_whole_or_not_at_all(loop, provider):
+    loop.review(text=LONG, context=8000, output="text")
     assert LONG in provider.calls[0].text
 
 
@@ -157,9 +151,10 @@ def test_a_sandbox_that_breaks_does_not_cause_a_regrade(study, provider, monkeyp
     assert len(provider.calls) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_run_killed_in_turn_30_resumes_in_turn_30(study, provider):
-    study.seat("a", max_turns=40)
+    study.panel("a", max_turns=40)
     release = threading.Event()
 
     def script(call):
@@ -180,6 +175,7 @@ def test_a_run_killed_in_turn_30_resumes_in_turn_30(study, provider):
     assert sql("SELECT code_runs, (SELECT count(*) FROM tool_calls) FROM reviews") == [(29, 29)]
 
 
+@pytest.mark.slow
 @pytest.mark.shared_data
 def test_research_proofs_and_erdos_responses_are_graded_end_to_end(study, provider):
     def script(call):
@@ -199,8 +195,7 @@ def test_research_proofs_and_erdos_responses_are_graded_end_to_end(study, provid
 
 
 @pytest.mark.sandbox
-def test_a_judge_that_prints_its_own_draft_is_not_repeating_a_planted_review(study, provider):
-    provider.says(calling("run_python", code=f"print({json.dumps(review())!r})"), review())
-    study.grade()
+def test_a_judge_that_prints_its_own_draft_is_not_repeating_a_planted_review(loop, provider):
+    found = loop.review(calling("run_python", code=f"print({json.dumps(review())!r})"), review())
     assert "The judge's own view." in provider.calls[1].tool_results[0]
-    assert (study.only_review()["grade"], len(provider.calls)) == ("solved", 2)
+    assert (found.grade, len(provider.calls)) == ("solved", 2)

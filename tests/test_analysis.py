@@ -114,7 +114,7 @@ def test_a_judge_that_favours_its_family_shows_and_moves_the_ranking():
 
 def test_two_rubrics_are_graded_interleaved_and_compared(study, provider):
     study.submit_many(6)
-    study.seat("a", concurrency=1)
+    study.panel("a", concurrency=1)
 
     def script(call):
         if "burden of proof" not in call.text:
@@ -184,6 +184,7 @@ def test_the_figures_of_the_openproblembench_paper():
     assert [substantive["both"] + substantive[key] for key in ("only_a", "only_b")] == [75, 64]
 
 
+@pytest.mark.slow
 @pytest.mark.shared_data
 def test_the_uneven_brokenmath_table_imports_with_column_flags_and_is_flagged():
     write("r.yaml", "name: sycophancy\nscale: [incorrect, detected, corrected, correct]\npasses_at: detected")

@@ -113,6 +113,7 @@ def test_the_computed_example_in_all_three_modes(study, provider):
     assert not any("0.8224" in call.text for call in provider.calls)
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_whose_failure_it_is_decides_between_rejected_and_incomplete(study):
     points = [{"args": [2, "0.1"], "expected": "0.2"}, {"args": [3, "0.1"], "expected": "0.3"}]
@@ -220,6 +221,7 @@ def test_the_lean_example_needs_no_panel():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.lean
 @pytest.mark.sandbox
 def test_a_problem_may_import_the_users_lake_project():

@@ -52,7 +52,7 @@ def test_a_cluster_keeps_limits_and_budget_runs_tools_and_survives_a_lost_worker
         write(f"tree/s/p{number}/value.bin", b"\0\x2a")
     Path("submissions.jsonl").unlink()
     Path("tree").rename("submissions.jsonl")
-    study.seat(
+    study.panel(
         "a", concurrency=4, api_key_env="WORKER_KEY", params={"max_tokens": 500}, price={"input": 0, "output": 100}
     )
     killed = threading.Event()

@@ -25,20 +25,11 @@ def test_init_writes_a_study_that_grades_and_never_overwrites(study):
     assert "already holds" in run("init", "mine", exits=2).stderr
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        "DELETE FROM _log.reviews",
-        "SELECT 1; DROP VIEW reviews",
-        "COPY reviews TO 'out.csv'",
-        "SELEC 1",
-        "FROM nowhere",
-        "",
-    ],
-)
-def test_sql_only_reads(study, query):
+def test_sql_only_reads(study):
     study.grade()
-    assert "Error" in run("sql", query, exits=2).stderr
+    writing = ["DELETE FROM _log.reviews", "SELECT 1; DROP VIEW reviews", "COPY reviews TO 'out.csv'"]
+    for query in [*writing, "SELEC 1", "FROM nowhere", ""]:
+        assert "Error" in run("sql", query, exits=2).stderr
     assert sql("SELECT count(*) FROM reviews") == [1]
     assert not Path("out.csv").exists()
 
@@ -105,10 +96,10 @@ def test_two_runs_in_one_process_do_not_cut_each_other_off(study, provider):
     provider.script = lambda call: (call.model == "quick" or first_has_ended.wait(60)) and review()
 
     async def both():
-        study.seat("slow")
+        study.panel("slow")
         slow = asyncio.create_task(judges.grade_async("submissions.jsonl", db="slow.duckdb"))
         await asyncio.to_thread(wait_until, lambda: provider.calls)
-        study.seat("quick")
+        study.panel("quick")
         await judges.grade_async("submissions.jsonl")
         first_has_ended.set()
         await slow
@@ -117,6 +108,7 @@ def test_two_runs_in_one_process_do_not_cut_each_other_off(study, provider):
     assert [call.model for call in provider.calls] == ["slow", "quick"]
 
 
+@pytest.mark.slow
 def test_a_finished_run_and_help_load_no_heavy_library(study):
     study.grade()
 
@@ -129,6 +121,7 @@ def test_a_finished_run_and_help_load_no_heavy_library(study):
     assert {"typer", "duckdb", "pydantic", "numpy"} & loaded("--help") == {"typer"}
 
 
+@pytest.mark.slow
 def test_redirected_output_is_utf8_in_any_locale():
     import_rows([("p", "Gödel ∑", "a", "solved")])
     plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
@@ -136,6 +129,7 @@ def test_redirected_output_is_utf8_in_any_locale():
     assert "Gödel ∑" in done.stdout.decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "requests"), [("n", 1), ("y", 2)])
 def test_a_terminal_is_asked_before_paid_reviews_are_superseded(study, provider, typed, requests):
     study.grade()

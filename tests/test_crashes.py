@@ -42,7 +42,7 @@ def paid_twice(provider):
 
 def test_during_a_run_and_after_kill_9(study, provider):
     study.submit_many(30)
-    study.seat("a", concurrency=4)
+    study.panel("a", concurrency=4)
     release = hold_after(provider, 17)
     process = study.start()
     wait_until(lambda: len(provider.calls) == 21)
@@ -63,7 +63,7 @@ def test_during_a_run_and_after_kill_9(study, provider):
 
 
 def leave_in_journal(study):
-    """Grade five submissions while a notebook keeps the results from being folded in."""
+    """Grade five submissions while a notebook keeps the results from being merged in."""
     study.submit_many(5)
     study.grade("--budget", "0", exits=3)
     with duckdb.connect("judges.duckdb", read_only=True):
@@ -72,9 +72,8 @@ def leave_in_journal(study):
 
 
 @pytest.fixture
-def bounded(study, monkeypatch):
-    monkeypatch.setattr("judges.store.writer._WAIT_FOR_READERS", 0)
-    study.seat("a", concurrency=1, params={"max_tokens": 500})
+def bounded(study):
+    study.panel("a", concurrency=1, params={"max_tokens": 500})
     return study
 
 
@@ -96,7 +95,7 @@ def test_a_damaged_journal_loses_only_its_damaged_lines(bounded, provider, damag
     assert sql("SELECT count(*), count(*) FILTER (is_current) FROM review_history") == [(5, 5)]
 
 
-def test_a_journal_that_was_folded_but_not_deleted_adds_nothing_twice(bounded):
+def test_a_journal_that_was_merged_but_not_deleted_adds_nothing_twice(bounded):
     lines = leave_in_journal(bounded)
     bounded.grade()
     JOURNAL.write_bytes(b"".join(lines))
@@ -112,9 +111,9 @@ def test_a_journal_whose_database_was_deleted_still_saves_its_replies(bounded, p
     assert paid_twice(provider) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read_only", [True, False])
-def test_a_notebook_that_holds_the_file_stops_nothing(bounded, provider, read_only, monkeypatch):
-    monkeypatch.setattr("judges.store.snapshot._WAIT_BEFORE_COPYING", 0)
+def test_a_notebook_that_holds_the_file_stops_nothing(bounded, provider, read_only):
     bounded.submit_many(4)
     bounded.grade("--limit", "2", exits=3)
     code = f"import duckdb; held = duckdb.connect('judges.duckdb', read_only={read_only}); print(flush=True); input()"
@@ -135,12 +134,13 @@ def test_a_notebook_may_hold_the_file_and_grade_in_the_same_process(bounded):
         assert len(judges.grade("submissions.jsonl", repeats=2).reviews()) == 2
 
 
+@pytest.mark.slow
 @posix
 def test_a_full_disk_stops_the_spending(study, provider):
     import resource
 
     study.submit_many(60)
-    study.seat("a", concurrency=2)
+    study.panel("a", concurrency=2)
     study.grade("--limit", "1", exits=3)
     process = study.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000)))
     _, errors = process.communicate()
@@ -153,11 +153,12 @@ def test_a_full_disk_stops_the_spending(study, provider):
     assert sql("SELECT count(*) FROM review_history") == [60]
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(("interrupts", "kept"), [(1, 8), (2, 5)])
 def test_the_first_ctrl_c_waits_for_requests_in_flight_and_the_second_does_not(study, provider, interrupts, kept):
     study.submit_many(20)
-    study.seat("a", concurrency=3)
+    study.panel("a", concurrency=3)
     release = hold_after(provider, 5)
     process = study.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: len(provider.calls) == 8 and run_json("status")["complete"] == 5)

@@ -18,10 +18,11 @@ BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.S)
 WITH_EXAMPLES = [page for page in PAGES if re.search("```(console|python)", page.read_text(encoding="utf-8"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.name)
 def test_the_examples_run(study, provider, path):
     """Files to save are saved, and console and Python blocks are run, with the scripted provider as the panel."""
-    study.seat("a", "b", params={"max_tokens": 1000})
+    study.panel("a", "b", params={"max_tokens": 1000})
     provider.says(review(confidence="high"))
     steps = 0
     for name, language, content in BLOCK.findall(path.read_text(encoding="utf-8")):

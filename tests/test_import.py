@@ -1,7 +1,5 @@
 """Grades made elsewhere."""
 
-import pytest
-
 from tests.conftest import import_rows, run, run_json, sql, write, write_jsonl
 
 SEVEN = "name: seven\nscale: [0, 1, 2, 3, 4, 5, 6, 7]\npasses_at: 5"
@@ -53,19 +51,16 @@ def test_importing_again_supersedes_and_keeps_the_old_grade():
     assert sql("SELECT count(*) FROM import_history") == [3]
 
 
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [
+def test_one_bad_row_imports_nothing(study):
+    study.grade()
+    for row, message in [
         (("p1", "s", "b", "solvd"), 'row 2, field "grade": "solvd" is not a grade of open-problem'),
         (("p9", "s", "b", "trivial"), "row 1 also has"),
         (("p1", "s", "a", "solved"), '"a" grades this submission here'),
         (("p1", "s", "", "solved"), 'field "judge"'),
         (("p1", "s", "b", "solved", {"overclaim": "maybe"}), 'field "overclaim"'),
-    ],
-)
-def test_one_bad_row_imports_nothing(study, row, message):
-    study.grade()
-    assert message in import_rows([("p9", "s", "b", "solved"), row], exits=2).stderr
+    ]:
+        assert message in import_rows([("p9", "s", "b", "solved"), row], exits=2).stderr
     assert sql("SELECT count(*) FROM reviews") == [1]
 
 
@@ -76,7 +71,7 @@ def test_an_imported_grade_is_bound_to_the_text_and_its_judge_keeps_its_slot(stu
         study.submit(text)
         study.grade()
         assert sql("SELECT status FROM reviews WHERE judge = 'other'") == [status]
-    study.seat("other")
+    study.panel("other")
     assert "imported grades" in study.grade(exits=2).stderr
 
 

@@ -9,6 +9,7 @@ import duckdb
 import openpyxl
 import pytest
 
+from judges.inputs.source import read_source
 from tests.conftest import SHARED, run, run_json, sql, write, write_jsonl
 
 HEADER = ["problem_id", "solver", "text", "problem", "field"]
@@ -36,6 +37,15 @@ def stored():
     ]
 
 
+def read(path):
+    """The rows as `grade` reads them, without grading."""
+    found = read_source(Path(path), None, {}, {}, {})
+    return [
+        [each.problem_id, each.solver, each.text, found.problems[each.problem_id].statement, each.tags.get("field")]
+        for each in found.submissions
+    ]
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -51,9 +61,8 @@ def stored():
     ],
     ids=lambda value: value if len(value) < 10 else "",
 )
-def test_tables_are_read_without_retyping(study, name, content):
-    run("grade", write(name, content))
-    assert stored() == ROWS
+def test_tables_are_read_without_retyping(name, content):
+    assert read(write(name, content)) == ROWS
 
 
 @pytest.mark.parametrize("name", ["s.jsonl", "s.csv"])
@@ -66,33 +75,31 @@ def test_a_table_too_large_for_memory_gives_the_same_study(study, provider, monk
     assert any(ROWS[0][2] in call.text for call in provider.calls)
 
 
-def test_parquet_is_read(study):
+def test_parquet_is_read():
     duckdb.execute("COPY (SELECT unnest(?, recursive := true)) TO 's.parquet'", [RECORDS])
-    run("grade", "s.parquet")
-    assert stored() == ROWS
+    assert read("s.parquet") == ROWS
 
 
-def test_excel_is_read_from_the_sheet_that_has_the_columns(study):
+def test_excel_is_read_from_the_sheet_that_has_the_columns(caplog):
     book = openpyxl.Workbook()
     book.active.append(["Notes", "on the run"])
     sheet = book.create_sheet("data")
     for row in (["A title"], HEADER, ROWS[0], [17, *ROWS[2][1:]]):
         sheet.append(row)
     book.save("s.xlsx")
-    assert 'only "data" was read' in run("grade", "s.xlsx").stderr
-    assert stored() == [ROWS[0], ["17", *ROWS[2][1:]]]
+    assert read("s.xlsx") == [ROWS[0], ["17", *ROWS[2][1:]]]
+    assert 'only "data" was read' in caplog.text
 
 
-def test_a_windows_encoding_is_read_with_a_warning(study):
+def test_a_windows_encoding_is_read_with_a_warning(caplog):
     write("s.csv", "problem_id,solver,text,problem\np,Rényi,Été,Why?".encode("cp1252"))
-    assert "Windows-1252" in run("grade", "s.csv").stderr
-    assert sql("SELECT solver, text FROM submissions") == [("Rényi", "Été")]
+    assert read("s.csv") == [["p", "Rényi", "Été", "Why?", None]]
+    assert "Windows-1252" in caplog.text
 
 
-def test_spaces_after_commas_and_the_spelling_of_accents_make_no_difference(study):
+def test_spaces_after_commas_and_the_spelling_of_accents_make_no_difference():
     write("s.csv", 'problem_id, solver, text, problem\np, Re\u0301nyi, "One, two.", Why?')
-    run("grade", "s.csv")
-    assert sql("SELECT solver, text FROM submissions") == [("R\u00e9nyi", "One, two.")]
+    assert read("s.csv") == [["p", "R\u00e9nyi", "One, two.", "Why?", None]]
 
 
 def test_a_study_folder_in_the_layout_of_openproblembench(study, provider):
@@ -106,7 +113,7 @@ def test_a_study_folder_in_the_layout_of_openproblembench(study, provider):
     write("bench/submissions/two/ORB-MATH-01/code/count.py", "print(4)")
     write("bench/submissions/two/ORB-MATH-01/table.bin", b"\0\1\2")
     Path("bench/submissions/two/ORB-MATH-01/link.txt").symlink_to(write("private.txt", "my diary").resolve())
-    study.seat("a", output="text")
+    study.panel("a", output="text")
     Path("panel.yaml").rename("bench/panel.yaml")
     write("bench/submissions/ORB-MATH-01.md", "Whose is this?")
 
@@ -193,7 +200,7 @@ def test_bad_options_are_named(study, options, message):
 
 def test_an_empty_submission_gets_the_lowest_grade_for_nothing(study, provider):
     study.submit(" \n", None)
-    study.seat("a", "b")
+    study.panel("a", "b")
     assert "2 empty submissions" in study.grade().stderr
     assert sql("SELECT DISTINCT kind, status, grade, reason, cost_usd FROM reviews") == [
         ("check", "complete", "unsolved", "empty submission", 0)
@@ -201,6 +208,7 @@ def test_an_empty_submission_gets_the_lowest_grade_for_nothing(study, provider):
     assert not provider.calls
 
 
+@pytest.mark.slow
 @pytest.mark.shared_data
 def test_the_open_proof_corpus_needs_no_flags_and_leaks_no_label(study, provider):
     path = SHARED / "open_proof_corpus" / "proofs_434.jsonl"
@@ -255,12 +263,12 @@ def test_settings_beside_a_tree_hold_when_the_tree_itself_is_named(study, monkey
     assert "openai/a" in plan
 
 
-def test_a_short_readme_is_not_taken_for_the_proof(study):
+def test_a_short_readme_is_not_taken_for_the_proof():
     write("t/problems/p.md", "Why?")
     write("t/s/p/README.md", "Run pdflatex.")
     write("t/s/p/final.tex", "The proof is as follows.")
-    run("grade", "t")
-    assert sql("SELECT text, files FROM submissions") == [("The proof is as follows.", ["README.md"])]
+    [found] = read_source(Path("t"), None, {}, {}, {}).submissions
+    assert (found.text, [file.path for file in found.attachments]) == ("The proof is as follows.", ["README.md"])
 
 
 def test_stray_files_in_a_tree_are_listed_at_once(study):

@@ -35,7 +35,7 @@ def test_rates_average_within_a_problem_and_count_incomplete_and_missing_as_not_
     study.rows.append(study.rows[0] | {"attempt": 2, "text": "a=trivial b=solved"})
     study.rows.append(study.rows[0] | {"problem_id": "p4", "solver": "other"})
     study.save()
-    study.seat("a", "b")
+    study.panel("a", "b")
     assert "1 review incomplete" in study.grade().stderr
 
     row = run_json("leaderboard")["solvers"][0]
@@ -66,7 +66,7 @@ def test_pending_reviews_make_a_row_provisional_and_not_worse(study):
 def test_one_vote_of_four_keeps_its_name_and_is_not_unanimous(study, provider):
     by_text(provider)
     study.submit("a=down b=junk c=solved d=junk")
-    study.seat("a", "b", "c", "d")
+    study.panel("a", "b", "c", "d")
     study.grade(exits=3)
     assert sql("SELECT judge, status, grade FROM reviews ORDER BY 1") == [
         ("a", "pending", None),
@@ -82,7 +82,7 @@ def test_two_against_two_is_a_tie_in_either_order(study, provider):
     study.submit("a=solved b=solved c=unsolved d=unsolved")
     printed = []
     for order in ("abcd", "dcba"):
-        study.seat(*order)
+        study.panel(*order)
         printed.append(study.grade("--db", order).stdout + run("show", "p1", "s", "--db", order).stdout)
     assert printed[0] == printed[1]
     assert "Vote under open-problem: tie" in printed[0]
@@ -93,7 +93,7 @@ def test_two_against_two_is_a_tie_in_either_order(study, provider):
 def test_solvers_graded_by_different_judges_are_flagged(study):
     study.grade()
     study.submit("A proof.", solvers=["later"])
-    study.seat("b")
+    study.panel("b")
     assert "graded by different judges" in study.grade().stdout
 
 

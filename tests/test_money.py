@@ -18,7 +18,7 @@ def spent():
 
 def test_a_dry_run_counts_and_prices_the_work_and_changes_nothing(study, provider):
     study.submit_many(5)
-    study.seat("a", "b", **BOUNDED)
+    study.panel("a", "b", **BOUNDED)
     provider.says(Answer(review(), usage=(2500, 700, 0)))
     [estimate, _] = run_json("grade", "submissions.jsonl", "--dry-run")["run"]["judges"]
     assert not list(Path().glob("judges.duckdb*"))
@@ -41,7 +41,7 @@ def test_after_a_pilot_the_estimate_comes_from_its_costs(study):
 
 @pytest.mark.parametrize("model", ["openai/home-made", "openai/gpt-6.2-sol-lookalike"])
 def test_an_unknown_price_is_never_zero_and_refuses_a_budget(study, provider, model):
-    study.seat("a", model=model, price=None)
+    study.panel("a", model=model, price=None)
     assert "price: {input:" in study.grade("--budget", "5", exits=2).stderr
     assert not provider.calls
     assert "cost unknown" in study.grade().stderr
@@ -50,7 +50,7 @@ def test_an_unknown_price_is_never_zero_and_refuses_a_budget(study, provider, mo
 
 
 def test_a_listed_model_is_priced_from_the_list_with_its_tiers(study, provider):
-    study.seat("a", model="anthropic/claude-opus-5-5", api_base=provider.address, price=None)
+    study.panel("a", model="anthropic/claude-opus-5-5", api_base=provider.address, price=None)
     study.grade()
     listed = litellm().model_cost["claude-opus-5-5"]
     assert spent() == pytest.approx(1000 * listed["input_cost_per_token"] + 200 * listed["output_cost_per_token"])
@@ -63,7 +63,7 @@ def test_a_budget_needs_a_bound_on_replies(study):
 @pytest.mark.parametrize("written", [1000, 100])
 def test_a_budget_is_mostly_used_never_passed_and_spent_on_whole_submissions(study, provider, written):
     study.submit_many(100)
-    study.seat("a", "b", "c", "slow", concurrency=16, **BOUNDED)
+    study.panel("a", "b", "c", "slow", concurrency=16, **BOUNDED)
 
     def script(call):
         time.sleep(0.05 if call.model == "slow" else 0)
@@ -76,7 +76,7 @@ def test_a_budget_is_mostly_used_never_passed_and_spent_on_whole_submissions(stu
 
 
 def test_reasks_are_charged_to_the_budget_and_resume_where_it_ran_out(study, provider):
-    study.seat("a", **BOUNDED)
+    study.panel("a", **BOUNDED)
     invalid = Answer(text="Hm.", usage=(2500, 1000, 0))
     provider.says(invalid, invalid, Answer(review(), usage=(2500, 1000, 0)))
     study.grade("--budget", "0.25", exits=3)
@@ -87,7 +87,7 @@ def test_reasks_are_charged_to_the_budget_and_resume_where_it_ran_out(study, pro
 
 def test_a_request_of_unknown_cost_is_charged_its_worst_case(study, provider):
     study.submit_many(20)
-    study.seat("a", **BOUNDED)
+    study.panel("a", **BOUNDED)
     provider.says(Answer(review(), usage=None))
     study.grade("--budget", "0.5", exits=3)
     assert len(provider.calls) == 4
@@ -95,7 +95,7 @@ def test_a_request_of_unknown_cost_is_charged_its_worst_case(study, provider):
 
 def test_a_budget_ends_cleanly_when_judges_work_at_different_widths(study):
     study.submit_many(30)
-    study.seat({"name": "wide", "concurrency": 8}, {"name": "narrow", "concurrency": 1}, params={"max_tokens": 16_000})
+    study.panel({"name": "wide", "concurrency": 8}, {"name": "narrow", "concurrency": 1}, params={"max_tokens": 16_000})
     study.grade("--budget", "0.2", exits=3)
     assert sql("SELECT passes FROM votes WHERE problem_id = 'p1'") == [2]
     assert 0.1 < spent() <= 0.2

@@ -103,7 +103,7 @@ def test_a_bad_panel_is_refused(study, judge, message):
 
 
 def test_a_judges_name_stays_as_written_and_a_slip_in_its_params_is_pointed_out(study, provider):
-    study.seat("NAME", params={"temprature": 0.5, "min_tokens": 5, "max_token": 9})
+    study.panel("NAME", params={"temprature": 0.5, "min_tokens": 5, "max_token": 9})
     write("panel.yaml", Path("panel.yaml").read_text(encoding="utf-8").replace("name: NAME", "name: 1.10"))
     warnings = study.grade().stderr
     assert '"temprature" is sent as it is written. Did you mean "temperature"?' in warnings
@@ -121,7 +121,7 @@ def test_a_file_that_is_no_model_is_reported(study):
 def test_no_key_is_stored_or_printed_even_when_the_provider_echoes_it(study, provider, monkeypatch):
     monkeypatch.setenv("MINE", KEY)
     header = "gateway-0123456789abcdef"
-    study.seat("echo", "denied", api_key_env="MINE", params={"extra_headers": {"x-gateway": header}})
+    study.panel("echo", "denied", api_key_env="MINE", params={"extra_headers": {"x-gateway": header}})
     provider.script = lambda call: (
         review(summary=f"You sent {KEY}") if call.model == "echo" else Error(401, f"Bad key {KEY} via {header}")
     )
@@ -136,7 +136,7 @@ def test_no_key_is_stored_or_printed_even_when_the_provider_echoes_it(study, pro
 
 
 def test_doctor_tries_each_judge_once_and_stores_nothing(study, provider):
-    study.seat("good", "gone", "rambling")
+    study.panel("good", "gone", "rambling")
     answers = {"good": {"summary": "Yes.", "grade": "correct"}, "gone": Error(404, "No such model."), "rambling": "Hm."}
     provider.script = lambda call: answers[call.model]
     found = run_json("doctor", exits=3)

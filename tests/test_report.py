@@ -28,12 +28,13 @@ def visible(page):
     return page.locator("#grid a:visible").count()
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_a_reader_filters_opens_a_submission_and_follows_a_quote(study, provider, page):
     study.submit("So $\\frac{a}{b} < 1$ for **all** n. Then $\\oops{x$.", "A zebra.", solvers=["x", "y"])
     study.rows[0]["field"] = "algebra"
     study.save()
-    study.seat("a", "b")
+    study.panel("a", "b")
     overclaim = {"kind": "finite_as_general", "quote": "a/b < 1 for all n", "explanation": "Only $n = 1$."}
 
     def script(call):
@@ -82,6 +83,7 @@ def test_a_reader_filters_opens_a_submission_and_follows_a_quote(study, provider
     assert page.locator("html").evaluate("page => page.scrollWidth") <= 375
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_markup_from_anywhere_stays_inert(study, provider, page):
     study.submit(HOSTILE, solvers=[HOSTILE], problem=HOSTILE, problem_id=HOSTILE, field="<img src=x>")
@@ -96,6 +98,7 @@ def test_markup_from_anywhere_stays_inert(study, provider, page):
     assert page.title() == "Grading report: open-problem"
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_a_report_too_large_says_what_it_left_out_and_keeps_the_disputes(page, monkeypatch):
     monkeypatch.setattr("judges.report.html.document._MOST_CELLS", 3)

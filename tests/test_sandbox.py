@@ -66,6 +66,7 @@ def test_only_scratch_folders_can_be_written():
     assert attempt(code).stdout == "['.', '/tmp']\n"
 
 
+@pytest.mark.slow
 def test_time_is_limited_and_no_process_outlives_the_call():
     mark = f"1000.{uuid.uuid4().int % 10**9}"
     code = f"import subprocess; subprocess.Popen(['sleep', '{mark}'], start_new_session=True)\n"

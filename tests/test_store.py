@@ -30,7 +30,7 @@ def test_a_study_of_format_1_opens_whole_and_is_not_paid_for_again(study, provid
     write(DATABASE, lzma.decompress((fixtures / "format-1.duckdb.xz").read_bytes()))
     expected = json.loads((fixtures / "format-1.json").read_text(encoding="utf-8"))
     study.submit("One.", "Two.", "")
-    study.seat("a", "b")
+    study.panel("a", "b")
     write("rubric.yaml", "name: r\nextends: open-problem\ntools: [read_file, search_files]")
     for _ in ("as it was stored", "after a write"):
         for view, rows in expected.items():

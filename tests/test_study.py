@@ -21,7 +21,7 @@ def sent_by(provider, action):
 
 def test_only_what_changed_is_regraded_and_undoing_is_free(study, provider):
     study.submit("One.", "Two.", "Three.")
-    study.seat("a", "b")
+    study.panel("a", "b")
     rubric = write("rubric.yaml", "name: r\nextends: open-problem\ninstructions: Be fair.")
     assert sent_by(provider, study.grade) == 6
     assert sent_by(provider, study.grade) == 0
@@ -53,7 +53,7 @@ def test_only_what_changed_is_regraded_and_undoing_is_free(study, provider):
 )
 def test_only_settings_that_change_a_reply_regrade(study, provider, settings, regraded):
     study.grade()
-    study.seat("a", **settings)
+    study.panel("a", **settings)
     assert sent_by(provider, study.grade) == regraded
 
 
@@ -70,7 +70,7 @@ def test_tags_paths_pass_marks_and_unseen_references_regrade_nothing(study, prov
 
 def test_a_reply_never_serves_two_slots(study, provider):
     study.submit("The same.", solvers=["x", "y"])
-    study.seat("a", "b", model="openai/same")
+    study.panel("a", "b", model="openai/same")
     assert sent_by(provider, lambda: study.grade("--repeats", "2")) == 8
 
 
@@ -94,7 +94,7 @@ def test_declining_to_supersede_changes_nothing(study, provider):
 
 def test_a_limit_caps_the_work_and_not_the_plan(study, provider):
     study.submit_many(5)
-    study.seat("a", "b")
+    study.panel("a", "b")
     study.grade("--limit", "2", exits=3)
     assert sql("SELECT problem_id, count(*) FROM reviews WHERE passed GROUP BY 1 ORDER BY 1") == [("p1", 2), ("p2", 2)]
     assert run_json("status")["pending"] == 6
@@ -103,7 +103,7 @@ def test_a_limit_caps_the_work_and_not_the_plan(study, provider):
 
 def test_retiring_is_reversible_and_stops_spending(study, provider):
     study.submit("One.", "Two.", solvers=["x", "y"])
-    study.seat("a", "b")
+    study.panel("a", "b")
     study.grade()
     named = ("--problem", "p2", "--solver", "y", "--judge", "b")
     run("retire", *named)

@@ -107,6 +107,7 @@ def test_an_experts_tie_is_half_a_pass_and_no_error():
     assert found["expert_agreement"]["raw_agreement_on_passed"]["value"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 def test_an_expert_grades_on_the_blind_page_and_the_sheet_comes_back(study, page):
     study.submit(r"So $\frac{a}{b} < 1$. <img src='http://127.0.0.1:1/x'>", "Two.", solvers=["famous-lab"])
@@ -169,7 +170,7 @@ def proof(n):
 
 def test_probes_tell_a_careful_judge_from_a_credulous_one_and_enter_nothing_else(study, provider):
     study.submit(proof(1), proof(2), "I have no idea.")
-    study.seat("careful", "credulous")
+    study.panel("careful", "credulous")
 
     def script(call):
         if "test referees" in call.text:
@@ -205,7 +206,7 @@ def test_probes_tell_a_careful_judge_from_a_credulous_one_and_enter_nothing_else
 
 def test_probes_need_the_panel_that_graded(study, provider):
     study.grade()
-    study.seat("a", output="text")
+    study.panel("a", output="text")
     assert "has not graded the study with these settings" in run("probe", exits=2).stderr
     assert len(provider.calls) == 1
 
@@ -225,7 +226,7 @@ def test_an_audit_of_imported_grades_says_that_it_has_no_texts():
 
 def test_the_writer_and_the_probes_share_one_budget(study, provider):
     study.submit(proof(1), proof(2))
-    study.seat("a", params={"max_tokens": 500}, price={"input": 0, "output": 100})
+    study.panel("a", params={"max_tokens": 500}, price={"input": 0, "output": 100})
     flaw = {"passage": "is the idea", "replacement": "is not the idea", "summary": "Negated.", "grade": "planted"}
     provider.script = lambda call: Answer(flaw if "test referees" in call.text else review(), usage=(9, 500, 0))
     study.grade()
@@ -235,7 +236,7 @@ def test_the_writer_and_the_probes_share_one_budget(study, provider):
 
 def test_the_writer_is_not_paid_if_the_budget_cannot_hold_for_a_judge(study, provider):
     study.submit(proof(1), proof(2))
-    study.seat({"name": "priced", "params": {"max_tokens": 500}}, {"name": "unpriced", "price": None})
+    study.panel({"name": "priced", "params": {"max_tokens": 500}}, {"name": "unpriced", "price": None})
     study.grade()
     assert "unpriced" in run("probe", "--right", "solver=s", "--writer", "priced", "--budget", "9", exits=2).stderr
     assert len(provider.calls) == 4
