@@ -2,8 +2,10 @@
 
 import asyncio
 import csv
+import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -147,3 +149,19 @@ def test_a_terminal_is_asked_before_paid_reviews_are_superseded(study, provider,
     assert b"Supersede 1 paid review?" in shown
     assert len(provider.calls) == requests
     assert sql("SELECT status FROM reviews") == ["complete"]
+
+
+def test_python_shows_progress_unless_told_not_to(study, capsys):
+    judges.grade("submissions.jsonl", progress=False)
+    assert capsys.readouterr() == ("", "")
+    judges.grade("submissions.jsonl", repeats=2)
+    assert "a: 1/1" in capsys.readouterr().err
+
+
+def test_every_class_that_a_public_function_returns_is_public():
+    members = [getattr(judges, name) for name in judges.__all__]
+    members += [member for name, member in vars(judges.Results).items() if not name.startswith("_")]
+    returned = " ".join(str(each.__annotations__.get("return")) for each in members if inspect.isfunction(each))
+    ours = set(re.findall(r"judges\.[\w.]+\.(\w+)", returned)) | set(re.findall(r"(?<![\w.])[A-Z]\w+", returned))
+    assert {"Results", "Leaderboard", "AuditPacket"} <= ours <= {*judges.__all__, "None"}
+    assert (judges.Dossier, judges.Packet) == (judges.ProblemReviews, judges.AuditPacket)

@@ -7,6 +7,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -83,3 +85,16 @@ def test_only_the_sandbox_uses_what_windows_lacks(tmp_path, monkeypatch):
     found = call(sys.executable, "-m", "mypy", *options, exits=1)
     lacking = re.findall(r"^(\S+):\d+: error: Module .*has no attribute", found, re.MULTILINE)
     assert {Path(name).parts[1] for name in lacking} == {"sandbox"}
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    required = chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {re.match(r"[\w-]+", each)[0] for each in required}
+    sources = [path for path in (ROOT / "judges").rglob("*.py") if path.parent.name != "programs"]
+    statement = re.compile(r"^ *(?:import (\w+)(?:[.\w]*| as \w+)|from (\w+)[.\w]* import .*)$", re.M)
+    imported = {"".join(found) for path in sources for found in statement.findall(path.read_text(encoding="utf-8"))}
+    named = {"yaml": "pyyaml", "markdown_it": "markdown-it-py", "vl_convert": "vl-convert-python"}
+    libraries = {named.get(name, name.replace("_", "-")) for name in imported - sys.stdlib_module_names - {"judges"}}
+    assert "aiohttp" in libraries
+    assert libraries - declared == set()

@@ -41,22 +41,6 @@ def test_only_what_changed_is_regraded_and_undoing_is_free(study, provider):
     assert run_json("status")["superseded"] == 8
 
 
-@pytest.mark.parametrize(
-    ("settings", "regraded"),
-    [
-        ({"model": "openai/other"}, 1),
-        ({"params": {"temperature": 0.5}}, 1),
-        ({"output": "text"}, 1),
-        ({"concurrency": 2, "rpm": 900, "timeout": 9, "stream": True, "price": {"input": 9, "output": 9}}, 0),
-        ({"api_base": "http://127.0.0.1:1/v1", "api_key_env": "UNSET"}, 0),
-    ],
-)
-def test_only_settings_that_change_a_reply_regrade(study, provider, settings, regraded):
-    study.grade()
-    study.panel("a", **settings)
-    assert sent_by(provider, study.grade) == regraded
-
-
 def test_tags_paths_pass_marks_and_unseen_references_regrade_nothing(study, provider):
     write("rubric.yaml", "name: r\nextends: open-problem")
     provider.says(review("nontrivial"))

@@ -70,9 +70,13 @@ class ReplyReader:
     def _cost(self, usage: Usage, reported: Json, listed_cost: float | None) -> float | None:
         """By the panel's price; else what OpenRouter billed; else by litellm's list."""
         if self._judge.price or self._judge.is_local:
-            return self._info.cost(usage)
-        billed = reported.get("cost") if self._judge.model.startswith("openrouter/") else None
-        cost = billed or (self._info.price and listed_cost) or self._info.cost(usage)
+            billed = listed_cost = None
+        else:
+            billed = reported.get("cost") if self._judge.model.startswith("openrouter/") else None
+        try:
+            cost = billed or (self._info.price and listed_cost) or self._info.cost(usage)
+        except _MALFORMED:
+            return None
         return cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None
 
     def _storable(self, text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import filelock
 import platformdirs
-from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_exponential
+from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, stop_after_delay, wait_exponential
 
 from judges.core.errors import InputError, PendingError
 from judges.core.panel import LOCAL
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 FIRST_WAIT = 2.0  # seconds before the second try; it doubles
 _TRIES = 3
+_RETRY_WITHIN = 20  # seconds; a slower failure is a lost connection, which the hub's client has itself retried
 _PREFERRED = ("q4_k_m", "q8_0", "")
 
 
@@ -46,7 +47,7 @@ def gguf_file(model: str) -> Path:
     path = folder / f"{re.sub('[/:]', '--', name)}.gguf"
     retrying = Retrying(
         retry=retry_if_not_exception_type(InputError),
-        stop=stop_after_attempt(_TRIES),
+        stop=stop_after_attempt(_TRIES) | stop_after_delay(_RETRY_WITHIN),
         wait=wait_exponential(FIRST_WAIT),
         reraise=True,
     )
@@ -68,12 +69,12 @@ def gguf_file(model: str) -> Path:
 
 
 def _fetch(name: str, target: Path) -> None:
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import HfApi, hf_hub_download
 
     repository, _, variant = name.partition(":")
     target.unlink(missing_ok=True)
     try:
-        files = list_repo_files(repository)
+        files = HfApi().list_repo_files(repository)
     except Exception:
         # Hubs and mirrors sometimes fail to list files that they do serve. Only a GGUF file's name cannot be guessed.
         if variant or "gguf" in repository.lower():
@@ -98,9 +99,8 @@ def _fetch_and_convert(repository: str, files: list[str], target: Path) -> None:
 
     download = partial(hf_hub_download, repository)
     settings = [download(file) for file in ("config.json", "tokenizer.json") if file in files or not files]
-    folder = (
-        Path(settings[0]).parent if settings else target.parent
-    )  # The hub's cache keeps a repository's files together.
+    # The hub's cache keeps a repository's files together.
+    folder = Path(settings[0]).parent if settings else target.parent
     require_convertible(repository, folder)  # Before gigabytes are fetched.
     has_template = "chat_template" in json.loads(Path(download("tokenizer_config.json")).read_text(encoding="utf-8"))
     if "chat_template.jinja" in files or not (files or has_template):
