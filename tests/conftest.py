@@ -1,3 +1,4 @@
+import functools
 import gc
 import json
 import os
@@ -6,16 +7,19 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
 from hypothesis import settings
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from judges.cli import app
-from judges.providers import client
+from judges.providers import client, rate_limit
 from judges.sandbox import python
-from judges.store import snapshot, writer
+from judges.store import schema, snapshot, writer
+from judges.store.journal import journal_path
 from tests.loop import PRICE, Loop
 from tests.provider import Provider
 
@@ -45,6 +49,20 @@ _REQUIREMENTS = {
 }
 
 
+_create_database, _blank_databases = writer.Writer._create, {}
+
+
+def _create_quickly(self):
+    """Making the views takes longer than most tests, so each new study starts as a copy of the first."""
+    if journal_path(self.path).exists() or schema.latest_format() not in _blank_databases:
+        is_blank = not journal_path(self.path).exists()
+        _create_database(self)
+        if is_blank:
+            _blank_databases[schema.latest_format()] = self.path.read_bytes()
+    else:
+        self.path.write_bytes(_blank_databases[schema.latest_format()])
+
+
 def pytest_collection_finish():
     """Collect garbage as seldom as the command does, and never look through the libraries' objects."""
     gc.set_threshold(50_000, 20, 100)
@@ -53,7 +71,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def _isolated(request, tmp_path, monkeypatch):
-    """No test sees the developer's keys or leaves files behind, and none waits to retry or for a reader to leave."""
+    """No test sees the developer's keys or leaves files behind, and none sits out the pauses of a real run."""
     if request.node.get_closest_marker("shared_data") and not SHARED.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     for marker, fault in _REQUIREMENTS.items():
@@ -63,8 +81,12 @@ def _isolated(request, tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(rate_limit, "_STAGGER", 0.001)
+    monkeypatch.setattr(writer, "_GATHER_SECONDS", 0)
     monkeypatch.setattr(writer, "_WAIT_FOR_READERS", 0)
     monkeypatch.setattr(snapshot, "_WAIT_BEFORE_COPYING", 0)
+    if request.module.__name__ not in ("tests.test_store", "tests.test_crashes"):
+        monkeypatch.setattr(writer.Writer, "_create", _create_quickly)
     monkeypatch.setattr(python, "fault", _sandbox_fault)
 
 
@@ -121,9 +143,13 @@ def import_rows(rows, *options, name="grades.jsonl", exits=0):
     return run("import", write_jsonl(name, records), *options, exits=exits)
 
 
+_built_once = functools.cache(get_command)
+
+
 def run(*arguments, exits=0):
     """Run the command in this process, and check its exit status."""
-    result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+    with mock.patch("typer.testing._get_command", _built_once):
+        result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
     assert result.exit_code == exits, result.output
     return result
 

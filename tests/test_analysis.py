@@ -141,6 +141,7 @@ def test_two_rubrics_are_graded_interleaved_and_compared(study, provider):
     assert "could detect" in run("ab", "open-problem", "open-problem-strict").stdout
 
 
+@pytest.mark.slow
 def test_every_result_is_a_table_a_frame_and_a_chart(tmp_path):
     rows = grid("50%_$x", a="4210", b="42?1") + grid("<y>|", a="0014", b="1014")
     import_rows(rows)

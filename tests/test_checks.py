@@ -89,6 +89,7 @@ def test_digits_are_compared_by_relative_error(value, expected, matches):
     assert (digits_matched([value, "0"], expected) >= digits_required(expected)) == matches
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_the_computed_example_in_all_three_modes(study, provider):
     provider.script = lambda call: (

@@ -40,6 +40,7 @@ def paid_twice(provider):
     return requests.total() - len(requests)
 
 
+@pytest.mark.slow
 def test_during_a_run_and_after_kill_9(study, provider):
     study.submit_many(30)
     study.panel("a", concurrency=4)

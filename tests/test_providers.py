@@ -159,6 +159,7 @@ def test_a_judge_that_cannot_work_stops_with_one_message_and_the_others_finish(s
     assert max(sum(call.model == name for call in provider.calls) for name in errors) <= 5
 
 
+@pytest.mark.slow
 def test_a_dead_endpoint_is_given_up_on_with_advice(study):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -180,6 +180,7 @@ def test_a_grade_that_is_spelt_anew_keeps_its_place_and_one_with_no_place_is_an_
     assert "is not on the scale" in run("leaderboard", exits=3).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_check_that_ran_out_of_memory_runs_again_with_more_and_no_judge_is_paid_twice(study, provider):
     value = {"id": "p1", "prompt": "?", "evaluation_mode": "ground_truth_computable", "numeric_value": "2"}

@@ -90,6 +90,7 @@ def test_the_stopped_review_resumes_at_its_turn_and_nothing_else_is_paid_for_aga
     assert (len(provider.calls), sql("SELECT count(*) FROM review_history")) == (1, history)
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_the_public_surface_has_lost_nothing(release):
     keys = {f"json {key}" for job in pinned.JOBS for key in pinned.json_keys(run_json(*job), job[0])}

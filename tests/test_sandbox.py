@@ -19,6 +19,7 @@ def attempt(code, files=None, **limits):
     return run_python(code, files or {}, Limits(**limits))
 
 
+@pytest.mark.slow
 def test_the_mathematics_packages_and_the_submissions_own_modules_load():
     code = "import sympy, mpmath, numpy, scipy.linalg, networkx, lib.mine; print(sympy.factorint(lib.mine.N))"
     assert attempt(code, {"lib/mine.py": b"N = 289"}).stdout == "{17: 2}\n"

@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from unittest import mock
 
 import krippendorff
 import numpy as np
@@ -89,7 +90,9 @@ def test_fractions_give_the_share_of_all_sign_flips(twelfths):
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
 @settings(max_examples=15)
 def test_holm_is_statsmodels(p_values):
-    assert holm([*p_values, None]) == pytest.approx([*multipletests(p_values, method="holm")[1], None])
+    with mock.patch("gc.collect"):  # statsmodels calls it each time, which takes half a second here.
+        expected = multipletests(p_values, method="holm")[1]
+    assert holm([*p_values, None]) == pytest.approx([*expected, None])
 
 
 def test_the_corrected_rate_is_unbiased_over_all_possible_audits():

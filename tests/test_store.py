@@ -24,6 +24,7 @@ def test_after_a_clean_end_the_file_is_complete_by_itself(study):
         assert connection.sql("SELECT grade FROM reviews").fetchall() == [("solved",)]
 
 
+@pytest.mark.slow
 def test_a_study_of_format_1_opens_whole_and_is_not_paid_for_again(study, provider):
     """The fixture was made by a scripted judge. It must never be made again."""
     fixtures = Path(__file__).parent / "fixtures"

@@ -190,7 +190,7 @@ def retired(snapshot: Snapshot) -> dict[str, set[str]]:
 
 def imported_slots(snapshot: Snapshot, judges: list[str]) -> set[Slot]:
     query = f"SELECT {SLOT} FROM _now.imports WHERE list_contains(?, judge)"
-    return set(map(Slot._make, snapshot.tuples(query, [judges])))
+    return set(map(Slot._make, snapshot.tuples(query, [judges]))) if has_rows(snapshot, "imports") else set()
 
 
 def attached_imports(snapshot: Snapshot) -> dict[str, set[int]]:
@@ -216,6 +216,8 @@ def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
         if turn <= len(answers) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
             reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
             answers[turn - 1 :] = [reply or Failure(kind=outcome, detail=error)]
+    if not found:
+        return {}
     for *slot, key, round_, turn, position, output, ran_code, span in snapshot.tuples(
         f"SELECT {SLOT}, content_key, round, turn, position, output, ran_code, span FROM _log.tool_results "
         f"{unfinished} ORDER BY seq"
