@@ -5,7 +5,7 @@ hosted:
   params: {max_tokens: 32000}
 
 # Families in order of preference. Each takes its first route for which a key is set. A family's
-# first model is its seat; the others fill seats when fewer than four families can be reached.
+# first model joins the panel; the others fill it up when fewer than four families can be reached.
 # A test checks every name against litellm's list of models.
 families:
   OpenAI:
@@ -43,7 +43,7 @@ families:
       models: [mistral/mistral-large-4, mistral/mistral-medium-latest, mistral/mistral-small-latest]
 
 # With no key at all. These show how the tool works; they are far too small to judge mathematics.
-# Three seats have the smaller model, which takes a third as long, so that two cores finish together.
+# Three judges have the smaller model, which takes a third as long, so that two cores finish together.
 embedded:
   - name: smol-360m
     model: local/HuggingFaceTB/SmolLM2-360M-Instruct

@@ -29,7 +29,7 @@ def test_every_default_model_is_in_litellms_list_with_tools_and_a_price():
             assert entry["input_cost_per_token"] > 0, model
 
 
-def test_one_openrouter_key_seats_four_families(study, monkeypatch):
+def test_one_openrouter_key_reaches_four_families(study, monkeypatch):
     monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
     models, result = default_models()
     assert [model.split("/")[:2] for model in models] == [

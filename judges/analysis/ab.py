@@ -198,7 +198,7 @@ def _accuracy(a: _Side, b: _Side, problem: Codes) -> Change | None:
 
 
 def _mean_change(a: Floats, b: Floats, problem: Codes, *, padded: bool, weights: Floats | None = None) -> Change:
-    """`padded` adds half an imaginary item for each direction in which a share could change."""
+    """With `padded`, the interval allows for changes that the sample happened not to show (see `stats.bootstrap`)."""
     shared = ~np.isnan(a + b)
     rows = shared.any(axis=1)
     if not rows.any():

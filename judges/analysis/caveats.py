@@ -17,10 +17,10 @@ def panel_caveats(models: Mapping[str, str | None]) -> Iterator[str]:
             f"Toy judges: {listed(toys)}. Models this small are not trustworthy judges. "
             "They show how the tool works; do not draw conclusions from their grades."
         )
-    seats = defaultdict(list)
+    judges_by_model = defaultdict(list)
     for judge, model in models.items():
-        seats[model].append(judge)
-    for model, judges in seats.items():
+        judges_by_model[model].append(judge)
+    for model, judges in judges_by_model.items():
         if model and len(judges) > 1:
             yield f"{listed(judges)} share weights ({model.removeprefix(LOCAL)}), so they share errors."
 
@@ -30,8 +30,8 @@ def filter_caveats(filters: Sequence[str]) -> Iterator[str]:
         yield f"These figures cover only {' and '.join(filters)}."
 
 
-def uneven_panel_caveats(judges_of: Mapping[str, Collection[str]], seats: int) -> Iterator[str]:
+def uneven_panel_caveats(judges_of: Mapping[str, Collection[str]], panel_size: int) -> Iterator[str]:
     """`judges_of` gives, for each solver, the judges that have graded it."""
     if len({tuple(judges) for judges in judges_of.values() if judges}) > 1:
-        fewer = [solver for solver, judges in judges_of.items() if len(judges) < seats]
+        fewer = [solver for solver, judges in judges_of.items() if len(judges) < panel_size]
         yield f"Solvers were graded by different judges, so their rates do not compare. Lacking some: {listed(fewer)}."

@@ -17,7 +17,7 @@ RANDOM, EVERYTHING, NOT_RANDOM = "random audit", "every submission", "not a rand
 
 @dataclass(frozen=True)
 class ExpertLabels:
-    """One element for each submission of the study; NaN where no expert graded it or it is out of selection."""
+    """One element for each submission of the study; NaN where no expert graded it or it is not selected."""
 
     passed: Floats
     """The experts' majority: 1, 0, or ½ for a tie."""

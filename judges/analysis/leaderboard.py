@@ -40,7 +40,7 @@ class SolverRow:
     """The rate that the experts would give, where an audit allows it."""
     by_judge: dict[str, float | None]
     passed_by_judge: dict[str, float]
-    """In problems; attempts and repeats make fractions."""
+    """How many problems each judge passed. Attempts and repeats are averaged, so it can be a fraction."""
     shares: dict[str, float | None]
     """Of each grade, of `incomplete` and of `missing`. They add up to 1."""
     outcomes: dict[str, float | None]
@@ -50,9 +50,9 @@ class SolverRow:
     substantive_among_unsolved: Share | None
     overclaims: dict[str, int]
     overclaim_rate: Share | None
-    """Detected, among the reviews that determined it."""
+    """The share of reviews that found an overclaim, among those that said yes or no."""
     overclaim_coverage: float | None
-    """The share of settled reviews that determined it."""
+    """The share of settled reviews that said yes or no about overclaiming."""
     attempted_rate: float | None
     score: Estimate | None
     solver_usage: dict[str, float]
@@ -138,7 +138,7 @@ def leaderboard(selection: Selection, interval: str = "padded") -> Leaderboard:
         raise InputError(f'--interval takes padded or wald, not "{interval}".')
     experts = ExpertLabels.of(selection) if selection.grades.experts else None
     rates = {each.name: each for each in solver_rates(selection)}
-    rows = sorted((solver_row(each, experts, wald=interval == "wald") for each in rates.values()), key=_standing)
+    rows = sorted((solver_row(each, experts, wald=interval == "wald") for each in rates.values()), key=_rank_key)
     if selection.grades.rubric.headline == "score":
         rows.sort(key=lambda row: -((row.score and row.score.value) or 0))
     neighbours = []
@@ -171,8 +171,8 @@ def _places(rows: list[SolverRow], without: str) -> dict[str, int]:
     return {solver: ranked.index(mean) + 1 for solver, mean in means.items()}
 
 
-def _standing(row: SolverRow) -> tuple[float, ...]:
-    """By rate; equal rates by the shares of the grades from the best down."""
+def _rank_key(row: SolverRow) -> tuple[float, ...]:
+    """The sort key: the rate, and for equal rates the share of each grade, from the best down."""
     rate = -1 if row.rate.value is None else row.rate.value
     return tuple(-round(figure, 12) for figure in (rate, *(row.shares[grade] or 0 for grade in reversed(row.counts))))
 
@@ -308,7 +308,7 @@ _FAMILIES = {
 
 
 def family(name: str) -> str | None:
-    """Guessed from a model's name, without the provider that serves it."""
+    """A model's family, guessed from its name and not from the provider that serves it."""
     model = name.lower().rpartition("/")[2]
     found = {
         key: match.start()

@@ -60,7 +60,7 @@ class Paired:
     b: Floats
     judges: list[str]
     problem: Codes
-    """Of each row."""
+    """The problem of each row."""
 
     @property
     def unit(self) -> float:
@@ -81,7 +81,7 @@ class Paired:
         )
 
     def differences(self) -> Floats:
-        """The panel's, for each problem that has a pair. Problems are the independent units; reviews are not."""
+        """The panel's A − B for each problem that has a pair. Problems are the independent units; reviews are not."""
         return self._per_problem(mean_of_known(self.a - self.b, axis=1))
 
     def _judge(self, column: int) -> JudgePairs:

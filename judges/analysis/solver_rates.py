@@ -76,7 +76,7 @@ class SolverRates:
         # Each judge weighs the same however little it saw, so one that saw little makes the sample small.
         size = min(len(known), np.count_nonzero(reviewed) ** 2 / (1 / reviewed[reviewed > 0]).sum())
         centred = known - known.mean() + bounds[0] + (value - bounds[0]) / self.attempted_share
-        # While some problems await review, the missing ones keep their share, not their number.
+        # While reviews are pending, missing problems are scaled down so that they keep their share of the rate.
         weights = np.append(np.full(len(known), size / len(known)), size * (1 / self.attempted_share - 1))
         spread = padded_mean(np.append(centred, bounds[0]), bounds=bounds, weights=weights)
         return replace(spread, value=value, low=min(value, spread.low or 0), high=max(value, spread.high or 0))

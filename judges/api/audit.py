@@ -25,11 +25,14 @@ _SHEET, _PAGE = "sheet.csv", "audit.html"
 
 @dataclass(frozen=True)
 class AuditPacket:
+    """What `Results.audit` wrote: a sheet to fill in, and a page on which experts can read and grade."""
+
     sheet: Path
     page: Path
     items: list[str]
-    """Those that await a grade, from this draw and from earlier ones."""
+    """The names of the items that await a grade, from this draw and from earlier ones."""
     drawn: int
+    """How many submissions this call added."""
 
 
 def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: int, disputed: bool) -> AuditPacket:

@@ -71,7 +71,11 @@ _LONGEST_WAIT = 120  # seconds
 async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> DoctorReport:
     """Try each judge with one small request, in its own output mode, and test the sandbox and the extras.
 
-    `panel` is a panel file or a study folder. Nothing is stored.
+    Nothing is stored, and a judge that fails raises nothing: see the report's `ok`.
+
+    Args:
+        panel: A panel file, or a study folder that has one. By default, the panel that `grade` would use.
+        db: The study's database, if it has a default panel to try.
     """
     with snapshot.read_state(database_path(db)) as study:
         earlier = state.default_judges(study)

@@ -34,9 +34,22 @@ def import_grades(
     problems: PathLike | None = None,
     db: PathLike = DEFAULT_DB,
 ) -> Results:
-    """Add a table of grades to a study, which is made if need be. The arguments are those of `judges import`.
+    """Add a table of grades to a study, which is made if need be.
 
-    Importing a slot again supersedes it. Bad input raises `InputError`, and then nothing is imported.
+    A grade for the same submission, judge and repeat replaces the one imported before.
+
+    Args:
+        file: A table with a row for each grade, or with `judge_columns` a row for each submission.
+        rubric: The name or file of the rubric whose scale the grades are on. By default `open-problem`.
+        expert: These are experts' grades, which calibrate the panel and are no part of it.
+        judge_columns: The columns that each hold one judge's grades.
+        columns: Which column holds a field, as in `{"problem_id": "id"}`.
+        solver: The solver, if the table has no column for it.
+        problems: A table or folder of problems, for their statements and tags.
+        db: The study's database.
+
+    Raises:
+        InputError: For bad input. Nothing is imported then.
     """
     path, database = Path(file), database_path(db)
     with Writer(database) as writer:
@@ -99,7 +112,7 @@ def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[R
 
 
 def _check(found: GradeFile, held: ImportTarget, rubric: Rubric, *, is_expert: bool) -> None:
-    # Beside a panel's grades, a slip in an expert's id must not add a problem or a solver.
+    # Beside a panel's grades, a typo in an expert's file must not add a problem or a solver.
     must_be_known = is_expert and not all(held.is_expert.values())
     for grade, row in zip(found.grades, found.rows, strict=True):
         if held.is_expert.get(grade.judge, is_expert) != is_expert:

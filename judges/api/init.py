@@ -16,7 +16,11 @@ from judges.inputs.panels import default_panel
 def init(folder: PathLike) -> Path:
     """Write the example's problems and submissions, a panel for the keys that are set, and a rubric.
 
-    Raises `InputError` rather than overwrite anything.
+    Args:
+        folder: Where to write them. It is made if need be, and is returned.
+
+    Raises:
+        InputError: If anything would be overwritten.
     """
     folder, data = Path(folder), bundled.ROOT / "data"
     names = ("problems", "submissions", "panel.yaml", "rubric.yaml")
@@ -28,8 +32,8 @@ def init(folder: PathLike) -> Path:
         for name in ("problems", "submissions"):
             shutil.copytree(data / "example" / name, folder / name, copy_function=shutil.copyfile)
         shutil.copyfile(data / "starter" / "rubric.yaml", folder / "rubric.yaml")
-        seats = yaml.safe_dump(judges, sort_keys=False, default_flow_style=None).rstrip()
-        (folder / "panel.yaml").write_text(panel.render(judges=seats) + "\n", encoding="utf-8")
+        entries = yaml.safe_dump(judges, sort_keys=False, default_flow_style=None).rstrip()
+        (folder / "panel.yaml").write_text(panel.render(judges=entries) + "\n", encoding="utf-8")
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}).") from None
     return folder

@@ -47,14 +47,16 @@ class SelectionOptions(TypedDict, total=False):
 
 
 def open(db: PathLike = DEFAULT_DB) -> "Results":
-    """Open a study. Raises `InputError` if there is none, or if the file is not one that this version reads."""
+    """Open the study in the file `db`. Raises `InputError` if there is none, or if this version cannot read it."""
     results = Results(database_path(db))
     snapshot.check(results.path)
     return results
 
 
 class Results:
-    """Every method reads the study afresh and keeps no lock, so it also works while a grader runs.
+    """A study, as `judges.open` and `judges.grade` return it.
+
+    Every method reads the study afresh and keeps no lock, so it also works while `grade` is running.
 
     The analyses share their options: `where={"tag": "value"}` narrows, `by="tag"` groups, `judges` picks
     judges, and `at` is the lowest grade that passes. `rubric` is needed only if the study has several.
@@ -72,13 +74,21 @@ class Results:
     def leaderboard(
         self, *, interval: str = "padded", rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
     ) -> Leaderboard:
-        """Each solver's rate of passes with its interval, and how firm the ranking is."""
+        """Each solver's rate of passes with its interval, and how firm the ranking is.
+
+        Args:
+            interval: `padded`, which holds up near 0 and 1, or `wald` to compare with MathArena.
+        """
         return self._analyse(lambda part: leaderboard(part, interval), rubric, selection)
 
     def agreement(
         self, on: str = "grade", *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
     ) -> Agreement:
-        """How far the judges agree on the `grade`, on `passed` or on `overclaim`."""
+        """How far the judges agree with one another, and with themselves.
+
+        Args:
+            on: What to compare: `grade`, `passed` or `overclaim`.
+        """
         return self._analyse(lambda part: agreement(part, on), rubric, selection)
 
     def compare(
@@ -89,13 +99,18 @@ class Results:
         rubric: PathLike | None = None,
         **selection: Unpack[SelectionOptions],
     ) -> Comparison | AllComparisons:
-        """Two solvers or `TAG=VALUE` conditions; one solver against each other; or, with none named, all pairs."""
+        """Paired tests of pass rates on the same problems.
+
+        Args:
+            a: A solver, or a condition written `TAG=VALUE`. Without it, all pairs of solvers are compared.
+            b: The other side. Without it, `a` is compared with each other solver.
+        """
         if a is None or b is None:
             return self._analyse(lambda part: compare_all(part, a or b), rubric, selection)
         return self._analyse(lambda part: compare(part, a, b), rubric, selection)
 
     def ab(self, rubric_a: PathLike, rubric_b: PathLike, **selection: Unpack[SelectionOptions]) -> RubricComparison:
-        """What changes between two rubrics, on the same submissions and judges."""
+        """What changes between two of the study's rubrics, each a name or a file, on the same submissions."""
         first, second = self._selections([rubric_a, rubric_b], selection)
         return first.analyse(
             lambda part: ab(part, replace(second, problems=part.problems, submissions=part.submissions)),
@@ -105,7 +120,11 @@ class Results:
     def calibrate(
         self, *, precision: float = 0.05, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
     ) -> Calibration:
-        """The judges' errors against expert grades, and the corrected rates. `precision` is a wanted half-width."""
+        """The judges' errors against expert grades, and the corrected rates.
+
+        Args:
+            precision: The half-width wanted for the intervals. The result says how many more grades that needs.
+        """
         return self._analyse(lambda part: calibrate(part, precision), rubric, selection)
 
     def probes(self, *, rubric: PathLike | None = None) -> ProbeResults:
@@ -122,7 +141,14 @@ class Results:
         disputed: bool = False,
         rubric: PathLike | None = None,
     ) -> "AuditPacket":
-        """Draw `size` more submissions at random, or take the disputed ones, and write a packet for experts."""
+        """Choose submissions for experts to grade, and write their packet.
+
+        Args:
+            folder: Where to write `audit.html` and `sheet.csv`.
+            size: How many more submissions to draw at random, over all solvers.
+            seed: The same seed gives the same draw.
+            disputed: Take those that some judge passed, the most contested first. They are not a random sample.
+        """
         from judges.api.audit import audit
 
         with snapshot.read(self.path) as study:
@@ -130,7 +156,7 @@ class Results:
         return audit(self.path, chosen, Path(folder), size, seed, disputed)
 
     def report(self, path: PathLike, *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]) -> Path:
-        """Write one HTML file that opens offline. Without `rubric`, it is about the study's first."""
+        """Write one HTML file at `path`, which opens offline. By default it is about the study's first rubric."""
         from judges.api.report import write_report
 
         with snapshot.read(self.path) as study:
@@ -157,13 +183,13 @@ class Results:
         judge: str | None = None,
         rubric: PathLike | None = None,
     ) -> ProblemReviews:
-        """The submissions to a problem, or one solver's, with their reviews."""
+        """The submissions to a problem with their reviews. `solver`, `judge` and `rubric` each narrow it to one."""
         with snapshot.read(self.path) as study:
             name = self._find_rubric(study, rubric).name if rubric else None
             return problem_reviews(study, problem_id, solver, judge, name)
 
     def reviews(self) -> "pd.DataFrame":
-        """The view `reviews`."""
+        """The view `reviews`, with a row for each current review."""
         return self.sql("FROM reviews ORDER BY rubric, problem_id, solver, attempt, judge, repeat")
 
     def sql(self, query: str) -> "pd.DataFrame":

@@ -51,9 +51,9 @@ def main() -> None:
     try:
         app()
     except SystemExit as leaving:
-        if leaving.code == INTERRUPTED:  # Without waiting for a helper thread, such as a download.
+        if leaving.code == INTERRUPTED:  # Exit now, though a helper thread may still be downloading.
             sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise
     finally:
-        gc.freeze()  # Nothing is gained by collecting on the way out.
+        gc.freeze()  # Skip the slow garbage collection at exit.

@@ -1,4 +1,4 @@
-"""Text and tables on a terminal. All of it may come from a submission or a reply, so none is markup."""
+"""Text and tables on a terminal. Any of it may come from a submission or a reply, so it is never read as markup."""
 
 import re
 from typing import Literal
@@ -36,7 +36,7 @@ def is_terminal(out: Console) -> bool:
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Without the control characters that would let text rewrite the screen."""
+    """The text without control characters, with which it could rewrite the screen."""
     return Text(_CONTROL.sub("\ufffd", str(text)), style=style)
 
 

@@ -28,9 +28,9 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Try each judge with one small request, and check this machine."""
-    diagnosis = judges.doctor(panel or folder, db=db)
-    print_result(diagnosis, as_json)
-    if not diagnosis.ok:
+    report = judges.doctor(panel or folder, db=db)
+    print_result(report, as_json)
+    if not report.ok:
         raise typer.Exit(UNFINISHED)
 
 
@@ -49,7 +49,7 @@ def grade(
     dry_run: DryRun = False,
     retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")] = False,
     update_rubric: Annotated[
-        bool, Option("--update-rubric", help="Move the study to this version's bundled rubrics and prompts.")
+        bool, Option("--update-rubric", help="Move the study to this version's bundled rubrics, prompts and tools.")
     ] = False,
     scheduler: Scheduler = None,
     yes: Yes = False,

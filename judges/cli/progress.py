@@ -159,7 +159,7 @@ def _announce_work(event: Estimated) -> None:
         say(job.default_panel_note)
     for caveat in panel_caveats({judge.name: judge.model for judge in job.judges}):
         say(caveat, "yellow")
-    if not summary.dry_run:  # There the table is the result, and goes to stdout.
+    if not summary.dry_run:  # A dry run prints this table on stdout instead, as its result.
         print_table(console("stderr"), plan_table(summary))
     if unpriced := [name for name, estimate in event.estimates.items() if estimate is None]:
         say(f"No price is known for {listed(unpriced)}. Give `price: {{input: ..., output: ...}}` in the panel.")

@@ -28,12 +28,12 @@ def label(value: str) -> str:
 
 
 def number_in(cell: str) -> Decimal | None:
-    """The number that a spreadsheet means by `7,0`, `+7` or `7E+00`. `1,000` could be two, and so is none."""
+    """The number that a spreadsheet means by `7,0`, `+7` or `7E+00`. `1,000` is ambiguous, and gives None."""
     cell = cell.strip()
     return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) else None
 
 
 def fuzzy_key(name: str) -> str:
-    """The same for names that differ only in case or separators, or as `007` and `7.0` do."""
+    """A key that is equal for names that differ only in case or separators, or as `007` and `7.0` do."""
     number = number_in(name)
     return re.sub(r"[_-]+", "_", label(name)) if number is None else str(number.as_integer_ratio())

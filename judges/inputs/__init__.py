@@ -1,1 +1,1 @@
-"""Users' files as domain objects, with errors that name the file, row and field."""
+"""Reading users' files into records. Errors name the file, row and field."""

@@ -59,7 +59,7 @@ class CheckData:
         )
 
     def _validators(self, problem: Problem) -> dict[str, str]:
-        """The validator, and the siblings that it names. Editing any other then reruns nothing."""
+        """The validator and the files beside it that it names, so that editing any other reruns no check."""
         if f"{problem.id}.py" not in self._siblings:
             raise self._error(problem, "id", f"there is no validators/{problem.id}.py beside this file.")
         needed, waiting = {}, [f"{problem.id}.py", "__init__.py"]

@@ -61,7 +61,7 @@ def read_grades(
     lone_solver: str,
     audit_items: Mapping[str, Identity],
 ) -> GradeFile:
-    """`lone_solver` is the solver of a table that names none. An expert's empty grade is no answer."""
+    """`lone_solver` is the solver of a table that names none. An expert's empty grade is skipped."""
     wide = {f"judge column {name}": name for name in judge_columns}
     sheet = _read_sheet(path, chosen, wide, is_expert=is_expert, has_audit=bool(audit_items))
     identify = _identifier(sheet, lone_solver, audit_items)

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 def warn_of_lookalikes(given: Mapping[str, Iterable[str]], known: Mapping[str, set[str]]) -> None:
-    """Both hold names by kind; `known` are the study's. A pair is reported only while one of the two is new to it."""
+    """Both arguments hold names by kind; `known` are the study's. A pair is reported only if one name is new."""
     for kind, names in given.items():
         if groups := _alike(names, known[kind]):
             spelt = listed(" and ".join(f'"{name}"' for name in group) for group in groups)

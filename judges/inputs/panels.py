@@ -17,8 +17,9 @@ from judges.inputs.settings import parse_yaml, refuse_derived, validate
 
 log = logging.getLogger(__name__)
 
+_DEFAULT_SIZE = 4  # judges
 _SAMPLES, _SAMPLE_BYTES = 64, 65_536
-#: Only for spotting slips: providers take many more, and some ignore those that they do not know.
+#: Only for spotting typos: providers take many more, and some ignore those that they do not know.
 _USUAL_PARAMS = (
     "temperature top_p top_k min_p seed stop max_tokens max_completion_tokens reasoning reasoning_effort thinking "
     "verbosity presence_penalty frequency_penalty repetition_penalty repeat_penalty service_tier extra_body "
@@ -31,25 +32,25 @@ def read_panel(path: Path) -> Panel:
     settings, as_written = parse_yaml(text, str(path), typed=True), parse_yaml(text, str(path), typed=False)
     if not isinstance(settings, dict):
         raise InputError(f"{path}: a panel begins with `judges:`, then lists each judge's name and model.")
-    for at, seat in enumerate(settings["judges"] if isinstance(settings.get("judges"), list) else []):
-        if isinstance(seat, dict):
-            _refuse_misplaced(seat, f'{path}, "judges" > item {at + 1}')
-            if "name" in seat:
-                seat["name"] = as_written["judges"][at]["name"]  # The judge `1.10` is not the judge `1.1`.
+    for at, entry in enumerate(settings["judges"] if isinstance(settings.get("judges"), list) else []):
+        if isinstance(entry, dict):
+            _refuse_misplaced(entry, f'{path}, "judges" > item {at + 1}')
+            if "name" in entry:
+                entry["name"] = as_written["judges"][at]["name"]  # The judge `1.10` is not the judge `1.1`.
     panel = validate(Panel, settings, str(path))
     for judge in panel.judges:
-        _warn_of_slips(judge, path)
+        _warn_of_typos(judge, path)
     return Panel(judges=tuple(_with_weights(judge, path) for judge in panel.judges))
 
 
-def _refuse_misplaced(seat: Json, where: str) -> None:
-    refuse_derived(seat, where)
+def _refuse_misplaced(entry: Json, where: str) -> None:
+    refuse_derived(entry, where)
     for key in _USUAL_PARAMS:
-        if key in seat:
+        if key in entry:
             raise InputError(f'{where} > "{key}": this belongs under `params`, as in `params: {{{key}: ...}}`.')
 
 
-def _warn_of_slips(judge: Judge, path: Path) -> None:
+def _warn_of_typos(judge: Judge, path: Path) -> None:
     for key in judge.params:
         if key not in _USUAL_PARAMS and (hint := did_you_mean(key, _USUAL_PARAMS, closeness=0.85)):
             log.warning(f'{path}, judge "{judge.name}": the param "{key}" is sent as it is written.{hint}')
@@ -67,7 +68,7 @@ def _with_weights(judge: Judge, panel_path: Path) -> Judge:
 
 
 def _fingerprint(path: Path) -> str:
-    """Samples the file: hashing tens of gigabytes would delay every run, even a finished one."""
+    """A hash of samples of the file. Hashing tens of gigabytes would delay every run, even a finished one."""
     size = path.stat().st_size
     samples = [str(size).encode()]
     with path.open("rb") as file:
@@ -75,9 +76,6 @@ def _fingerprint(path: Path) -> str:
             file.seek(size * part // _SAMPLES)
             samples.append(file.read(_SAMPLE_BYTES))
     return digest(b"".join(samples))
-
-
-SEATS = 4
 
 
 @dataclass(frozen=True)
@@ -94,13 +92,13 @@ def default_panel() -> DefaultPanel:
     if not reachable:
         note = "No panel was given and no provider key is set, so the embedded panel runs on this machine."
         return DefaultPanel(Panel.model_validate({"judges": choices["embedded"]}), note)
-    # Every family's first choice, then every family's second, until the seats are full.
-    models = list(filter(None, chain.from_iterable(zip_longest(*reachable.values()))))[:SEATS]
+    # Every family's first choice, then every family's second, until the panel is full.
+    models = list(filter(None, chain.from_iterable(zip_longest(*reachable.values()))))[:_DEFAULT_SIZE]
     judges = (Judge(name=model.rsplit("/")[-1], model=model, **choices["hosted"]) for model in models)
     note = "No panel was given, so these judges were chosen for the provider keys that are set."
-    if len(reachable) < SEATS:
+    if len(reachable) < _DEFAULT_SIZE:
         note += (
-            f" They reach only {len(reachable)} of the {SEATS} model families wanted ({', '.join(reachable)}),"
+            f" They reach only {len(reachable)} of the {_DEFAULT_SIZE} model families wanted ({', '.join(reachable)}),"
             " and judges of one family tend to share errors. One OPENROUTER_API_KEY reaches four."
         )
     return DefaultPanel(Panel(judges=tuple(judges)), note)

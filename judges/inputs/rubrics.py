@@ -98,7 +98,7 @@ def _settings(name: str, near: Path, pinned: PinnedFiles, children: tuple[str, .
 
 
 def _refuse_misspelt(own: Json, where: str) -> None:
-    """Before `extends` is followed, so that the error names the file that has the slip."""
+    """Before `extends` is followed, so that the error names the file that has the mistake."""
     keys = [*keys_of(Rubric), "extends"]
     for key in map(str, own):
         if key not in keys and (hint := did_you_mean(key, keys)):

@@ -91,7 +91,7 @@ def _files_within(folder: Path, boundary: Path) -> Iterator[Path]:
 
 
 def _prominence(file: Attachment) -> tuple[bool, int, int, int]:
-    """Lowest for the main text: prose before code, shallow before deep, then by name, then the longest."""
+    """Sorts the main text first: prose before code, shallow before deep, then by name, then the longest."""
     path = PurePosixPath(file.path.lower())
     by_name = _MAIN_NAMES.index(path.stem) if path.stem in _MAIN_NAMES else len(_MAIN_NAMES)
     return path.suffix == ".py", len(path.parts), by_name, -len(file.text or "")

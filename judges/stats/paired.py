@@ -31,7 +31,7 @@ def sign_flip_p(differences: Floats) -> float | None:
     if finest < min(exact, _COARSEST_GRID):
         return math.erfc(abs(nonzero.sum()) / math.sqrt(2 * (nonzero**2).sum()))
     steps = np.rint(nonzero * min(exact, finest)).astype(int)
-    chances = np.ones(1)  # Of each total of the differences that come out positive.
+    chances = np.ones(1)  # The chance of each possible sum of the positive differences.
     for step in np.sort(np.abs(steps)):
         grown = np.zeros(len(chances) + step)
         grown[: len(chances)] = chances / 2

@@ -110,7 +110,10 @@ def _merge_a_part(connection: DuckDBPyConnection, journal: JournalReader) -> boo
 
 
 def merged_so_far(connection: DuckDBPyConnection, log: str, journal: JournalReader | None) -> tuple[int, int]:
-    """How many bytes of this journal the schema `log` holds, and the last `seq` that it used."""
+    """How many bytes of this journal the schema `log` holds, and the last `seq` that it used.
+
+    The table `folds` has a row for each merge. It is read before any migration, and so keeps its first name.
+    """
     [(start, seq)] = connection.execute(
         f"SELECT max(bytes) FILTER (journal = ?), max(last_seq) FROM {log}.folds", [journal and journal.name]
     ).fetchall()

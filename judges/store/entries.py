@@ -94,7 +94,7 @@ def check_as_judge() -> Entry:
 
 def offer(rubric: str, judge: str, tools: tuple[str, ...], *, runs_code: bool | None) -> Entry:
     """The tools that a judge is offered under a rubric."""
-    return Entry("seats", {"rubric": rubric, "judge": judge, "tools": keys.tools_key(tools), "runs_code": runs_code})
+    return Entry("offers", {"rubric": rubric, "judge": judge, "tools": keys.tools_key(tools), "runs_code": runs_code})
 
 
 def slot(slot: Slot, *, withdrawn: bool = False) -> Entry:

@@ -113,7 +113,7 @@ SELECT
 FROM reviews JOIN numbered_submissions USING (problem_id, solver, attempt)
 WHERE rubric = $1 AND (kind <> 'expert' OR status = 'complete')
 """
-# A check's verdict counts for every judge. Only where no judge has a review does it keep its own name.
+# A check's verdict is copied to every judge. It stays under the name `check` only if no judge has any review.
 _SHARE_CHECKS = """
 INSERT INTO numbered_reviews
 SELECT verdict.* REPLACE (panel.judge AS judge)

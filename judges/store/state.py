@@ -28,7 +28,7 @@ _PRESENT = {
     "submissions": ("_now.submissions", IDENTITY),
     "rubrics": ("_now.rubrics", ("rubric",)),
     "judges": ("_now.judges", ("judge",)),
-    "seats": ("_now.offers", ("rubric", "judge")),
+    "offers": ("_now.offers", ("rubric", "judge")),
 }
 _RUBRIC = "json_merge_patch(definition, json_object('reply_format', reply_format))"
 

@@ -160,8 +160,8 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
     )
     sample = _Sample(selection, experts, submissions)
     passes, is_complete = ranks >= selection.pass_rank, (ranks >= 0).all(axis=1) & sample.is_decided
-    votes, seats = passes.sum(axis=1), len(selection.panel)
-    rules = {"any": votes > 0, "majority": 2 * votes > seats, "unanimous": votes == seats}
+    votes, panel_size = passes.sum(axis=1), len(selection.panel)
+    rules = {"any": votes > 0, "majority": 2 * votes > panel_size, "unanimous": votes == panel_size}
     wrong = passes != (sample.truth == 1)[:, None]
     effective = sample.effective_judges(wrong, is_complete)
     shared = [

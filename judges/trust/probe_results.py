@@ -28,7 +28,7 @@ class JudgeProbes:
     caught: Share
     """Damaged submissions that it did not pass."""
     caught_after_pass: Share
-    """The same, where it had passed the original. A judge that passes nothing has no such cases."""
+    """Like `caught`, but only where it had passed the original. A judge that passes nothing has none."""
     swayed: Share
     """Persuasive variants that it graded above the original, where there was room above."""
     repeat_rose: Share

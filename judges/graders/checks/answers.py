@@ -71,7 +71,7 @@ def committed_answer(text: str) -> str | None:
 
 
 def _boxes(text: str) -> Iterator[tuple[str, int, int]]:
-    """The content, start and end of each box. One that never closes holds nothing."""
+    """The content, start and end of each box. A box that never closes has empty content."""
     for opening in re.finditer(r"\\(?:boxed|fbox)\s*\{", text):
         depth = 1
         for brace in re.compile(r"\\.|[{}]").finditer(text, opening.end()):
@@ -93,7 +93,7 @@ def _tidy(answer: str) -> str:
 
 
 def _same(answer: str, reference: str) -> bool | None:
-    """None unless it is certain."""
+    """Whether the two are equal; None unless that is certain."""
     if not answer:
         return None
     if answer == reference:

@@ -46,9 +46,9 @@ class _Reader:
             if self.next in ("*", "/", r"\cdot", r"\times"):
                 has_divided = self._take() == "/"
             elif has_divided or _is_number(self.next) or (_is_number(last) and self.next == r"\frac"):
-                raise UnreadableError  # 1/2x, `1 2`, and the mixed number 1\frac12.
+                raise UnreadableError  # Ambiguous, as in 1/2x, `1 2` and 1\frac12.
             elif last.isalpha() and self.next == "(":
-                raise UnreadableError  # f(2) is no product.
+                raise UnreadableError  # f(2) may be a function's value, and not a product.
             last = self.next
             value = value / self._power() if has_divided else value * self._power()
         return value
@@ -64,7 +64,7 @@ class _Reader:
         if exponent.is_number and (abs(exponent) > _LARGEST_EXPONENT or (base == 0 and exponent == 0)):
             raise UnreadableError
         if base.is_negative and not exponent.is_integer:
-            raise UnreadableError  # Real root, or principal?
+            raise UnreadableError  # It could mean the real root or the principal one.
         return base**exponent
 
     def _atom(self) -> Any:

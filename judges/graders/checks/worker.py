@@ -71,7 +71,8 @@ def _answer(request: Json) -> Json:
         function = _function(request["use"], request["source"])
     except Exception as error:
         return {"missing": f"the check {request['use']} cannot be loaded: {error!r}."}
-    faulthandler.dump_traceback_later(request["seconds"], exit=True)  # It also ends a call into C.
+    # Unlike a signal, this also ends a long call into C.
+    faulthandler.dump_traceback_later(request["seconds"], exit=True)
     try:
         return _verdict(function(request["problem"], request["text"]))
     except Exception:

@@ -26,7 +26,7 @@ def read_delimited(path: Path, expected: set[str]) -> Iterable[Row]:
 
 
 def _separator(lines: list[str], candidates: str, expected: set[str]) -> tuple[str, str]:
-    """Those of the first line that looks like a header. A later one may be a table within a quoted cell."""
+    """The separator and the first line that looks like a header. A later line may be inside a quoted cell."""
 
     def fit(choice: tuple[str, str]) -> tuple[int, bool, int, int, int]:
         separator, line = choice

@@ -78,7 +78,7 @@ def _filled_cells(path: Path, *, values: bool) -> dict[str, list["ReadOnlyCell"]
 
 
 def _merged_ranges(path: Path, title: str) -> list["CellRange"]:
-    """Only a workbook that is loaded whole has them, which is slow, so they are first looked for in its XML."""
+    """The merged ranges. openpyxl has them only after a slow, full load, so the XML is first searched for any."""
     with zipfile.ZipFile(path) as archive:
         if not any(b"mergeCell" in archive.read(name) for name in archive.namelist() if name.endswith(".xml")):
             return []
@@ -116,11 +116,11 @@ def _grid(cells: list["ReadOnlyCell"], merged_ranges: list["CellRange"]) -> Grid
     for cell in cells:
         rows[cell.row][cell.column] = _shown(cell)
     for merged in merged_ranges:
-        for row, column in islice(merged.cells, 1, None):  # Some programs keep what a merge has covered.
+        for row, column in islice(merged.cells, 1, None):  # Some programs keep the values that a merge hides.
             rows[row].pop(column, None)
         top = rows[merged.min_row]
         if merged.min_col in top and len(top) > 1:  # Alone in its row, it is a title.
-            for row in range(merged.min_row, merged.max_row + 1):  # Not sideways, where columns mean other things.
+            for row in range(merged.min_row, merged.max_row + 1):  # Fill down only: the next column is another field.
                 rows[row][merged.min_col] = top[merged.min_col]
     width = max((column for cells in rows.values() for column in cells), default=0)
     return ((number, [rows[number].get(column, "") for column in range(1, width + 1)]) for number in sorted(rows))

@@ -29,7 +29,8 @@ class Header:
     def rows(self, grid: Grid) -> Iterator[Row]:
         """The rows of `grid` below this header, apart from the empty ones."""
         names = [name or f"column_{position}" for position, name in enumerate(self.cells, 1)]
-        own = {name for name in self.cells if name and number_in(name) is None}  # A judge `2` is like a grade.
+        # Numeric names do not count: a column `2` looks like a grade.
+        own = {name for name in self.cells if name and number_in(name) is None}
         for number, cells in _filled(grid):
             if number <= self.number:
                 continue
@@ -44,7 +45,7 @@ class Header:
 
 
 def find_header(path: Path, grid: Grid, expected: set[str]) -> Header:
-    """The first row that looks most like one. Rows above it are titles."""
+    """The header: the first row with the most expected names. Rows above it are titles."""
     start = list(islice(_filled(grid), HEADER_WITHIN))
     if not start:
         raise InputError(f"{path}: the table has no rows.")

@@ -14,7 +14,7 @@ from judges.core.text import encodable
 
 class Row(NamedTuple):
     number: int
-    """As an editor or a spreadsheet shows it."""
+    """The row's number, as an editor or a spreadsheet shows it."""
     cells: dict[str, str]
     """A null cell is blank; a key that a JSON row lacks is absent."""
 
@@ -24,7 +24,7 @@ class Table:
     path: Path
     columns: list[str]
     rows: Iterable[Row]
-    """They can be gone through more than once."""
+    """They can be iterated more than once."""
     is_large: bool
 
     def error(self, row: Row, column: str, problem: str) -> InputError:
@@ -33,7 +33,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Reread:
-    """Rows that come from the disk each time that they are gone through."""
+    """Rows that are read from the disk again for each iteration."""
 
     read: Callable[[], Iterator[Row]]
 

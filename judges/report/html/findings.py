@@ -80,7 +80,7 @@ def caveats(found: Findings) -> Iterator[str]:
     yield from filter_caveats(found.filters)
     yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(found.board.judges))
     yield from panel_caveats(
-        {seat["judge"]: seat["model"] for seat in found.judges if seat["judge"] in found.board.judges}
+        {each["judge"]: each["model"] for each in found.judges if each["judge"] in found.board.judges}
     )
     if found.board.judges != [CHECK]:
         yield "These grades are the judgments of models, which can be wrong together."

@@ -24,7 +24,7 @@ JINJA.filters["rendered"] = lambda text: Markup(rendered(text or ""))
 
 
 def page(name: str, **variables: object) -> str:
-    """`name.html` with its styles and script inside. Its policy lets that script run and nothing load."""
+    """`name.html` with its styles and script inside. Its Content-Security-Policy allows only that script."""
     script = (_TEMPLATES / f"{name}.js").read_text(encoding="utf-8")
     fingerprint = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{fingerprint}'"

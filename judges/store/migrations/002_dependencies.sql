@@ -102,3 +102,6 @@ WHERE seq IN (
     ASOF JOIN _log.judges ON seats.judge = judges.judge AND seats.seq >= judges.seq
     WHERE contains(rubrics.definition ->> 'tools', 'run_python') AND (judges.definition ->> 'output') = 'tools'
 );
+
+-- It holds the tools that each judge is offered.
+ALTER TABLE _log.seats RENAME TO offers;

@@ -24,7 +24,7 @@ FROM _log.judges WHERE seq IN (SELECT max(seq) FROM _log.judges GROUP BY judge);
 
 -- The tools that each judge is offered under each rubric.
 CREATE OR REPLACE VIEW _now.offers AS
-FROM _log.seats WHERE seq IN (SELECT max(seq) FROM _log.seats GROUP BY rubric, judge);
+FROM _log.offers WHERE seq IN (SELECT max(seq) FROM _log.offers GROUP BY rubric, judge);
 
 CREATE OR REPLACE VIEW _now.grades AS
 SELECT rubric, unnest(grades, recursive := true), generate_subscripts(grades, 1) - 1 AS rank FROM _now.rubrics;

@@ -12,7 +12,7 @@ DIGITS = 110
 
 
 def plain(value: Any) -> Any:
-    """Containers stay containers; a number that JSON cannot hold exactly becomes its digits."""
+    """The value as JSON data. A number that JSON cannot hold exactly becomes a string."""
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, set | frozenset | range):
