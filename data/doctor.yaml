@@ -1,5 +1,6 @@
-# The small request with which `judges doctor` tries a judge.
+# The tiny review with which `judges doctor` tries a judge.
 name: doctor
 scale: [incorrect, correct]
 passes_at: correct
-prompt: Say whether the submission answers the problem correctly. One sentence is enough.
+tools: [read_file]
+prompt: Say whether the submission answers the problem correctly. Read its working first. One sentence is enough.

@@ -1,8 +1,10 @@
 # The panels for a user who gives none. A study keeps the panel that it began with.
 
-# Settings for every hosted judge. Reasoning tokens count against max_tokens.
+# Settings for every hosted judge. Reasoning tokens count against max_tokens. Several providers reason at a medium
+# effort unless told, and a reply can take many minutes, in which a quiet connection may be dropped.
 hosted:
-  params: {max_tokens: 32000}
+  params: {max_tokens: 32000, reasoning_effort: high}
+  stream: true
 
 # Families in order of preference. Each takes its first route for which a key is set. A family's
 # first model joins the panel; the others fill it up when fewer than four families can be reached.
@@ -26,7 +28,7 @@ families:
       models: [openrouter/google/gemini-4-hydrogen]
   DeepSeek:
     - keys: [DEEPSEEK_API_KEY]
-      models: [deepseek/deepseek-v4-pro, deepseek/deepseek-v4-flash]
+      models: [deepseek/deepseek-v4-pro, deepseek/deepseek-flash]
     - keys: [OPENROUTER_API_KEY]
       models: [openrouter/deepseek/deepseek-v4-pro]
   xAI:

@@ -115,7 +115,9 @@ def study(provider):
     yield made
     for process in made.processes:
         process.kill()
-        process.communicate()
+        process.wait()
+        process.stdout.close()
+        process.stderr.close()
 
 
 @pytest.fixture

@@ -43,6 +43,8 @@ class Outcome:
     """Why there is no review."""
     requests: list[dict]
     """The rows for the table of requests."""
+    worst_case: float | None = None
+    """Of the first request."""
 
     def __getattr__(self, name):
         return getattr(self.review, name)
@@ -59,7 +61,7 @@ class Loop:
         """One review under open-problem. The provider gives `answers` in turn; `settings` are the judge's."""
         if answers:
             self.provider.says(*answers)
-        own, path = ROUTES[self.route]
+        own, path = ROUTES.get(self.route, ({}, ""))
         judge = Judge(**{"api_base": self.provider.address + path, "price": PRICE} | own | settings)
         rubric = _rubric()
         task = Task(
@@ -74,11 +76,13 @@ class Loop:
     async def _review(self, judge, task):
         info, journal = model_info(judge), _Journal()
         backend = server_backend(judge, info)
-        assert isinstance(backend, HttpBackend) == (self.route == "direct")
-        client = ModelClient(judge, info, backend)
+        assert self.route not in ROUTES or isinstance(backend, HttpBackend) == (self.route == "direct")
+        client = ModelClient(judge, info, backend, max_outage=1)
+        grader = ModelGrader(client, LocalSandbox())
         try:
             with Recorder(journal, StoredTexts(()), {}, budget=None).session(task.key) as session:
-                return Outcome(await ModelGrader(client, LocalSandbox()).review(task, session), None, journal.rows)
+                review = await grader.review(task, session)
+            return Outcome(review, None, journal.rows, info.highest and client.worst_case(grader.first_request(task)))
         except PendingError as error:
             return Outcome(None, client.status.fault or str(error), journal.rows)
         finally:

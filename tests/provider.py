@@ -36,6 +36,8 @@ class Answer:
     finish: str = "stop"  # or "length" or "content_filter"
     usage: tuple | None = (1000, 200, 0)  # input, output, cached
     thinking: str | None = None
+    signature: str | None = "signed"  # of the thinking
+    fields: dict = field(default_factory=dict)  # further ones of a chat message
     refusal: str | None = None
     breaks_off: bool = False
 
@@ -141,6 +143,9 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent := self.rfile.read(size)) < size:
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
+        if self.path.endswith("/api/show"):  # litellm asks Ollama what the model can do.
+            self._send(200, "application/json", json.dumps({"capabilities": ["tools"], "template": "tools"}))
+            return
         call = Call(self.path, headers, json.loads(sent), time.monotonic())
         answer, wire = self.server.provider.answer(call), wire_formats.for_path(self.path)
         if isinstance(answer, Error):
@@ -148,12 +153,12 @@ class _Handler(BaseHTTPRequestHandler):
         elif isinstance(answer, Raw):
             self._send(200, answer.kind, answer.content)
         elif call.body.get("stream") or "stream" in self.path:
-            events = list(wire.stream(call, _placed(answer, call)))
+            events = list(wire.stream(call, wire_formats.placed(answer, call)))
             self._send(200, "text/event-stream", "".join(events[:2] if answer.breaks_off else events))
         elif answer.breaks_off:
             self.close_connection = True
         else:
-            self._send(200, "application/json", json.dumps(wire.reply(call, _placed(answer, call))))
+            self._send(200, "application/json", json.dumps(wire.reply(call, wire_formats.placed(answer, call))))
 
     def _send(self, status, kind, content, headers=None):
         data = content.encode()
@@ -165,18 +170,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-def _placed(answer, call):
-    """The answer with its review as a tool call or as text, and all arguments as strings."""
-    text, calls = answer.text, list(answer.calls)
-    if answer.review is not None:
-        if call.body.get("tools"):
-            calls.append(("submit_review", answer.review))
-        else:
-            text += _written(answer.review)
-    return Answer(**vars(answer) | {"text": text, "calls": [(name, _written(each)) for name, each in calls]})
-
-
-def _written(value):
-    return value if isinstance(value, str) else json.dumps(value)

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -97,32 +98,83 @@ def test_max_turns_bounds_the_loop_and_the_last_turn_asks_for_the_review(loop, p
     provider.script = lambda call: review() if obeys and is_last(call) else calling("search_files", query="x")
     assert loop.review(max_turns=4).status == status
     assert [is_last(call) for call in provider.calls] == [False, False, False, True]
-    assert offered(provider.calls[-1]) == ["submit_review"]
+    assert offered(provider.calls[-1]) == offered(provider.calls[0])  # Changing them would void a signed history.
 
 
 LONG = "".join(f"Step {n} follows from the one before it. " for n in range(4000))
 
 
-@pytest.mark.parametrize("context", [16_000, None], ids=["context given", "learnt from an overflow"])
-@pytest.mark.parametrize("pages", [2, 100])
-def test_a_text_too_long_for_the_context_is_read_in_pages_and_the_share_is_recorded(loop, provider, context, pages):
-    steps = set()
+def reader(pages, grade):
+    """A judge on a server with a small context. It reads so many pages, or more if told to, and then grades."""
+    steps, read = set(), []
 
     def script(call):
         if len(call.text) > 50_000:
             return Error(400, "The maximum context length is 16000 tokens.", "context_length_exceeded")
         steps.update(re.findall(r"Step (\d+) follows", call.text))
-        offset = re.search(r"offset (\d+)", call.messages[-1]["content"])
-        if offset and len(call.tool_results) < pages:
-            return calling("read_file", path="submission.md", offset=int(offset[1]))
-        return review()
+        last, usage = call.messages[-1]["content"], (len(call.text) // 3, 200, 0)
+        offsets = re.findall(r"offset (\d+)", last)
+        if offsets and "3999" not in steps and (len(read) < pages or "Read on with" in last):
+            read.append(offsets[-1])
+            return Answer(calls=[("read_file", {"path": "submission.md", "offset": int(offsets[-1])})], usage=usage)
+        return Answer(review(grade), usage=usage)
 
-    provider.script = script
+    return script, steps
+
+
+@pytest.mark.parametrize("context", [16_000, None], ids=["context given", "learnt from an overflow"])
+@pytest.mark.parametrize("pages", [2, 100])
+def test_a_text_too_long_for_the_context_is_read_in_pages_and_the_share_is_recorded(loop, provider, context, pages):
+    provider.script, steps = reader(pages, "unsolved")
     found = loop.review(text=LONG, context=context, max_turns=100, params={"max_tokens": 1000})
     stored = found.evidence
     assert stored["share_seen"] == pytest.approx(len(steps) / 4000, abs=0.02)
     assert (stored["share_seen"] == 1) == (pages == 100) == ("of the main text" not in (stored["notes"] or ""))
     assert not context or set(found.column("outcome")) == {"answered"}
+
+
+def test_a_judge_that_would_pass_a_text_that_it_has_not_read_is_told_to_read_on(loop, provider):
+    provider.script, _ = reader(0, "solved")
+    found = loop.review(text=LONG, context=16_000, max_turns=100, params={"max_tokens": 1000})
+    assert (found.grade, found.evidence["share_seen"]) == ("solved", 1)
+
+
+def test_a_pass_of_a_text_that_was_never_read_is_no_grade(loop, provider):
+    found = loop.review(Answer(review(), usage=None), text=LONG, context=16_000)
+    assert (found.status, len(provider.calls)) == ("incomplete", 3)
+    assert "needs the whole of the main text" in found.reason
+
+
+def test_a_conversation_only_grows_until_a_full_context_begins_a_new_one(loop, provider):
+    provider.script, _ = reader(100, "solved")
+    loop.review(text=LONG, context=16_000, max_turns=100, params={"max_tokens": 1000})
+    pairs = list(pairwise(call.messages for call in provider.calls))
+    anew = [later for earlier, later in pairs if later[: len(earlier)] != earlier]
+    assert 0 < len(anew) < len(pairs) / 2
+    for messages in anew:
+        assert [message["role"] for message in messages] == ["system", "user"]
+        assert messages[1]["content"].startswith(provider.calls[0].messages[1]["content"])
+
+
+def test_the_same_mistake_three_times_ends_a_review(loop, provider):
+    found = loop.review(calling("browse", url="x"))
+    assert (found.status, len(provider.calls)) == ("incomplete", 3)
+    assert 'no tool "browse"' in found.reason
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '<tool_call>\n{"name": "search_files", "arguments": {"query": "proof"}}\n</tool_call>',
+        "<tool_call><function=search_files>\n<parameter=query>\nproof\n</parameter>\n</function></tool_call>",
+    ],
+)
+def test_a_call_that_the_server_left_in_the_text_is_carried_out(loop, provider, written):
+    assert loop.review(Answer(text=written), review()).grade == "solved"
+    assert provider.calls[1].messages[2:] == [
+        {"role": "assistant", "content": written},
+        {"role": "user", "content": "submission.md, offset 2: A proof."},
+    ]
 
 
 def test_a_judge_without_tools_gets_a_long_text_whole_or_not_at_all(loop, provider):

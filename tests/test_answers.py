@@ -80,6 +80,58 @@ def test_an_answer_that_is_only_mentioned_goes_to_the_judges(text):
     assert check_answer(text, "5").result == "undecided"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(r"<think>I get \boxed{5}</think> The result is 9, I find.", r"I get \boxed{5}.</think> There are 6 of them."),
+        *(r"<think>It is \boxed{5}.", r"[THINK]So \boxed{5}", r"<thinking>\boxed{5}</thinking>"),
+        r"A naive count gives \boxed{5}. Correcting for symmetry we get 6.",
+        *(r"This gives $\boxed{5}$. Now double it.", r"So $\boxed{5}$, which we halve.", "\\boxed{5}\n\nOops, six."),
+        *(r"\boxed{5}\,\pi", r"\boxed{5}\text{ thousand}", r"\boxed{5} π", r"$\boxed{5}$ and a half", r"\boxed{5}x"),
+        *(r"\boxed{5}\mathrm{k}", r"\boxed{5} factorial", r"\boxed{5}\quad\times 10^3", r"$\boxed{5}$ Million"),
+        *("x = \u2212\\boxed{5}", "x = \u2013 \\boxed{5}", r"x = ±\boxed{5}", r"2 × \boxed{5}", r"\pi\,\boxed{5}"),
+        *(r"It is minus \boxed{5}.", r"It is at least $\boxed{5}$.", r"It is half of \boxed{5}.", r"√\boxed{5}"),
+        *(r"$x = 2$ and $x = \boxed{5}$", r"x_1 = 2, \quad x_2 = \boxed{5}", "We find:\n- $x = 2$\n- $x = \\boxed{5}$"),
+        *(r"The solutions are $\sqrt{a}$ and $\boxed{5}$.", r"One root is two. The other root is $\boxed{5}$."),
+    ],
+)
+def test_an_answer_is_not_settled_while_anything_else_could_be_it(text):
+    assert {check_answer(text, reference).result for reference in ("5", "6", "9")} == {"undecided"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(r"<think>Perhaps \boxed{4}. No.</think> It is $\boxed{5}$.", r"There are $\boxed{5}$ ways.", "5"),
+        *("So:\n\\[\n\\boxed{5}\n\\]", r"Hence $x = 2 + 3 = \boxed{5}$.", r"It is $\boxed{5}\text{ apples}$."),
+        *("The final answer is $\\boxed{5}$. I hope it is correct.", "We add.\n\n**Answer:** $\\boxed{5}$"),
+    ],
+)
+def test_a_plain_ending_is_settled(text):
+    assert [check_answer(text, reference).result for reference in ("5", "6")] == ["accepted", "rejected"]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *(r"3{\frac{1}{2}} | 3.5", r"3{\frac{1}{2}} | 1.5", r"5 {\dfrac{2}{3}} | \frac{17}{3}", r"{3}\frac12 | 1.5"),
+        *("2 (1/4) | 0.5", "2 (1/4) | 2.25", r"0.1(6) | \frac16", "0.1(6) | 0.6", "-3+4e | 4e-3", "2E3 | 6E"),
+    ],
+)
+def test_notation_that_only_looks_like_a_product_is_left_to_the_judges(pair):
+    assert result(*pair.split(" | ")) == "undecided"
+
+
+@pytest.mark.shared_data
+def test_no_reported_fault_of_the_check_is_left():
+    faults = [json.loads(line) for line in (SHARED / "faults.jsonl").open(encoding="utf-8")]
+    ours = [fault for fault in faults if fault["input"].get("rubric") == "final-answer"]
+    assert ours
+    for fault in ours:
+        found = check_answer(fault["input"]["text"], fault["input"]["reference"]).result
+        assert found in ("undecided", fault["expected"].partition(",")[0]), fault
+
+
 @given(st.fractions(max_denominator=10**30), st.fractions(max_denominator=10**30))
 def test_fractions_are_accepted_exactly_when_equal(a, b):
     written = rf"\frac{{{a.numerator * 3}}}{{{a.denominator * 3}}}"
@@ -140,5 +192,5 @@ def test_walds_interval_and_the_solvers_own_cost_need_no_judge():
 def test_most_real_answers_are_settled_without_a_model():
     rows = [json.loads(line) for line in (SHARED / "answers" / "qwen_math_answers.jsonl").open(encoding="utf-8")]
     results = [(check_answer(row["response_tail"], row["gold"]).result, row["upstream_correct"]) for row in rows]
-    assert sum(found != "undecided" for found, _ in results) >= 0.85 * len(rows)
+    assert sum(found != "undecided" for found, _ in results) >= 0.8 * len(rows)
     assert ("rejected", True) not in results

@@ -1,8 +1,12 @@
 """Direct HTTP and litellm: which judge goes by which, and that it makes no difference."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -144,3 +148,21 @@ def test_an_unreadable_response_leaves_its_review_pending_and_can_be_looked_at(s
     assert "cannot be read" in study.grade(exits=3).stderr
     assert sql("SELECT status, cost_usd FROM reviews") == [("pending", None)]
     assert sql("SELECT response ->> 'raw' FROM requests") == ["<html>Please sign in</html>"]
+
+
+def test_a_proxy_is_not_told_the_key(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor() as pool:
+
+        def first_request():
+            with proxy, proxy.accept()[0] as connection:
+                return connection.recv(65536).decode()
+
+        heard = pool.submit(first_request)
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        monkeypatch.setenv("OPENAI_API_KEY", "the-secret")
+        settings = {"api_base": "https://judge.invalid/v1", "params": {"extra_headers": {"x-api-key": "the-secret"}}}
+        assert Loop(Mock(address=""), "direct").review(**settings).pending
+    assert heard.result().startswith("CONNECT judge.invalid")
+    assert "the-secret" not in heard.result()

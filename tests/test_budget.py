@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judges.core.review import Slot
-from judges.run.budget import Budget, OverBudgetError
+from judges.run.budget import Budget, Outlook, OverBudgetError
 
 
 def slots(submissions, judges="a"):
@@ -17,7 +17,12 @@ def slots(submissions, judges="a"):
 
 def spend(limit, work, costs, *, worst_case=1.0, width=4, seed=0):
     """Work as a run does, each judge `width` wide. `costs(slot)` are those of a review's requests."""
-    budget, chance, finished, paid = Budget(limit, work, lambda slot: worst_case), random.Random(seed), [], []
+    budget, chance, finished, paid = (
+        Budget(limit, work, lambda slot: Outlook(worst_case, 30)),
+        random.Random(seed),
+        [],
+        [],
+    )
 
     async def worker(remaining):
         for slot in remaining:
@@ -78,3 +83,17 @@ def test_after_a_bill_above_the_worst_case_as_much_is_reserved_for_each_request(
 @pytest.mark.parametrize(("worst_case", "reviews"), [(0, 5), (0.01, 0)])
 def test_no_money_buys_only_what_is_free(worst_case, reviews):
     assert len(spend(0, slots(5), lambda slot: [0], worst_case=worst_case)[1]) == reviews
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("judges", ["a", "abcd", "abcdefg"])
+@pytest.mark.parametrize("reviews_covered", [10, 25])
+def test_most_of_a_budget_that_covers_ten_long_reviews_ends_in_finished_ones(judges, reviews_covered):
+    """Reviews take 10 to 30 turns, each dearer than the last, and one judge costs twice as much as the others."""
+    for seed in range(10):
+        chance, work = random.Random(seed), slots(40, judges)
+        turns = {slot: chance.randint(10, 30) for slot in work}
+        costs = {slot: [(1 + (slot.judge == "b")) * (0.02 + 0.003 * n) for n in range(turns[slot])] for slot in work}
+        limit = reviews_covered * sum(map(sum, costs.values())) / len(work)
+        _, finished, _ = spend(limit, work, costs.get, worst_case=0.5, width=12, seed=seed)
+        assert 0.7 * limit <= sum(sum(costs[slot]) for slot in finished) <= limit

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,31 @@ def test_a_cluster_keeps_limits_and_budget_runs_tools_and_survives_a_lost_worker
 def test_an_address_with_no_scheduler_is_bad_input(study, monkeypatch):
     monkeypatch.setattr("judges.run.cluster._WAIT_FOR_CLUSTER", 0.2)
     assert "dask scheduler" in study.grade("--scheduler", "tcp://127.0.0.1:1", exits=2).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("policy", ["idle timeout", "adaptive"])
+def test_a_worker_that_waits_for_a_reply_is_not_taken_for_idle(study, provider, policy):
+    from distributed import LocalCluster
+
+    study.submit_many(2)
+    study.panel("a", output="text")
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, protocol="tcp", **loopback) as cluster:
+        both_asked = threading.Barrier(2, action=lambda: _shut_down_when_idle(cluster, policy))
+
+        def slowly(call):
+            both_asked.wait(60)
+            time.sleep(20)
+            return review()
+
+        provider.script = slowly
+        study.grade("--scheduler", cluster.scheduler_address)
+    assert sql("SELECT outcome FROM requests") == ["answered"] * 2
+
+
+def _shut_down_when_idle(cluster, policy):
+    if policy == "adaptive":
+        cluster.adapt(minimum=0, maximum=2)
+    else:
+        cluster.scheduler.idle_timeout = 2

@@ -61,6 +61,11 @@ def test_exports_hold_the_reviews_and_no_live_formula(study, provider):
     assert (row["summary"], json.loads(row["reply"])["grade"]) == ("'=1+1", "solved")
     assert json.loads(Path("r.jsonl").read_text(encoding="utf-8")) == study.only_review()
     assert duckdb.sql("SELECT grade, passed FROM 'out/r.parquet'").fetchall() == [("solved", True)]
+    for name in ("q.jsonl", "q.parquet"):
+        run("export", "--view", "requests", "-o", name)
+    [request] = run_json("sql", "FROM requests")
+    assert json.loads(Path("q.jsonl").read_text(encoding="utf-8")) == request
+    assert json.loads(duckdb.sql("SELECT messages FROM 'q.parquet'").fetchall()[0][0]) == request["messages"]
     assert "must end in" in run("export", "-o", "judges.duckdb", exits=2).stderr
 
 

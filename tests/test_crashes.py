@@ -59,6 +59,7 @@ def test_during_a_run_and_after_kill_9(study, provider):
     release.set()
     study.grade()
     assert paid_twice(provider) == 4
+    assert sql("SELECT outcome, count(*) FROM requests WHERE cost_usd IS NULL GROUP BY 1") == [("unanswered", 4)]
     assert sql("SELECT count(*), count(DISTINCT problem_id) FROM review_history") == [(30, 30)]
     assert not JOURNAL.exists()
 

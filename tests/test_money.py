@@ -1,5 +1,6 @@
 """Estimates, prices and the budget."""
 
+import re
 import time
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 from judges.providers.sdk import litellm
 from tests.conftest import run, run_json, sql
-from tests.provider import Answer, review
+from tests.provider import Answer, Error, review
 
 BOUNDED = {"params": {"max_tokens": 1000}, "price": {"input": 1, "output": 100}}
 
@@ -99,3 +100,48 @@ def test_a_budget_ends_cleanly_when_judges_work_at_different_widths(study):
     study.grade("--budget", "0.2", exits=3)
     assert sql("SELECT passes FROM votes WHERE problem_id = 'p1'") == [2]
     assert 0.1 < spent() <= 0.2
+
+
+def test_a_budget_below_one_request_names_the_least_that_would_do(study, provider):
+    study.submit_many(3)
+    study.panel("cheap", {"name": "dear", "params": {"max_tokens": 32_000}}, **BOUNDED)
+    least = re.search(r"--budget of at least \$([\d.]+)", study.grade("--budget", "0.05", exits=3).stderr)[1]
+    assert not provider.calls
+    study.grade("--budget", least, exits=3)
+    assert [call.model for call in provider.calls] == ["cheap"]
+
+
+def test_a_study_budget_is_remembered_and_covers_all_runs(study, provider):
+    study.submit_many(20)
+    study.panel("a", **BOUNDED)
+    provider.says(Answer(review(), usage=(2500, 1000, 0)))
+    study.grade("--limit", "2", exits=3)
+    study.grade("--study-budget", "1", "--budget", "0.35", exits=3)
+    assert len(provider.calls) == 5
+    assert "Raise --study-budget" in study.grade(exits=3).stderr
+    assert "spent $0.92 of its budget of $1.00" in study.grade(exits=3).stderr
+    assert len(provider.calls) == 9
+    study.grade("--study-budget", "inf", "--limit", "1", exits=3)
+    study.grade()
+
+
+def test_a_limit_on_replies_in_extra_body_counts_for_the_budget(study, provider):
+    study.panel("a", params={"max_tokens": 100, "extra_body": {"max_tokens": 50_000}}, price=BOUNDED["price"])
+    study.grade("--budget", "0.2", exits=3)
+    assert not provider.calls
+
+
+def test_reviews_that_are_begun_go_first(study, provider):
+    study.submit_many(6)
+    study.panel("a", concurrency=1, **BOUNDED)
+    provider.script = lambda call: (
+        Error(400) if "number 6" not in call.text or len(call.messages) > 2 else Answer(text="Hm.")
+    )
+    study.rows.reverse()
+    study.save()
+    study.grade("--limit", "1", exits=3)
+    study.rows.reverse()
+    study.save()
+    provider.says(review())
+    study.grade("--budget", "0.13", exits=3)
+    assert sql("SELECT problem_id FROM reviews WHERE passed") == ["p6"]

@@ -77,6 +77,7 @@ def test_a_default_panel_asks_before_spending_and_then_stays(study, provider, mo
         ("{model: openai/x, price: {input: 1, ouput: 2}}", 'Did you mean "output"?'),
         ("{model: openai/x, temperature: 0}", "belongs under `params`"),
         ("{model: openai/x, weights: abc}", '"weights": unknown key'),
+        ("{model: openai/x, params: {extra_body: text}}", "must be a mapping"),
         ("{model: openai/x, concurrency: 0}", '"concurrency"'),
         ("{model: openai/x, output: xml}", "'tools', 'json_schema' or 'text'"),
         ("{model: openai/x}, {model: openai/x}", '2 judges are named "openai/x"'),
@@ -135,7 +136,7 @@ def test_no_key_is_stored_or_printed_even_when_the_provider_echoes_it(study, pro
     assert header not in printed
 
 
-def test_doctor_tries_each_judge_once_and_stores_nothing(study, provider):
+def test_doctor_tries_each_judge_and_stores_nothing(study, provider):
     study.panel("good", "gone", "rambling")
     answers = {"good": {"summary": "Yes.", "grade": "correct"}, "gone": Error(404, "No such model."), "rambling": "Hm."}
     provider.script = lambda call: answers[call.model]
@@ -146,7 +147,7 @@ def test_doctor_tries_each_judge_once_and_stores_nothing(study, provider):
         ("rambling", False),
     ]
     assert "No such model" in found["judges"][1]["detail"]
-    assert len(provider.calls) == 3
+    assert [call.model for call in provider.calls] == ["good", "good", "gone", "rambling"]
     assert not list(Path().glob("judges.duckdb*"))
 
 

@@ -10,8 +10,10 @@ import pytest
 import yaml
 
 import judges
-from judges.core import bundled
+from judges.core import bundled, keys
 from judges.core.check import BUNDLED_CHECKS
+from judges.core.panel import Judge
+from judges.core.rubric import Rubric
 from judges.run.events import Planned
 from tests.conftest import ROOT, Study, import_rows, run, run_json, sql, write, write_jsonl
 from tests.provider import Answer, Provider, review
@@ -256,3 +258,27 @@ def test_experts_grades_are_detached_only_after_a_notice_and_a_question(study):
         judges.grade("submissions.jsonl", confirm=questions.append)
     assert questions == ["Supersede 1 paid review and 1 expert grade?"]
     assert sql("SELECT status FROM reviews") == ["complete"] * 2
+
+
+def test_a_fixed_check_says_how_many_stored_verdicts_changed(study, provider):
+    write("rubric.yaml", "name: r\nextends: open-problem\ncheck: 'mine.py:look'")
+    study.submit("a", "b", "c")
+    write("mine.py", "def look(problem, text): return None if text == 'c' else True")
+    study.grade()
+    write("mine.py", "def look(problem, text): return text == 'a'")
+    said = study.grade().stderr
+    assert "3 stored verdicts were checked again: 2 changed" in said
+    assert "that have 1 paid review" in said
+
+
+@pytest.mark.parametrize("changed", ["max_tokens", "check"])
+def test_undoing_an_edit_that_the_first_release_keyed_finds_the_earlier_key(changed):
+    """It had both of these in its keys, so a study can hold two keys for what is now one judge or rubric."""
+    if changed == "max_tokens":
+        first, second = (Judge(model="openai/m", params={"max_tokens": n}) for n in (1000, 2000))
+        assert keys.kept_judge_key(first, [(second.storable(), "new"), (first.storable(), "old")]) == "old"
+    else:
+        plain = {"name": "r", "scale": ["no", "yes"], "passes_at": "yes"}
+        first, second = (Rubric(**plain, check={"use": "m.py:f", "seconds": n}) for n in (10, 20))
+        old, new = (keys.RubricKeys(name, False, None) for name in ("old", "new"))
+        assert keys.kept_rubric_keys(first, [(second, new), (first, old)]) == old

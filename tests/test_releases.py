@@ -83,11 +83,13 @@ def test_the_stopped_review_resumes_at_its_turn_and_nothing_else_is_paid_for_aga
     run(
         "retire", "--solver", "gamma"
     )  # It came after the other rubrics and the probes, and would be new work for them.
-    history = sql("SELECT count(*) FROM review_history")
-    run(*pinned.GRADE)
+    paid = "SELECT count(*) FROM review_history WHERE kind = 'model'"
+    history, grades = sql(paid), sql("SELECT grade FROM reviews ORDER BY rubric, problem_id, solver, judge, repeat")
+    assert "5 stored verdicts were checked again: 0 changed" in run(*pinned.GRADE).stderr  # By the later final-answer.
     run("grade", "study", "--repeats", "2")
     run(*pinned.PROBE)
-    assert (len(provider.calls), sql("SELECT count(*) FROM review_history")) == (1, history)
+    assert (len(provider.calls), sql(paid)) == (1, history)
+    assert sql("SELECT grade FROM reviews ORDER BY rubric, problem_id, solver, judge, repeat") == grades
 
 
 @pytest.mark.slow

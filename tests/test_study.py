@@ -132,3 +132,9 @@ def test_a_deleted_submission_is_pointed_out_and_a_new_solvers_gaps_are_not(stud
     write("problems.csv", "id,statement\np1,Statement 1.\np2,Statement 2.")
     notices = [line for line in study.grade("--problems", "problems.csv").stderr.splitlines() if "holds" in line]
     assert ["2 solvers" in line for line in notices] == [True]
+
+
+def test_a_number_is_the_same_param_however_it_is_written_or_stored():
+    written = Judge(model="openai/m", params={"temperature": 1.0, "logit_bias": {9906: -9, 50256: -9}})
+    stored = Judge(model="openai/m", params={"temperature": 1, "logit_bias": {"9906": -9, "50256": -9}})
+    assert keys.judge_key(written.storable()) == keys.judge_key(stored.storable())

@@ -1,7 +1,8 @@
-"""Answers in the formats of the OpenAI chat, OpenAI Responses, Anthropic and Gemini APIs."""
+"""Answers in the formats of the OpenAI chat, OpenAI Responses, Anthropic, Gemini and Ollama APIs."""
 
 import json
 import uuid
+from dataclasses import replace
 
 
 def for_path(path):
@@ -9,7 +10,24 @@ def for_path(path):
         return Responses
     if path.endswith("/messages"):
         return Anthropic
+    if path.endswith("/api/chat"):
+        return Ollama
     return Gemini if "/models/" in path else Chat
+
+
+def placed(answer, call):
+    """The answer with its review as a tool call or as text, and all arguments as strings."""
+    text, calls = answer.text, list(answer.calls)
+    if answer.review is not None:
+        if call.body.get("tools"):
+            calls.append(("submit_review", answer.review))
+        else:
+            text += _written(answer.review)
+    return replace(answer, text=text, calls=[(name, _written(each)) for name, each in calls])
+
+
+def _written(value):
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _id(prefix):
@@ -28,6 +46,16 @@ def _halves(text):
     return text[: len(text) // 2], text[len(text) // 2 :]
 
 
+def _pieces(value):
+    """Of a text, or of a list of reasoning blocks, whose signatures come last."""
+    if isinstance(value, str):
+        yield from _halves(value)
+        return
+    for block in value:
+        first, second = _halves(block.get("text", ""))
+        yield from ([block | {"text": first, "signature": None}], [block | {"text": second}]) if first else ([block],)
+
+
 class Chat:
     @staticmethod
     def error(error):
@@ -35,7 +63,7 @@ class Chat:
 
     @staticmethod
     def reply(call, answer):
-        message = {"role": "assistant", "content": answer.text or None, "refusal": answer.refusal}
+        message = {"role": "assistant", "content": answer.text or None, "refusal": answer.refusal} | answer.fields
         if answer.calls:
             message["tool_calls"] = [
                 {"id": _id("call"), "type": "function", "function": {"name": name, "arguments": arguments}}
@@ -64,6 +92,8 @@ class Chat:
             return _data(whole | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
         yield chunk({"role": "assistant", "content": ""})
+        for name, value in answer.fields.items():
+            yield from (chunk({name: piece}) for piece in _pieces(value))
         for half in filter(None, _halves(answer.text)):
             yield chunk({"content": half})
         for index, each in enumerate(choice["message"].get("tool_calls", [])):
@@ -84,9 +114,12 @@ class Responses:
         output = []
         if answer.thinking:
             summary = [{"type": "summary_text", "text": answer.thinking}]
-            output.append({"type": "reasoning", "id": _id("rs"), "summary": summary, "encrypted_content": "signed"})
-        if answer.text:
+            output.append(
+                {"type": "reasoning", "id": _id("rs"), "summary": summary, "encrypted_content": answer.signature}
+            )
+        if answer.text or answer.refusal:
             content = [{"type": "output_text", "text": answer.text, "annotations": []}]
+            content = [{"type": "refusal", "refusal": answer.refusal}] if answer.refusal else content
             output.append(
                 {"type": "message", "id": _id("msg"), "status": "completed", "role": "assistant", "content": content}
             )
@@ -138,7 +171,11 @@ class Anthropic:
 
     @staticmethod
     def reply(call, answer):
-        content = [{"type": "thinking", "thinking": answer.thinking, "signature": "signed"}] if answer.thinking else []
+        content = (
+            [{"type": "thinking", "thinking": answer.thinking, "signature": answer.signature}]
+            if answer.thinking
+            else []
+        )
         content += [{"type": "text", "text": answer.text}] if answer.text else []
         content += [
             {"type": "tool_use", "id": _id("toolu"), "name": name, "input": json.loads(arguments)}
@@ -177,7 +214,7 @@ class Anthropic:
                 kind = block["type"]
                 empty = {"type": kind, kind: ""}
                 deltas = [{"type": f"{kind}_delta", kind: half} for half in _halves(block[kind])]
-                deltas += [{"type": "signature_delta", "signature": "signed"}] if kind == "thinking" else []
+                deltas += [{"type": "signature_delta", "signature": answer.signature}] if kind == "thinking" else []
             yield _event("content_block_start", index=index, content_block=empty)
             yield from (_event("content_block_delta", index=index, delta=delta) for delta in deltas)
             yield _event("content_block_stop", index=index)
@@ -200,7 +237,7 @@ class Gemini:
         parts += [{"text": answer.text}] if answer.text else []
         signature = {"thoughtSignature": "signed"} if answer.thinking else {}
         parts += [{"functionCall": {"name": name, "args": json.loads(each)}} | signature for name, each in answer.calls]
-        finish = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}.get(answer.finish, "STOP")
+        finish = {"length": "MAX_TOKENS", "content_filter": "SAFETY", "stop": "STOP"}.get(answer.finish, answer.finish)
         read, written, cached = answer.usage
         return {
             "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": finish, "index": 0}],
@@ -220,3 +257,22 @@ class Gemini:
         for thought in ("Reading.", "Checking."):
             yield _data({"candidates": [{"content": {"role": "model", "parts": [{"text": thought, "thought": True}]}}]})
         yield _data(whole)
+
+
+class Ollama:
+    @staticmethod
+    def error(error):
+        return {"error": error.message}
+
+    @staticmethod
+    def reply(call, answer):
+        calls = [{"function": {"name": name, "arguments": json.loads(each)}} for name, each in answer.calls]
+        message = {"role": "assistant", "content": answer.text, "thinking": answer.thinking}
+        return {
+            "model": call.model,
+            "message": message | ({"tool_calls": calls} if calls else {}),
+            "done": True,
+            "done_reason": answer.finish,
+            "prompt_eval_count": answer.usage[0],
+            "eval_count": answer.usage[1],
+        }

@@ -100,7 +100,7 @@ def _notes(totals: Json, retired: dict[str, list[str]]) -> Iterator[str]:
     spent, unknown = totals["known_cost_usd"], totals["requests_of_unknown_cost"]
     if unknown:
         known = f" The others cost {dollars(spent)}." if spent else ""
-        yield f"The cost of {count(unknown, 'request')} is unknown (no price, no usage, or lost on the way).{known}"
+        yield f"The cost of {count(unknown, 'request')} is unknown (no price or usage, in flight, or lost).{known}"
     else:
         yield f"Spent in all: {dollars(spent)}."
     if totals["superseded"]:

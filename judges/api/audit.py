@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from judges.analysis.selection import Selection
+from judges.core.atomic import replacing, write_text
 from judges.core.errors import InputError
 from judges.core.keys import digest_of
 from judges.core.rubric import Rubric
 from judges.core.wording import count
 from judges.report.html.page import page
 from judges.store import entries, grades, snapshot
-from judges.store.queries import write_csv
+from judges.store.export import write_csv
 from judges.store.submissions import StoredSubmission, stored_submissions
 from judges.store.writer import Writer
 from judges.trust.audit import disputed_sample, random_sample
@@ -80,9 +81,9 @@ def _item_name(stored: StoredSubmission) -> str:
 
 def _write_packet(folder: Path, rubric: Rubric, items: dict[str, StoredSubmission]) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _PAGE).write_text(page("audit", rubric=rubric, items=items), encoding="utf-8", newline="\n")
-        rows = [{"item": name, "judge": "", "grade": "", "note": ""} for name in items]
-        write_csv(folder / _SHEET, ["item", "judge", "grade", "note"], rows)
+        with replacing(folder / _SHEET) as sheet:
+            rows = [{"item": name, "judge": "", "grade": "", "note": ""} for name in items]
+            write_csv(sheet, ["item", "judge", "grade", "note"], rows)
+            write_text(folder / _PAGE, page("audit", rubric=rubric, items=items))
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}). Nothing was drawn.") from None

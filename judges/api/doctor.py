@@ -12,11 +12,13 @@ from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.core import bundled
 from judges.core.errors import InputError, PendingError
-from judges.core.exchange import Attempt, Failure, Request
+from judges.core.exchange import Failure, Reply
 from judges.core.machine import EXTRAS, has_extra, install_command
 from judges.core.panel import Judge
+from judges.core.protocols import Backend
 from judges.core.record import Json
-from judges.core.study import Problem, Submission
+from judges.core.review import ReviewKey, Slot, Task
+from judges.core.study import Attachment, Problem, Submission
 from judges.core.wording import count, dollars
 from judges.graders.llm.conversation import Conversation
 from judges.graders.llm.grader import ended_early
@@ -25,10 +27,11 @@ from judges.graders.llm.schema import UnusableReplyError
 from judges.inputs.rubrics import PinnedFiles, read_rubric
 from judges.providers.backends import backend_for, require_reachable
 from judges.providers.local.serving import LocalServers
-from judges.providers.models import model_info
+from judges.providers.models import ModelInfo, model_info
 from judges.report.tables import Table
 from judges.sandbox import python
 from judges.store import snapshot, state
+from judges.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,15 @@ class DoctorReport(Result):
 
 
 _PROBLEM = Problem(id="doctor", statement="What is 2 + 3?")
-_SUBMISSION = Submission(problem_id="doctor", solver="doctor", text="2 + 3 = 5.")
+_WORKING = "Count on from 2: 3, 4, 5."
+_FILE = Attachment(path="working.txt", content=_WORKING.encode(), text=_WORKING)
+_SUBMISSION = Submission(problem_id="doctor", solver="doctor", text=f"It is 5: see {_FILE.path}.", attachments=(_FILE,))
 _LONGEST_WAIT = 120  # seconds
+_MOST_TURNS = 4
 
 
 async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> DoctorReport:
-    """Try each judge with one small request, in its own output mode, and test the sandbox and the extras.
+    """Try each judge on a tiny review, with a tool call if it has tools, and test the sandbox and the extras.
 
     Nothing is stored, and a judge that fails raises nothing: see the report's `ok`.
 
@@ -94,40 +100,74 @@ doctor = blocking(doctor_async)
 
 
 async def _try(judge: Judge) -> Finding:
-    rubric = read_rubric(bundled.ROOT / "data" / "doctor.yaml", PinnedFiles({}))
-    conversation = Conversation(RequestTemplate(rubric, judge), _PROBLEM, _SUBMISSION)
-    quick = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
+    """Straight through the backend, so that a fault is reported and not retried."""
+    judge = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
+    replies: list[Reply] = []
     try:
-        answer, seconds = await _send_once(quick, conversation.request())
+        info = model_info(judge)
+        require_reachable(judge)
+        with closing(LocalServers([judge])) as servers:
+            backend = backend_for(judge, info, servers)
+            try:
+                await backend.start()
+                began = time.monotonic()
+                fault = await _exchange(judge, info, backend, replies)
+            finally:
+                await backend.close()
     except (InputError, PendingError) as error:
         return Finding(judge.name, False, str(error))
-    if isinstance(answer, Failure):
-        return Finding(judge.name, False, answer.detail)
-    tokens = (
-        count(answer.usage.input_tokens + answer.usage.output_tokens, "token") if answer.usage else "no usage given"
+    if not replies:
+        return Finding(judge.name, False, fault or "")
+    detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({_spending(replies)}); {_reasoning(replies)}"
+    return Finding(judge.name, not fault, f"{detail}. But {fault}" if fault else detail)
+
+
+async def _exchange(judge: Judge, info: ModelInfo, backend: Backend, replies: list[Reply]) -> str | None:
+    """What went wrong, if anything. A judge with tools gets a second turn, in which its first reply is sent back."""
+    rubric = read_rubric(bundled.ROOT / "data" / "doctor.yaml", PinnedFiles({}))
+    tools = rubric.tools if judge.output == "tools" else ()
+    task = Task(
+        ReviewKey(Slot(rubric.name, *_SUBMISSION.identity, judge.name, 1), "", 1), rubric, _PROBLEM, _SUBMISSION, tools
     )
-    detail = f"{judge.model} answered in {seconds:.1f} s ({tokens}, cost {dollars(answer.cost_usd)})"
-    try:
+    conversation = Conversation(RequestTemplate(rubric, judge, tools, info), _PROBLEM, _SUBMISSION)
+    toolbox = Toolbox(task, python.LocalSandbox())
+    for turn in range(_MOST_TURNS):
+        answer = await backend.send(conversation.request())
+        if isinstance(answer, Failure):
+            return f"after a tool call: {answer.detail}" if turn else answer.detail
+        replies.append(answer)
         conversation.add_reply(answer)
-        conversation.read_review()
-    except UnusableReplyError as error:
-        advice = ended_early(answer) or f"{error}. If this happens again, try another `output`"
-        return Finding(judge.name, False, f"{detail}, but not usably: {advice}")
-    return Finding(judge.name, True, detail)
-
-
-async def _send_once(judge: Judge, request: Request) -> Attempt:
-    """Straight to the backend, so that a fault is reported and not retried."""
-    info = model_info(judge)
-    require_reachable(judge)
-    with closing(LocalServers([judge])) as servers:
-        backend = backend_for(judge, info, servers)
+        if reason := ended_early(answer):
+            return f"not usably: {reason}"
+        if calls := conversation.tool_calls:
+            conversation.add_results([await toolbox.use(call, conversation.page) for call in calls])
+            continue
         try:
-            await backend.start()
-            began = time.monotonic()
-            return Attempt(await backend.send(request), time.monotonic() - began)
-        finally:
-            await backend.close()
+            conversation.read_review()
+        except UnusableReplyError as error:
+            return f"not usably: {error}. If this happens again, try another `output`"
+        if turn or not tools:
+            return None
+        conversation.add_correction(f"you have not read {_FILE.path}")
+    return f"it gave no review in {_MOST_TURNS} turns"
+
+
+def _spending(replies: list[Reply]) -> str:
+    usages, costs = [reply.usage for reply in replies], [reply.cost_usd for reply in replies]
+    tokens = sum(usage.input_tokens + usage.output_tokens for usage in usages if usage)
+    cost = None if None in costs else sum(filter(None, costs))
+    counted = count(tokens, "token") if all(usages) else "no usage given"
+    return f"{count(len(replies), 'turn')}, {counted}, cost {dollars(cost)}"
+
+
+def _reasoning(replies: list[Reply]) -> str:
+    """Some providers hide the thinking, and show only its tokens or its signature."""
+    for reply in replies:
+        details = (reply.response.get("usage") or {}).get("completion_tokens_details") or {}
+        signed = reply.message.keys() & {"thinking_blocks", "reasoning_details", "reasoning_items"}
+        if reply.thinking.strip() or details.get("reasoning_tokens") or any(map(reply.message.get, signed)):
+            return "reasoning is on"
+    return "no reasoning was seen (if the model can reason, set `reasoning_effort` in its params)"
 
 
 def _sandbox() -> Finding:

@@ -24,6 +24,8 @@ async def grade_async(
     repeats: int = 1,
     limit: int | None = None,
     budget: float | None = None,
+    study_budget: float | None = None,
+    max_outage: float = RunOptions.max_outage,
     dry_run: bool = False,
     retry_incomplete: bool = False,
     update_rubric: bool = False,
@@ -45,6 +47,8 @@ async def grade_async(
         repeats: How many times each judge reviews each submission.
         limit: Work on at most this many submissions now.
         budget: The most that this run may spend, in US dollars.
+        study_budget: The most that the study may ever spend. It is remembered; `math.inf` removes it.
+        max_outage: How many seconds to wait for a provider that was answering and has stopped.
         dry_run: Only count and price the work.
         retry_incomplete: Ask again for incomplete reviews.
         update_rubric: Move the study to this version's bundled rubrics, prompts and tools.
@@ -59,7 +63,7 @@ async def grade_async(
     Raises:
         InputError: For bad input, before anything is spent or changed.
     """
-    options, database = RunOptions(budget, dry_run, scheduler, confirm), database_path(db)
+    options, database = RunOptions(budget, dry_run, scheduler, confirm, study_budget, max_outage), database_path(db)
     rubrics = [rubric] if isinstance(rubric, str | Path) else rubric or []
     job = await asyncio.to_thread(
         read_job, Path(source), database, problems, panel, rubrics, columns or {}, update_rubric

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
@@ -77,9 +78,8 @@ def import_grades(
             log.warning(
                 f"{count(outdated, 'grade')} will stay pending: the text was edited after its packet was written."
             )
-        writer.append(new_rows)
-        writer.append(held.definitions(found.tags, stated))
-        writer.append(held.rows(found.grades, chosen, is_expert=expert))
+        rows = held.rows(found.grades, chosen, is_expert=expert)
+        writer.append_all(chain(new_rows, held.definitions(found.tags, stated), rows))
     raters = count(len(names["judge"]), "expert" if expert else "judge")
     incomplete = sum(grade.grade is None for grade in found.grades)
     log.info(

@@ -26,7 +26,10 @@ def init(folder: PathLike) -> Path:
     names = ("problems", "submissions", "panel.yaml", "rubric.yaml")
     if taken := [name for name in names if (folder / name).exists()]:
         raise InputError(f"{folder} already holds {listed(taken)}. Choose another folder; nothing was changed.")
-    judges = [judge.model_dump(include={"name", "model", "params"}) for judge in default_panel().panel.judges]
+    judges = [
+        judge.model_dump(include={"name", "model", "params", "stream"}, exclude_defaults=True)
+        for judge in default_panel().panel.judges
+    ]
     panel = Template((data / "starter" / "panel.yaml.j2").read_text(encoding="utf-8"), undefined=StrictUndefined)
     try:
         for name in ("problems", "submissions"):

@@ -32,7 +32,7 @@ class _Known:
     default_judges: list[Judge] = field(default_factory=list)
     names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     unmerged_fields: dict[str, set[str]] = field(default_factory=dict)
-    """See `state.unmerged_fields`."""
+    """By problem, the fields that the first release ignored in the submissions, and that must stay ignored."""
 
     @classmethod
     def read(cls, database: Path) -> Self:
@@ -59,8 +59,8 @@ def read_job(
 ) -> Job:
     known = _Known.read(database)
     pinned = PinnedFiles({} if update_rubric else known.pinned_files)
-    kept_apart = {} if update_rubric else known.unmerged_fields
-    found = read_source(source, Path(problems) if problems else None, columns, known.problems, kept_apart)
+    unmerged_fields = {} if update_rubric else known.unmerged_fields
+    found = read_source(source, Path(problems) if problems else None, columns, known.problems, unmerged_fields)
 
     folders = study_folders(source)
     chosen = [read_rubric(each, pinned) for each in rubrics or [settings_file("rubric", *folders) or DEFAULT_RUBRIC]]

@@ -65,7 +65,7 @@ async def probe_async(
     if writer and known_right:
         for judge in job.judges if budget is not None else ():  # Before the writer is paid.
             model_info(judge, for_budget=True).require_bounded(judge)
-        writing = _writing_job(job, known_right, writer)
+        writing = _writing_job(database, job, known_right, writer)
         left = (await run_job(writing, database, options, report)).budget_left
         job = replace(job, submissions=[*job.submissions, *_flawed(database, writing, known_right, dry_run)])
         options = replace(options, budget=budget if left is None else left)
@@ -127,10 +127,12 @@ def _known_right(
     return by_experts or by_panel
 
 
-def _writing_job(job: Job, sound: list[Submission], writer: str) -> Job:
+def _writing_job(database: Path, job: Job, sound: list[Submission], writer: str) -> Job:
     """`writer` is a judge of the panel, whose settings are used, or any model."""
     judge = next((each for each in job.judges if each.name == writer), None) or Judge(name=writer, model=writer)
     rubric = read_rubric(bundled.ROOT / "data" / "flaw-writer.yaml", PinnedFiles({}))
+    with snapshot.read_state(database) as study:  # The study keeps the prompt that it began with.
+        rubric = next((earlier for earlier, _ in state.rubric_history(study, rubric.name)), rubric)
     sources = [probes.variant(each, "source", each.text) for each in sound]
     return Job(job.problems, sources, [rubric], [judge.model_copy(update={"name": PROBE_WRITER + judge.name})])
 

@@ -8,6 +8,7 @@ from judges.analysis.compare import compare_all
 from judges.analysis.leaderboard import leaderboard
 from judges.analysis.selection import Selection
 from judges.analysis.status import status
+from judges.core.atomic import write_text
 from judges.core.errors import InputError
 from judges.report.html.cases import cases_of
 from judges.report.html.document import document
@@ -44,8 +45,7 @@ def write_report(database: Path, path: Path, selections: list[Selection], by: st
             cases=cases_of(study, selection),
         )
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(document(findings), encoding="utf-8", newline="\n")
+        write_text(path, document(findings))
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
     return path

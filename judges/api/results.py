@@ -19,6 +19,7 @@ from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.inputs.rubrics import rubric_name
 from judges.store import entries, grades, queries, snapshot, state
+from judges.store.export import export
 from judges.store.snapshot import Snapshot
 from judges.store.writer import Writer
 from judges.trust.calibration import Calibration, calibrate
@@ -205,7 +206,7 @@ class Results:
     def export(self, path: PathLike, *, view: str = "reviews") -> int:
         """Write a view as CSV, JSONL or Parquet, by the file's extension. Returns the number of rows."""
         with snapshot.read(self.path) as study:
-            return queries.export(study, view, Path(path))
+            return export(study, view, Path(path))
 
     def retire(
         self,

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from judges.cli import analysis, grading, study, trust
-from judges.cli.output import INTERRUPTED, guarded
+from judges.cli.output import Unbreakable, guarded
 
 app = typer.Typer(
     name="judges",
@@ -48,12 +48,13 @@ def main() -> None:
             # Mathematics must not crash a console that cannot show it, nor be lost in a file that Windows redirects to.
             is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
             stream.reconfigure(encoding=stream.encoding if is_chosen else "utf-8", errors="replace")
+    sys.stdout, sys.stderr = Unbreakable(sys.stdout, is_result=True), Unbreakable(sys.stderr, is_result=False)
     try:
         app()
     except SystemExit as leaving:
-        if leaving.code == INTERRUPTED:  # Exit now, though a helper thread may still be downloading.
+        if isinstance(leaving.code, int) and leaving.code > 128:  # After a signal, do not wait for a download to end.
             sys.stdout.flush()
-            os._exit(INTERRUPTED)
+            os._exit(leaving.code)
         raise
     finally:
         gc.freeze()  # Skip the slow garbage collection at exit.

@@ -27,7 +27,7 @@ def doctor(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Try each judge with one small request, and check this machine."""
+    """Try each judge on a tiny review with a tool call, and check this machine."""
     report = judges.doctor(panel or folder, db=db)
     print_result(report, as_json)
     if not report.ok:
@@ -46,6 +46,12 @@ def grade(
     repeats: Annotated[int, Option(metavar="N", help="Reviews of each submission by each judge.")] = 1,
     limit: Limit = None,
     budget: Budget = None,
+    study_budget: Annotated[
+        float | None, Option(metavar="USD", help="The most that the study may ever spend. Remembered; inf removes it.")
+    ] = None,
+    max_outage: Annotated[
+        float, Option(metavar="SECONDS", help="How long to wait for a provider that was answering and has stopped.")
+    ] = 3600,
     dry_run: DryRun = False,
     retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")] = False,
     update_rubric: Annotated[
@@ -72,6 +78,8 @@ def grade(
         repeats=repeats,
         limit=limit,
         budget=budget,
+        study_budget=study_budget,
+        max_outage=max_outage,
         dry_run=dry_run,
         retry_incomplete=retry_incomplete,
         update_rubric=update_rubric,

@@ -1,13 +1,16 @@
 """Results on stdout, everything else on stderr, and the exit status."""
 
+import errno
 import functools
 import json
 import logging
 import math
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
@@ -18,6 +21,35 @@ if TYPE_CHECKING:
     from judges.run.summary import RunSummary
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 3, 130
+
+
+class Unbreakable:
+    """A standard stream that goes quiet when its reader has gone, as when a terminal closes or `tee` exits."""
+
+    def __init__(self, stream: TextIO, *, is_result: bool) -> None:
+        """For a result, other errors such as a full disk are still raised."""
+        self._stream, self._is_result = stream, is_result
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._surviving():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._surviving():
+            self._stream.flush()
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if self._is_result and error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 
 
 class _ToStderr(logging.Handler):

@@ -1,5 +1,7 @@
 """A run on stderr: what it is about to do, a bar for each grader, and how it ended."""
 
+import math
+from contextlib import suppress
 from datetime import timedelta
 
 from rich.live import Live
@@ -11,7 +13,8 @@ from judges.cli.console import console, is_terminal, plain, print_table, say
 from judges.core.check import CHECK
 from judges.core.wording import count, dollars, listed
 from judges.report.tables import Table
-from judges.run.events import Estimated, Event, Finished, Planned, Progressed, Stopping
+from judges.run.events import Estimated, Event, Finished, Planned, Progressed, Rechecked, Stopping
+from judges.run.impact import Impact
 from judges.run.plan import Plan
 from judges.run.summary import Progress, RunSummary
 
@@ -34,20 +37,33 @@ class ProgressPrinter:
         self._bars: Live | None = None
         self._estimate: RunSummary | None = None
         self._stopped: set[str] = set()
+        self._waiting: set[str] = set()
+        self._done_by: dict[str, int] = {}
         self._printed: dict[str, int] = {}
         self._printed_at = 0.0
 
     def __call__(self, event: Event) -> None:
+        with suppress(OSError, SystemExit):  # A closed output stops nothing. On a broken pipe, rich would exit.
+            self._print(event)
+
+    def _print(self, event: Event) -> None:
         match event:
             case Planned(plan):
                 self._printed.clear()
                 _announce_impact(plan)
+                _announce_left_out(plan.impact)
                 _announce_tools(plan)
             case Estimated() if event.summary != self._estimate:  # It may have been shown with a question.
                 self._estimate = event.summary
                 _announce_work(event)
             case Progressed() if event.graders:
                 self._show(event)
+            case Rechecked(submissions, changed):
+                again = count(submissions, "stored verdict")
+                say(
+                    f"The check has changed, so {again} were checked again: {changed:,} changed.",
+                    "yellow" * bool(changed),
+                )
             case Stopping():
                 say(
                     "Stopping once the requests in flight are back. Ctrl-C again leaves at once, and loses them.",
@@ -61,6 +77,7 @@ class ProgressPrinter:
             if progress.grader.fault and name not in self._stopped:
                 self._stopped.add(name)
                 say(f'Warning: Judge "{name}" has stopped: {progress.grader.fault}', "yellow")
+            self._note_outage(name, progress)
         if is_terminal(self._out):
             self._draw_bars(event)
         elif event.is_last or event.seconds - self._printed_at > max(_LINE_EVERY, event.seconds / 20):
@@ -68,6 +85,18 @@ class ProgressPrinter:
         if event.is_last and (check := event.graders.get(CHECK)):
             settled, left = check.statuses["complete"], check.statuses["undecided"]
             say(f"The check settled {settled:,} of {check.total:,}, and left {left:,} to the judges.")
+
+    def _note_outage(self, name: str, progress: Progress) -> None:
+        if progress.grader.outage and name not in self._waiting:
+            self._waiting.add(name)
+            say(
+                f'Judge "{name}" is waiting for its provider to come back (--max-outage): {progress.grader.outage}',
+                "yellow",
+            )
+        elif not progress.grader.outage and name in self._waiting and progress.done > self._done_by[name]:
+            self._waiting.remove(name)
+            say(f'Judge "{name}" is being answered again.')
+        self._done_by[name] = progress.done
 
     def _draw_bars(self, event: Progressed) -> None:
         grid = Grid.grid(padding=(0, 2))
@@ -120,9 +149,22 @@ def _announce_impact(plan: Plan) -> None:
             )
     if impact.losses:
         say("They stay in the database, and undoing the edit brings them back at no cost.")
+    if impact.restored:
+        say(f"This brings back {count(impact.restored, 'earlier review')}, at no cost.")
+    if impact.before_the_check:
+        paid = count(impact.before_the_check, "paid review")
+        say(
+            f"The check will run on submissions that have {paid}. Where it settles one, its verdict counts instead.",
+            "yellow",
+        )
+    if cap := plan.study_budget:
+        say(f"The study has spent {dollars(cap.spent)} of its budget of {dollars(cap.cap)}.")
     if impact.withdrawn_repeats:
         withdrawn = count(impact.withdrawn_repeats, "pending review")
         say(f"This withdraws {withdrawn} beyond --repeats {plan.job.repeats}. A higher --repeats asks for them again.")
+
+
+def _announce_left_out(impact: Impact) -> None:
     for kind, names in impact.elsewhere.items():
         held = f"The study holds {count(len(names), kind)} that this run does not: {listed(sorted(names))}."
         say(f"{held} {_STILL_COUNTED[kind]}".rstrip())
@@ -175,8 +217,10 @@ def _figures(progress: Progress, seconds: float) -> list[str]:
         outlook = "done"
     elif progress.grader.fault:
         outlook = "stopped"
+    elif progress.grader.outage:
+        outlook = "waiting for the provider"
     else:
-        outlook = f"{timedelta(seconds=round(seconds * (progress.total - done) / done))} left" if done else "waiting"
+        outlook = f"{timedelta(seconds=round(seconds * (progress.total - done) / done))} left" if done else ""
     return [
         f"{done:,}/{progress.total:,}",
         f"{incomplete:,} incomplete" if incomplete else "",
@@ -188,7 +232,9 @@ def _figures(progress: Progress, seconds: float) -> list[str]:
 def _conclude(summary: RunSummary) -> None:
     total = summary.to_dict()
     if total["requests"]:
-        say(f"Sent {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}.")
+        unknown = total["cost_usd"] is not None and total["requests_of_unknown_cost"]
+        besides = f", besides {count(unknown, 'failed request')} of unknown cost" if unknown else ""
+        say(f"Sent {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}{besides}.")
     if total["incomplete"]:
         incomplete = count(total["incomplete"], "review")
         say(f"Warning: {incomplete} incomplete. `judges status` says why; --retry-incomplete asks again.", "yellow")
@@ -197,8 +243,20 @@ def _conclude(summary: RunSummary) -> None:
             say(f'Judge "{judge.judge}": {judge.fault}', "yellow")
     if summary.check_fault:
         say(f"The check cannot run: {summary.check_fault}", "yellow")
-    if summary.pending:
-        cause = "The budget is used up. " if summary.budget_reached else ""
-        say(
-            f"{cause}{count(summary.pending, 'review')} pending. Running the command again goes on from here.", "yellow"
-        )
+    if summary.pending and summary.budget_needed is not None:
+        say(_about_budget(summary, summary.budget_needed), "yellow")
+    elif summary.pending:
+        say(f"{count(summary.pending, 'review')} pending. Running the command again goes on from here.", "yellow")
+
+
+def _about_budget(summary: RunSummary, needed: float) -> str:
+    is_study = summary.study_budget_left is not None and summary.study_budget_left <= (summary.budget_left or 0) + 1e-9
+    least, pending = dollars(math.ceil(needed * 100) / 100), count(summary.pending, "review")
+    if summary.to_dict()["requests"]:
+        how = "Raise --study-budget to go on" if is_study else "Running the command again goes on from here"
+        return f"The {'study' if is_study else 'run'}'s budget is used up, with {pending} pending. {how}."
+    wanted = f"Raise --study-budget to leave at least {least}" if is_study else f"Give a --budget of at least {least}"
+    return (
+        f"Nothing was sent, since the budget cannot cover the most that one request could cost. {wanted}, or lower "
+        f"max_tokens. {pending} pending."
+    )

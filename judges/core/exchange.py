@@ -1,11 +1,13 @@
 """One request to a judge, and what comes back. Messages are in the OpenAI chat format."""
 
 import json
+import re
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
 from judges.core.record import Json, Record
+from judges.core.thinking import after_thinking
 
 _Count = Annotated[int, Field(ge=0, lt=10**12)]
 
@@ -40,6 +42,11 @@ class ToolCall(NamedTuple):
     arguments: str
 
 
+def tool_name(written: str) -> str:
+    """The name that a model meant by `functions.read_file:0` or `read_file<|channel|>commentary`."""
+    return re.sub(r"^(functions?|tools?|default_api)[.:]|(<\||:\d+$).*", "", written.strip(), flags=re.S).strip()
+
+
 class Span(NamedTuple):
     """A stretch of a submission's file, in characters."""
 
@@ -56,9 +63,10 @@ class ToolResult(Record):
 
 
 class Reply(Record):
-    """The provider answered, usably or not."""
+    """The provider answered, usably or not. Read it through its properties, which are the same for every provider."""
 
     message: Json
+    """As the provider gave it, and needs it back."""
     finish_reason: str
     usage: Usage | None = None
     """None when the provider reported none."""
@@ -68,15 +76,28 @@ class Reply(Record):
     """The rest of the response: its id, the model that served it, the usage in full."""
 
     @property
-    def text(self) -> str:
+    def content(self) -> str:
+        """All that the model wrote as text, with any thinking that the server left in it."""
         return self.message.get("content") or ""
 
     @property
+    def text(self) -> str:
+        """What the model said once it had finished thinking."""
+        return after_thinking(self.content)
+
+    @property
+    def thinking(self) -> str:
+        """It is never read as a verdict."""
+        separate = self.message.get("reasoning_content") or self.message.get("reasoning") or ""
+        return (separate if isinstance(separate, str) else "") + self.content.removesuffix(self.text)
+
+    @property
     def tool_calls(self) -> list[ToolCall]:
+        functions = [
+            (call["id"], call["function"]) for call in self.message.get("tool_calls") or [] if "function" in call
+        ]
         return [
-            ToolCall(call["id"], call["function"].get("name") or "", call["function"].get("arguments") or "")
-            for call in self.message.get("tool_calls") or []
-            if "function" in call
+            ToolCall(id_, tool_name(each.get("name") or ""), each.get("arguments") or "") for id_, each in functions
         ]
 
 
@@ -85,6 +106,7 @@ FailureKind = Literal[
     "unavailable",  # retried
     "timeout",  # retried once
     "unreadable",  # something came back that is no reply; it was probably billed, so it is kept and not retried
+    "prompt_cut",  # the server did not show the model the whole request, so the reply cannot count
     "denied",  # a bad key, no credit or an unknown model, so that every request would fail
     "rejected",  # the provider did not accept this request
     "context_overflow",  # the submission is too long for this judge
@@ -98,10 +120,17 @@ class Failure(Record):
     kind: FailureKind
     detail: str
     retry_after: float | None = None
+    is_general: bool = False
+    """Whether it is about the provider as a whole, as 503 is, and so cannot be this request's fault."""
+    usage: Usage | None = None
     cost_usd: float | None = 0.0
-    """None when the request may have been billed."""
+    """None when the request may have been billed, and nothing says how much."""
     response: Json | None = None
     """What came back, if it may have been paid for."""
+
+
+class Sending(NamedTuple):
+    """A request is about to leave. If the process dies before its `Attempt`, it may still have been billed."""
 
 
 class Attempt(NamedTuple):

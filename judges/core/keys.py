@@ -4,7 +4,7 @@ A review is filed under a *content key*, and counts for as long as its slot stil
 parts below, joined with dots by the view `_now.slots`:
 
     a judge's review:  statement . reference . submission . rubric . judge . tools
-    a check's verdict: statement . reference . submission . rubric . "check" . "" . check, tags
+    a check's verdict: the same, with "check" for the judge and no tools, and then the check's and the tags' keys
     an imported grade: statement, submission and scale, which it keeps in columns of their own
 
 A study stores each part beside the thing that it was made from. The parts for problems, submissions and scales must
@@ -18,7 +18,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from judges.core.check import BUNDLED_CHECKS
-from judges.core.panel import REPLY_LIMITS, Judge
+from judges.core.panel import REPLY_LIMITS, Judge, reply_limit
 from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.study import Problem, Submission
@@ -101,6 +101,10 @@ def judge_key(settings: Json) -> str:
     `max_tokens` is left out: a reply that ended by itself did not depend on it. See `has_more_room` for the others.
     """
     sampling = {name: value for name, value in settings["params"].items() if name not in REPLY_LIMITS}
+    # As it is stored, and with 1.0 the same as 1.
+    sampling = json.loads(
+        json.dumps(sampling), parse_float=lambda text: float(text) if float(text) % 1 else int(float(text))
+    )
     return digest_of(settings.get("weights") or settings["model"], sampling, settings["output"])
 
 
@@ -120,6 +124,11 @@ def changed_parts(old: str, new: str) -> list[str]:
     return [name for name, was, now in zip(_PARTS, old.split("."), new.split("."), strict=True) if was != now]
 
 
+def checked_texts(content_key: str) -> str:
+    """The part of a check's content key that stays the same when only the check changes."""
+    return ".".join(content_key.split(".")[:3])
+
+
 class RubricKeys(NamedTuple):
     """The parts that a study stores with a rubric, under these column names."""
 
@@ -131,20 +140,25 @@ class RubricKeys(NamedTuple):
 def kept_judge_key(judge: Judge, history: Sequence[tuple[Json, str]]) -> str:
     """The judge's key in a study. `history` has its earlier settings with their keys, newest first."""
     key = judge_key(judge.storable())
-    return next((kept for settings, kept in history if judge_key(settings) == key), key)
+    same = [(settings, kept) for settings, kept in history if judge_key(settings) == key]
+    # The first release had `max_tokens` in the key, so going back to an earlier value must find that value's key.
+    exact = [each for each in same if reply_limit(each[0]["params"]) == judge.max_tokens]
+    return (exact or same)[0][1] if same else key
 
 
 def kept_rubric_keys(rubric: Rubric, history: Sequence[tuple[Rubric, RubricKeys]]) -> RubricKeys:
     """The rubric's keys in a study. `history` has its earlier versions with their keys, newest first."""
     fresh = RubricKeys(rubric_key(rubric), shows_reference(rubric), check_key(rubric))
-    for age, (earlier, kept) in enumerate(history):
-        if rubric_key(earlier) == fresh.rubric_key:
-            # Format 1 had no check key, and only version 1 of each check. Its verdicts stand until the check changes.
-            is_format_1_check = age == 0 and kept.check_key is None and check_key(earlier, version=1) == fresh.check_key
-            return kept if is_format_1_check else kept._replace(check_key=fresh.check_key)
-    return fresh
+    same = [(earlier, kept) for earlier, kept in history if rubric_key(earlier) == fresh.rubric_key]
+    if not same:
+        return fresh
+    # The first release had the check in the rubric's key, so going back to an earlier check must find that key.
+    earlier, kept = next((each for each in same if each[0].check == rubric.check), same[0])
+    # It had no check key, and only version 1 of each check. Its verdicts stand until the check changes.
+    stands = kept.check_key is None and check_key(earlier, version=1) == fresh.check_key
+    return kept if stands else kept._replace(check_key=fresh.check_key)
 
 
 def kept_tags_key(tags: dict[str, str], stored: Json | None) -> str | None:
-    """The tags' key in a study, given the problem's present row. Format 1 had none, which holds until a tag changes."""
+    """`stored` is the problem's row in the study. The first release had none; that holds until a tag changes."""
     return stored.get("tags_key") if stored and stored["tags"] == tags else tags_key(tags)

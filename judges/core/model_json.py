@@ -6,12 +6,17 @@ means a form feed and "rac". Each such backslash is doubled; correct JSON is lef
 
 import json
 import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from judges.core.record import Json
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.S)
+_OPENING = re.compile(r'\{\s*"')
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]', re.S)
+_MOST_OPENINGS = 200
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[A-Za-z]+|.)", re.S)
 _DOUBLED = re.compile(r"(?<!\\)\\\\(?:[A-Za-z]{2}|[(\[{])")
 _INLINE_MATH = re.compile(r"\$\$.*?\$\$|(\$[^$]{1,300}\$|\\\(.{1,300}?\\\))", re.S)
@@ -29,6 +34,38 @@ _COMMANDS = frozenset(
 )
 #: `\nu = x` is a Greek letter, or a new line that begins `u = x`.
 _DOUBTFUL = frozenset({"nu", "ne", "ni"})
+
+
+_Pairs = Callable[[list[tuple[str, Any]]], Json]
+
+
+class JsonObject(NamedTuple):
+    content: Json
+    start: int
+    end: int
+
+
+def json_objects(text: str, from_pairs: _Pairs = dict) -> Iterator[JsonObject]:
+    """The whole JSON objects in a text. One that never closes hides the objects within it."""
+    at = 0
+    for _ in range(_MOST_OPENINGS):
+        if (opening := _OPENING.search(text, at)) is None or (end := _closing(text, opening.start())) is None:
+            return
+        if (content := decoded(text[opening.start() : end], from_pairs)) is not None:
+            yield JsonObject(content, opening.start(), end)
+        at = end
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(_OPENING.search(text))
+
+
+def decoded(text: str, from_pairs: _Pairs = dict) -> Any:
+    """The value of a JSON text, with its LaTeX as it was meant. None if it is no JSON."""
+    try:
+        return json.loads(escape_latex(text), strict=False, object_pairs_hook=from_pairs)
+    except (ValueError, RecursionError):
+        return None
 
 
 def arguments_of(written: str, *, strict: bool = False) -> Json | None:
@@ -50,11 +87,20 @@ def describe(error: ValidationError) -> str:
 
 
 def escape_latex(text: str) -> str:
-    """`text`, which begins at the opening brace of a JSON object, with its LaTeX backslashes doubled."""
+    """`text`, which is a JSON value, with its LaTeX backslashes doubled."""
     if "\\" not in text:
         return text
     is_careless = any(_is_latex(escape[1]) for escape in _ESCAPE.finditer(text))
     return _STRING.sub(lambda string: _repair(string[0], is_careless), text)
+
+
+def _closing(text: str, start: int) -> int | None:
+    depth = 0
+    for token in _STRING_OR_BRACE.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return None
 
 
 def _is_latex(word: str) -> bool:

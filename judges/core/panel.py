@@ -93,6 +93,9 @@ class Judge(Record):
     @field_validator("params")
     @classmethod
     def _are_sampling_settings(cls, params: Json) -> Json:
+        for name in (*_HEADERS, "extra_body"):
+            if not isinstance(params.get(name) or {}, dict):
+                raise ValueError(f"`{name}` must be a mapping, as in `{name}: {{name: value}}`")
         for name in _nested_keys({key: value for key, value in params.items() if key not in _HEADERS}):
             if _CREDENTIAL.search(name) and not _NO_CREDENTIAL.match(name):
                 raise ValueError(f"`{name}` would be stored. Keep it in the environment (see `api_key_env`)")
@@ -142,7 +145,9 @@ class Panel(Record):
 
 
 def reply_limit(params: Json) -> int | None:
-    return next((params[name] for name in REPLY_LIMITS if name in params), None)
+    """`extra_body` goes into a request last, and so wins."""
+    given = params | (params.get("extra_body") or {})
+    return next((given[name] for name in REPLY_LIMITS if type(given.get(name)) is int), None)
 
 
 def _nested_keys(value: object) -> Iterator[str]:

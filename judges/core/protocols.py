@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult
+from judges.core.exchange import Attempt, Failure, Reply, Request, Sending, ToolCall, ToolResult
 from judges.core.execution import Execution, Limits
 from judges.core.review import Review, Task
 
@@ -19,8 +19,11 @@ class GraderStatus:
     requests: int = 0
     cost_usd: float | None = 0.0
     """None once a reply has come whose cost is unknown."""
+    requests_of_unknown_cost: int = 0
     fault: str | None = None
     """Why the grader gave up on all its tasks, and what to do."""
+    outage: str | None = None
+    """The provider's error, while the grader waits for it to come back."""
 
 
 class Grader(Protocol):
@@ -53,8 +56,8 @@ class Session(Protocol):
 class Client(Protocol):
     """One model, with its retries and rate limits."""
 
-    def generate(self, request: Request) -> AsyncGenerator[Attempt, None]:
-        """Yields each attempt as it ends, until one is answered. Raises `PendingError` on giving up."""
+    def generate(self, request: Request) -> AsyncGenerator[Sending | Attempt, None]:
+        """Yields before and after each attempt, until one is answered. Raises `PendingError` on giving up."""
 
     def worst_case(self, request: Request) -> float:
         """The most that one attempt can cost, in US dollars."""

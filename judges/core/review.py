@@ -59,6 +59,7 @@ class Transcript:
     """One for each turn."""
     results: dict[tuple[int, int], ToolResult] = field(default_factory=dict)
     """By turn, and by position among that turn's tool calls."""
+    cost_usd: float = 0
 
 
 class Review(Record):

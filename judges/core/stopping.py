@@ -16,6 +16,10 @@ class StopSignal:
     def set(self) -> None:
         self._event.set()
 
+    @property
+    def is_set(self) -> bool:
+        return self._event.is_set()
+
     def raise_if_set(self) -> None:
         if self._event.is_set():
             raise PendingError

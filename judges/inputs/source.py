@@ -32,11 +32,11 @@ def read_source(
     problems_path: Path | None,
     chosen: Mapping[str, str],
     stored: Mapping[str, Problem],
-    kept_apart: Mapping[str, set[str]],
+    unmerged_fields: Mapping[str, set[str]],
 ) -> Source:
     """Read and cross-check the input.
 
-    `chosen` is what `--column` gives. `stored` problems serve where the input brings none. `kept_apart` names, by
+    `chosen` is what `--column` gives. `stored` problems serve where the input brings none. `unmerged_fields` names, by
     problem, the fields that the submissions may not add to it.
     """
     check_chosen(chosen, submission_table.FIELDS, problems.FIELDS)
@@ -52,8 +52,10 @@ def read_source(
         inline = {name: _without(fields, chosen.keys() - own.keys()) for name, fields in inline.items()}
     if problems_path:
         of_problems = _without(chosen, own.keys() & _IN_EITHER_TABLE)
-        given |= _merged(problems.read_problems(problems_path, of_problems), inline, kept_apart, str(problems_path))
-    known = given if problems_path else _merged(_without(stored, given), inline, kept_apart, "The study") | given
+        given |= _merged(
+            problems.read_problems(problems_path, of_problems), inline, unmerged_fields, str(problems_path)
+        )
+    known = given if problems_path else _merged(_without(stored, given), inline, unmerged_fields, "The study") | given
     _check_problems(located, known, problems_path, is_tree=path.is_dir())
     _check_submissions(located)
     submissions = [submission for _, submission in located]
@@ -106,7 +108,10 @@ def _without(mapping: Mapping[str, _Value], names: Collection[str]) -> dict[str,
 
 
 def _merged(
-    known: Mapping[str, Problem], inline: Mapping[str, dict[str, str]], kept_apart: Mapping[str, set[str]], origin: str
+    known: Mapping[str, Problem],
+    inline: Mapping[str, dict[str, str]],
+    unmerged_fields: Mapping[str, set[str]],
+    origin: str,
 ) -> dict[str, Problem]:
     """The problems from `origin`, with the titles and references that only the submissions' rows give."""
     merged = dict(known)
@@ -116,7 +121,7 @@ def _merged(
         for field, value in inline[name].items():
             if (present := getattr(known[name], field)) is not None:
                 differing[field] += [name] if present.strip() != value else []
-            elif field in kept_apart.get(name, ()):
+            elif field in unmerged_fields.get(name, ()):
                 left_out[field].append(name)
             else:
                 merged[name] = merged[name].model_copy(update={field: value})

@@ -4,17 +4,20 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result
 
 from judges.core.errors import PendingError
-from judges.core.exchange import Attempt, Failure, Reply, Request
+from judges.core.exchange import Attempt, Failure, Reply, Request, Sending
 from judges.core.panel import Judge
 from judges.core.protocols import Backend, GraderStatus
 from judges.core.stopping import StopSignal
 from judges.providers.models import ModelInfo
+from judges.providers.outage import Outage, Trouble
 from judges.providers.rate_limit import RateLimiter
+from judges.providers.truncation import unless_prompt_was_cut
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ RETRY_POLICIES = {
     "timeout": RetryPolicy(attempts=2, seconds=float("inf")),  # Only once more, as each try is probably billed.
 }
 FIRST_WAIT = 1.0  # seconds; it doubles with each retry
-_LONGEST_WAIT = 60
+_LONGEST_WAIT = 60  # times the first
 _FAILURES_TO_STOP = 3  # different requests, with no answer between them
 
 _ADVICE = {
@@ -41,6 +44,7 @@ _ADVICE = {
     "unavailable": "Check `api_base`, the network and the provider's status",
     "timeout": "Raise its `timeout`, or set `stream: true`",
     "rejected": "Check its `params` and `output`",
+    "prompt_cut": "Change one of these",
     "unreadable": "Check `api_base`; the view `requests` has what was sent back",
 }
 
@@ -48,33 +52,41 @@ _ADVICE = {
 class ModelClient:
     """Sends one judge's requests through a `Backend`, within the judge's concurrency and rate limits."""
 
-    def __init__(self, judge: Judge, info: ModelInfo, backend: Backend) -> None:
+    def __init__(self, judge: Judge, info: ModelInfo, backend: Backend, max_outage: float) -> None:
         self.judge, self.info = judge, info
-        self.status = GraderStatus()
+        self._status = GraderStatus()
         self._backend = backend
         self._started: asyncio.Task[None] | None = None
         self._limiter = RateLimiter(judge)
         self._stop = StopSignal()
-        self._failing: set[object] = set()
-        """A token for each request that has failed since the last answer."""
+        self._outage = Outage(max_outage, FIRST_WAIT, self._stop)
 
-    async def generate(self, request: Request) -> AsyncGenerator[Attempt, None]:
-        """Yields each attempt as it ends, until one is answered. Raises `PendingError` on giving up.
+    @property
+    def status(self) -> GraderStatus:
+        cause = None if self._stop.is_set else self._outage.cause
+        return replace(self._status, outage=cause.detail) if cause else self._status
 
-        The next attempt waits for the caller to ask for it, so the caller can record and pay for each in between.
+    async def generate(self, request: Request) -> AsyncGenerator[Sending | Attempt, None]:
+        """Yields before and after each attempt, until one is answered. Raises `PendingError` on giving up.
+
+        Each step waits for the caller to ask for it, so the caller can record and pay for each attempt in between.
         """
         await self._start()
-        token = object()
-        async for retry in _retrying(self._stop):
-            attempt = await self._send(request)
-            yield attempt
-            if attempt.is_answer:
+        trouble = Trouble()
+        async for retry in self._retrying(trouble):
+            await self._outage.wait_for_turn(trouble)
+            async with aclosing(self._send(request)) as steps:
+                async for step in steps:
+                    yield step
+            assert isinstance(step, Attempt)
+            if step.is_answer:
                 return
-            self._failing.add(token)
-            retry.retry_state.set_result(attempt.outcome)
-        assert isinstance(attempt.outcome, Failure)
-        self._give_up(attempt.outcome)
-        raise PendingError(attempt.outcome.detail)
+            self._outage.note_failure(trouble)
+            retry.retry_state.set_result(step.outcome)
+        assert isinstance(step, Attempt)
+        assert isinstance(step.outcome, Failure)
+        self._give_up(step.outcome)
+        raise PendingError(step.outcome.detail)
 
     def worst_case(self, request: Request) -> float:
         return self.info.worst_case(request)
@@ -99,66 +111,87 @@ class ModelClient:
             self._fail(str(error) or None)
             raise
 
-    async def _send(self, request: Request) -> Attempt:
+    async def _send(self, request: Request) -> AsyncGenerator[Sending | Attempt, None]:
         tokens = request.characters // 3 + (self.judge.max_tokens or 0) if self.judge.tpm else 0
         if not await self._limiter.enter(tokens):
             raise PendingError
         sent_at, outcome = time.monotonic(), None
         try:
+            yield Sending()
             outcome = await self._backend.send(request)
         finally:
-            self._limiter.leave(tokens, sent_at, None if _asks_too_long_a_wait(outcome) else outcome)
+            self._limiter.leave(tokens, sent_at, None if self._asks_too_long_a_wait(outcome) else outcome)
+        if isinstance(outcome, Reply):
+            outcome = unless_prompt_was_cut(request, outcome)
         attempt = Attempt(outcome, time.monotonic() - sent_at)
         self._count(attempt)
-        return attempt
+        if attempt.is_answer:
+            self._outage.note_answer(sent_at)
+        yield attempt
 
     def _count(self, attempt: Attempt) -> None:
-        outcome, cost = attempt.outcome, self.status.cost_usd
-        if cost is not None and (isinstance(outcome, Reply) or outcome.kind == "unreadable"):
-            cost = None if outcome.cost_usd is None else cost + outcome.cost_usd
-        self.status = GraderStatus(self.status.requests + 1, cost, self.status.fault)
-        if attempt.is_answer:
-            self._failing.clear()
+        """A failure of unknown cost leaves the total as it was. Only a reply makes it unknown."""
+        outcome, cost = attempt.outcome, self._status.cost_usd
+        if cost is not None:
+            is_reply = isinstance(outcome, Reply) or outcome.kind == "unreadable"
+            cost = None if is_reply and outcome.cost_usd is None else cost + (outcome.cost_usd or 0)
+        unknown = self._status.requests_of_unknown_cost + (outcome.cost_usd is None)
+        self._status = GraderStatus(self._status.requests + 1, cost, unknown, self._status.fault)
+
+    def _retrying(self, trouble: Trouble) -> AsyncRetrying:
+        """The retries of one request: exponential backoff with jitter, after any wait that the provider asks for.
+
+        When its `RetryPolicy` is spent, it goes on only during an outage, which then sets the pace.
+        """
+        failed_at: dict[str, list[float]] = {}
+
+        def wait(state: RetryCallState) -> float:
+            longest = min(_LONGEST_WAIT * FIRST_WAIT, FIRST_WAIT * 2.0 ** min(state.attempt_number - 1, 20))
+            longest = FIRST_WAIT if self._outage.cause else longest
+            return (_failure(state).retry_after or 0) + random.uniform(longest / 2, longest)
+
+        def is_spent(state: RetryCallState) -> bool:
+            failure = _failure(state)
+            times, policy = failed_at.setdefault(failure.kind, []), RETRY_POLICIES[failure.kind]
+            times.append(time.monotonic())
+            is_outage = failure.is_general and self._outage.has_answered
+            seconds = min(policy.seconds, self._outage.longest) if is_outage else policy.seconds
+            is_late = times[-1] - times[0] + state.upcoming_sleep > seconds + (failure.retry_after or 0)
+            if self._asks_too_long_a_wait(failure):
+                return True
+            return (len(times) >= policy.attempts or is_late) and not self._outage.goes_on(failure, trouble)
+
+        return AsyncRetrying(
+            retry=retry_if_result(lambda failure: failure.kind in RETRY_POLICIES),
+            wait=wait,
+            stop=is_spent,
+            sleep=self._stop.sleep,
+            retry_error_callback=lambda _: None,  # End the loop, where tenacity would raise.
+        )
+
+    def _asks_too_long_a_wait(self, outcome: Reply | Failure | None) -> bool:
+        longest = self._outage.longest if self._outage.has_answered else RETRY_POLICIES["rate_limited"].seconds
+        return isinstance(outcome, Failure) and (outcome.retry_after or 0) > longest
 
     def _give_up(self, failure: Failure) -> None:
         """Stop the judge if other requests would fail too. One bad request must not, or it would on every run."""
-        if failure.kind == "denied" or len(self._failing) >= _FAILURES_TO_STOP or _asks_too_long_a_wait(failure):
-            self._fail(f"{failure.detail.rstrip('.')}. {_ADVICE[failure.kind]}, then run the same command again.")
+        said = failure.detail.rstrip(".")
+        if self._outage.cause and failure.kind in RETRY_POLICIES:
+            waited = f"It has not answered for {self._outage.longest:g} s (--max-outage)"
+            self._fail(f"{said}. {waited}. Run the same command again when it is back.")
+        elif (
+            failure.kind == "denied"
+            or len(self._outage.failing) >= _FAILURES_TO_STOP
+            or self._asks_too_long_a_wait(failure)
+        ):
+            self._fail(f"{said}. {_ADVICE[failure.kind]}, then run the same command again.")
 
     def _fail(self, fault: str | None) -> None:
-        self.status = replace(self.status, fault=self.status.fault or fault)
+        self._status = replace(self._status, fault=self._status.fault or fault)
         self.stop()
-
-
-def _retrying(stop: StopSignal) -> AsyncRetrying:
-    """The retries of one request: exponential backoff with jitter, after any wait that the provider asks for."""
-    failed_at: dict[str, list[float]] = {}
-
-    def wait(state: RetryCallState) -> float:
-        longest = min(_LONGEST_WAIT, FIRST_WAIT * 2.0 ** (state.attempt_number - 1))
-        return (_failure(state).retry_after or 0) + random.uniform(longest / 2, longest)
-
-    def is_spent(state: RetryCallState) -> bool:
-        failure = _failure(state)
-        times, policy = failed_at.setdefault(failure.kind, []), RETRY_POLICIES[failure.kind]
-        times.append(time.monotonic())
-        is_late = times[-1] - times[0] + state.upcoming_sleep > policy.seconds + (failure.retry_after or 0)
-        return len(times) >= policy.attempts or is_late or _asks_too_long_a_wait(failure)
-
-    return AsyncRetrying(
-        retry=retry_if_result(lambda failure: failure.kind in RETRY_POLICIES),
-        wait=wait,
-        stop=is_spent,
-        sleep=stop.sleep,
-        retry_error_callback=lambda _: None,  # End the loop, where tenacity would raise.
-    )
 
 
 def _failure(state: RetryCallState) -> Failure:
     assert state.outcome is not None
     failure: Failure = state.outcome.result()
     return failure
-
-
-def _asks_too_long_a_wait(outcome: Reply | Failure | None) -> bool:
-    return isinstance(outcome, Failure) and (outcome.retry_after or 0) > RETRY_POLICIES["rate_limited"].seconds

@@ -16,7 +16,8 @@ STREAM_CUT_OFF = Failure(kind="unavailable", detail="the stream ended before the
 
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits?)|credit balance is too low|billing_hard_limit|"
-    r"api[_ ]key[_ ](not valid|invalid|expired)|reached your specified api usage limits",
+    r"api[_ ]key[_ ](not valid|invalid|expired)|reached your specified (\w+ )?api usage limits|"
+    r"spend_limit_reached|quotaId\W+\w*PerDay",
     re.I,
 )
 _TOO_LONG = re.compile(
@@ -25,6 +26,12 @@ _TOO_LONG = re.compile(
     r"maximum prompt length|request_too_large",
     re.I,
 )
+_CONTEXT_SIZE = re.compile(r"context (?:length|window|size) (?:is |of )?(?:only )?\(?(\d+)|\d \+ \d+ > (\d+)", re.I)
+_PROMPT_SIZE = re.compile(r"(\d+) (?:input tokens|in the messages|of text input|\+ \d+ >)", re.I)
+#: Statuses that say that the provider as a whole is busy or down.
+_GENERAL = (402, 429, 502, 503, 521, 522, 523, 529)
+#: A gateway or the provider gave up waiting for the model, which may have gone on and been billed.
+_THEIR_TIMEOUT = (504, 524)
 _POLICY = re.compile(
     r"content[_ ]?(policy|filter|management policy|exists risk)|usage polic|invalid_prompt|"
     r"safety system|flagged|data_inspection_failed",
@@ -46,15 +53,22 @@ _WRAPPING = re.compile(r"litellm\.\w+: |\b\w+(Error|Exception)( \w+Error)?(:| -)
 
 def from_response(status: int, headers: Mapping[str, str], body: str, judge: Judge) -> Failure:
     """The provider's own error response, which is not billed."""
-    return Failure(
-        kind=_kind(status, body),
-        detail=f"HTTP {status}: {_one_line(_message_in(body), judge)}",
-        retry_after=_retry_after(headers, body),
-    )
+    return _from_status(status, body, _one_line(_message_in(body), judge), headers, judge)
 
 
-def from_exception(error: Exception, judge: Judge) -> Failure:
-    """Whatever litellm or an HTTP library raised."""
+def from_error_in_reply(error: object, judge: Judge) -> Failure:
+    """An error inside a response with status 200. Gateways give their upstream's status as its `code`."""
+    said = json.dumps(error)
+    code = error.get("code") if isinstance(error, dict) else None
+    status = int(code) if isinstance(code, int | str) and re.fullmatch(r"[45]\d\d", str(code)) else None
+    message = _one_line(_message_in(said) if isinstance(error, dict) else str(error), judge)
+    if status is None:
+        return Failure(kind=_kind(None, said), detail=f"the provider failed in mid-reply: {message}")
+    return _from_status(status, said, message, {}, judge)
+
+
+def from_exception(error: Exception, judge: Judge, *, in_reply: bool = False) -> Failure:
+    """Whatever litellm or an HTTP library raised. `in_reply` says that a streamed reply had begun."""
     error = getattr(error, "original_exception", None) or error  # Whatever fails in a stream is wrapped.
     causes = list(_causes(error))
     classes = _class_names(causes)
@@ -62,20 +76,20 @@ def from_exception(error: Exception, judge: Judge) -> Failure:
     detail = _one_line(_WRAPPING.sub("", str(error)), judge)
     status = getattr(error, "status_code", None)
     if classes & _NEVER_CONNECTED:
-        return Failure(kind="unavailable", detail=f"cannot connect: {redact(str(causes[-1]), judge) or detail}")
-    if classes & _TIMED_OUT:
+        return Failure(
+            kind="unavailable", detail=f"cannot connect: {redact(str(causes[-1]), judge) or detail}", is_general=True
+        )
+    has_response = bool(classes & {"HTTPStatusError", "APIStatusError"} and _headers(causes))
+    if classes & _TIMED_OUT and not has_response:
         return Failure(kind="timeout", detail=f"no reply within {judge.timeout:g} s (`timeout`)", cost_usd=None)
     if classes & _CUT_OFF or "APIResponseValidationError" in classes:
         return Failure(kind="unavailable", detail=f"the reply broke off: {detail}", cost_usd=None)
-    kind = _kind(status, said)
-    # Without an HTTP error from the provider, nothing says that the request went unbilled.
-    unbilled = kind != "unavailable" or bool(classes & {"HTTPStatusError", "APIStatusError"} and _headers(causes))
-    return Failure(
-        kind=kind,
-        detail=f"HTTP {status}: {detail}" if status and unbilled else detail or type(error).__name__,
-        retry_after=_retry_after(_headers(causes), said),
-        cost_usd=0.0 if unbilled else None,
-    )
+    failure = _from_status(_response_status(causes) or status, said, detail, _headers(causes), judge)
+    if not has_response and (
+        failure.kind == "unavailable" or (in_reply and failure.kind == "rejected")
+    ):  # Nothing says that the request went unbilled.
+        return Failure(kind="unavailable", detail=detail or type(error).__name__, cost_usd=None)
+    return failure
 
 
 def undecoded_response(error: Exception, received: str) -> str | None:
@@ -89,6 +103,39 @@ def undecoded_response(error: Exception, received: str) -> str | None:
     if any(type(cause).__module__.startswith("openai") and hasattr(cause, "status_code") for cause in causes):
         return None
     return next((cause.doc for cause in causes if isinstance(cause, json.JSONDecodeError)), received)
+
+
+def _from_status(status: int | None, said: str, message: str, headers: Mapping[str, str], judge: Judge) -> Failure:
+    kind = _kind(status, said)
+    if kind == "context_overflow" and (room := _room_for_reply(said, judge)) is not None:
+        kind, message = "rejected", f"`max_tokens` does not fit its context: lower it to {room:,} or less. {message}"
+    return Failure(
+        kind=kind,
+        detail=f"HTTP {status}: {message}" if status else message,
+        retry_after=_retry_after(headers, said),
+        is_general=status in _GENERAL,
+        cost_usd=None if status in _THEIR_TIMEOUT else 0.0,
+    )
+
+
+def _room_for_reply(said: str, judge: Judge) -> int | None:
+    """A `max_tokens` that would do, if that setting is why the request does not fit, and not the submission's length.
+
+    A judge with tools reads a long text in pages, for which it needs half of the context.
+    """
+    context, prompt = _CONTEXT_SIZE.search(said), _PROMPT_SIZE.search(said)
+    if not (context and judge.max_tokens):
+        return None
+    size = int(context[1] or context[2])
+    if judge.output == "tools" or not prompt:
+        return size // 2 if judge.max_tokens > size // 2 else None
+    return size - int(prompt[1]) if int(prompt[1]) < size else None
+
+
+def _response_status(causes: list[BaseException]) -> int | None:
+    """The status that the provider really sent. litellm's own exception may name another."""
+    responses = (getattr(cause, "response", None) for cause in causes if type(cause).__name__.endswith("StatusError"))
+    return next((response.status_code for response in responses if response is not None), None)
 
 
 def _class_names(causes: list[BaseException]) -> set[str]:
@@ -109,6 +156,8 @@ def _one_line(message: str, judge: Judge) -> str:
 
 
 def _kind(status: int | None, said: str) -> FailureKind:
+    if "in_flight_budget" in said:  # OpenRouter's 402 while other requests hold the credit.
+        return "rate_limited"
     if _NO_CREDIT.search(said) or status in (401, 402, 404):
         return "denied"
     if status == 429:

@@ -12,13 +12,13 @@ from judges.core.exchange import Failure, Reply, Request
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.providers import credentials, failures
+from judges.providers.connections import new_session, read_chat
 from judges.providers.models import ModelInfo
 from judges.providers.replies import ReplyReader
 from judges.providers.routing import PLAIN_PARAMS
-from judges.providers.streams import ChatStream
 
 if TYPE_CHECKING:
-    from aiohttp import ClientResponse, ClientSession
+    from aiohttp import ClientSession
 
 _PATH = "/chat/completions"
 
@@ -30,6 +30,7 @@ class HttpBackend:
         self._judge = judge
         self._reader = ReplyReader(judge, info)
         self._session: ClientSession | None = None
+        self._headers: dict[str, str] = {}
         self._url = _chat_url(judge.api_base or "")
         self._settings: Json = {
             "model": "local" if judge.is_local else judge.model.partition("/")[2],
@@ -44,13 +45,13 @@ class HttpBackend:
             key = credentials.api_key(self._judge)
         except InputError as error:
             raise PendingError(str(error)) from None
-        headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_tls() if self._url.startswith("https:") else True),
-            headers=headers | {name.lower(): str(value) for name, value in self._judge.headers.items()},
+        # They go with each request. A session's own headers would be sent to a proxy too, unencrypted.
+        self._headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+        self._headers |= {name.lower(): str(value) for name, value in self._judge.headers.items()}
+        self._session = new_session(
+            ssl=_tls() if self._url.startswith("https:") else True,
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=failures.CONNECT_SECONDS),
             proxy=_proxy(self._url),
-            cookie_jar=aiohttp.DummyCookieJar(),
         )
 
     async def send(self, request: Request) -> Reply | Failure:
@@ -58,35 +59,15 @@ class HttpBackend:
         extra = self._judge.params.get("extra_body") or {}
         body = json.dumps(self._settings | request.options | {"messages": request.messages} | extra).encode()
         try:
-            async with asyncio.timeout(self._judge.timeout), self._session.post(self._url, data=body) as response:
-                if response.status < 300 and response.content_type == "text/event-stream":
-                    return await self._read_stream(response)
-                text = (await response.read()).decode(errors="replace")
+            posting = self._session.post(self._url, data=body, headers=self._headers)
+            async with asyncio.timeout(self._judge.timeout), posting as response:
+                return await read_chat(response, self._reader)
         except Exception as error:
             return failures.from_exception(error, self._judge)
-        if response.status >= 300:
-            return failures.from_response(response.status, response.headers, text, self._judge)
-        return self._reader.read_text(text)
 
     async def close(self) -> None:
         if self._session:
             await self._session.close()
-
-    async def _read_stream(self, response: "ClientResponse") -> Reply | Failure:
-        from aiohttp import ClientError
-
-        stream = ChatStream()
-        try:
-            async for data in response.content.iter_any():
-                stream.feed(data)
-                if stream.is_done:
-                    break
-        except ClientError:
-            if not stream.has_ended:  # Otherwise the reply is whole, and at most its usage is lost.
-                raise
-        if stream.undecodable:
-            return self._reader.unreadable(stream.undecodable, "a chunk of its stream is not a chat completion")
-        return self._reader.read(stream.body()) if stream.has_ended else failures.STREAM_CUT_OFF
 
 
 def _chat_url(api_base: str) -> str:

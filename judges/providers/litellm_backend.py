@@ -2,16 +2,23 @@
 
 import asyncio
 import json
-from typing import Any, ClassVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from judges.core.errors import InputError, PendingError
-from judges.core.exchange import Failure, Reply, Request
+from judges.core.exchange import Failure, Reply, Request, Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
-from judges.providers import credentials, failures
+from judges.providers import credentials, failures, quirks
+from judges.providers.connections import new_session
 from judges.providers.models import ModelInfo
+from judges.providers.raw_responses import RawResponse, capture, watch_responses_api
 from judges.providers.replies import ReplyReader
 from judges.providers.sdk import litellm
+from judges.providers.streams import ChatStream
+
+if TYPE_CHECKING:
+    from aiohttp import ClientSession
 
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
@@ -21,11 +28,14 @@ class LitellmBackend:
 
     _started: ClassVar[set["LitellmBackend"]] = set()
     """All runs in a process share litellm's connections, so only the last backend may close them."""
+    _sessions: ClassVar[dict[asyncio.AbstractEventLoop, "ClientSession"]] = {}
+    """litellm keeps the first session that it is given on an event loop, so backends there share one."""
 
     def __init__(self, judge: Judge, info: ModelInfo) -> None:
         self._judge, self._info = judge, info
-        self._reader = ReplyReader(judge, info)
+        self._reader = ReplyReader(judge, info, self._listed_cost)
         self._arguments: Json = {}
+        self._http_client: Any = None
 
     async def start(self) -> None:
         import httpx
@@ -36,68 +46,128 @@ class LitellmBackend:
             key = credentials.api_key(judge)
         except InputError as error:
             raise PendingError(str(error)) from None
+        if (loop := asyncio.get_running_loop()) not in self._sessions:
+            self._sessions[loop] = new_session(middlewares=[capture])
         self._arguments = {
-            **judge.params,
+            **quirks.litellm_arguments(judge, self._info.context),
             **({"stream": True, "stream_options": {"include_usage": True}} if judge.stream else {}),
-            "model": "openai/local" if judge.is_local else judge.model,
             "api_base": judge.api_base,
             "api_key": key,
             "timeout": httpx.Timeout(judge.timeout, connect=failures.CONNECT_SECONDS),
             "max_retries": 0,
+            "shared_session": self._sessions[loop],
         }
+        self._http_client = litellm().AsyncHTTPHandler(shared_session=self._sessions[loop])
         self._started.add(self)
 
     async def send(self, request: Request) -> Reply | Failure:
         messages = _with_cache_marks(request) if self._info.marks_cache else request.messages
-        arguments = self._arguments | request.options | {"messages": [dict(each) for each in messages]}
-        received = _Received()
-        try:
-            async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
-                response = await litellm().acompletion(**arguments, logger_fn=received)
-                if self._judge.stream:
-                    return await self._read_stream(response)
-        except Exception as error:
-            failure = failures.from_exception(error, self._judge)
-            could_be_decoding = not self._judge.stream and (failure.cost_usd is None or failure.kind == "rejected")
-            text = failures.undecoded_response(error, received.text) if could_be_decoding else None
-            return self._reader.read_text(text) if text else failure
-        return self._read(response, has_usage=True)
+        arguments: Json = self._arguments | request.options | {"messages": [dict(each) for each in messages]}
+        if quirks.takes_http_client(arguments["model"]):
+            arguments["client"] = self._http_client
+        elif arguments["model"].startswith("openai/responses/"):
+            watch_responses_api()
+        response = None
+        with RawResponse(self._reader) as raw:
+            try:
+                async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
+                    response = await litellm().acompletion(**arguments, logger_fn=raw.log)
+                    outcome = raw.outcome or await self._read(response, raw)
+                    if self._judge.stream:
+                        await response.aclose()
+            except Exception as error:
+                outcome = raw.outcome or self._read_error(error, raw, in_reply=response is not None)
+        if quirks.asks_for_responses_api(self._judge, outcome):
+            self._arguments |= quirks.responses_api_arguments(self._judge)
+            return outcome.model_copy(update={"kind": "unavailable"})  # So that the client tries again.
+        return outcome
 
     async def close(self) -> None:
-        if self in self._started:
-            self._started.remove(self)
-            if not self._started:
-                await litellm().close_litellm_async_clients()
-                litellm().in_memory_llm_clients_cache.flush_cache()  # Or a later run would be handed a closed client.
+        if self not in self._started:
+            return
+        self._started.remove(self)
+        session = self._arguments["shared_session"]
+        if not any(other._arguments["shared_session"] is session for other in self._started):
+            await self._sessions.pop(asyncio.get_running_loop()).close()
+        if not self._started:
+            await litellm().close_litellm_async_clients()
+            litellm().in_memory_llm_clients_cache.flush_cache()  # Or a later run would be handed a closed client.
 
-    async def _read_stream(self, stream: Any) -> Reply | Failure:
-        """litellm would supply a missing ending, and estimate missing usage, so both are looked for first."""
-        chunks = [chunk async for chunk in stream]
-        if stream.received_finish_reason is None and stream.intermittent_finish_reason is None:
-            return failures.STREAM_CUT_OFF
+    async def _read(self, response: Any, raw: RawResponse) -> Reply | Failure:
+        """From litellm's translation of the response."""
+        chunks = await _chunks_of(response) if self._judge.stream else None
         try:
-            response = litellm().stream_chunk_builder(chunks)
+            if chunks is not None and not _has_ended(response):
+                return failures.STREAM_CUT_OFF
+            # litellm would estimate the usage of a stream that gave none.
+            has_usage = chunks is None or any(getattr(chunk, "usage", None) for chunk in response.chunks)
+            whole = response if chunks is None else litellm().stream_chunk_builder(chunks)
+            body = _dumped(whole)
+            body["usage"] = body.get("usage") if has_usage else None
+            body["choices"][0]["message"] |= raw.refusal() | _lost_in_joining(chunks or [])
         except Exception:
-            dumped = json.dumps([chunk.model_dump(exclude_none=True, warnings=False) for chunk in chunks], default=str)
-            return self._reader.unreadable(dumped, "the chunks of its stream do not fit together")
-        return self._read(response, has_usage=any(getattr(chunk, "usage", None) for chunk in stream.chunks))
+            text = json.dumps(list(map(repr, chunks or [response])))
+            return self._reader.unreadable(text, "litellm could not convert it")
+        return self._reader.read(body, listed_cost=whole.hidden_params.get("response_cost"))
 
-    def _read(self, response: Any, *, has_usage: bool) -> Reply | Failure:
-        try:
-            body = response.model_dump(exclude_none=True, warnings=False, exclude=None if has_usage else {"usage"})
-        except Exception:
-            return self._reader.unreadable(repr(response), "litellm could not convert it")
-        return self._reader.read(body, listed_cost=response.hidden_params.get("response_cost"))
+    def _read_error(self, error: Exception, raw: RawResponse, *, in_reply: bool) -> Reply | Failure:
+        """litellm also raises for some responses that were billed, and for some that it only fails to decode."""
+        failure = failures.from_exception(error, self._judge, in_reply=in_reply)
+        if usage := raw.usage():
+            return self._reader.read({"error": failure.detail, "usage": usage, "raw": raw.body()})
+        could_be_decoding = not self._judge.stream and (failure.cost_usd is None or failure.kind == "rejected")
+        text = failures.undecoded_response(error, raw.text) if could_be_decoding else None
+        return self._reader.read_text(text) if text else failure
+
+    def _listed_cost(self, usage: Usage) -> float | None:
+        """By litellm's list, with its tiers for long prompts and faster service."""
+        with suppress(Exception):
+            costs = litellm().cost_per_token(
+                model=self._judge.model,
+                prompt_tokens=usage.input_tokens,
+                completion_tokens=usage.output_tokens,
+                cache_read_input_tokens=usage.cached_tokens,
+                cache_creation_input_tokens=usage.cache_write_tokens,
+                service_tier=self._judge.params.get("service_tier"),
+            )
+            return float(sum(costs))
+        return None
 
 
-class _Received:
-    """A `logger_fn` for litellm, which keeps the provider's response as it was before litellm decoded it."""
+async def _chunks_of(stream: Any) -> list[Any]:
+    """A connection that drops after the reply has ended loses nothing."""
+    chunks = []
+    try:
+        async for chunk in stream:
+            chunks.append(chunk)
+    except Exception:
+        if not _has_ended(stream):
+            raise
+    return chunks
 
-    text = ""
 
-    def __call__(self, details: Json) -> None:
-        if details.get("log_event_type") == "post_api_call" and isinstance(details.get("original_response"), str):
-            self.text = details["original_response"]
+def _has_ended(stream: Any) -> bool:
+    """Whether the provider said how the reply ended. The chunks cannot tell, as litellm supplies a missing ending."""
+    return bool(stream.received_finish_reason or stream.intermittent_finish_reason)
+
+
+def _dumped(response: Any) -> Json:
+    body: Json = response.model_dump(exclude_none=True, warnings=False)
+    return body
+
+
+def _lost_in_joining(chunks: list[Any]) -> Json:
+    """litellm's own joining of a stream merges calls that share an index, and drops `reasoning_details`."""
+    stream = ChatStream()
+    for chunk in chunks:
+        if chunk.choices and (
+            chunk.choices[0].delta.tool_calls or hasattr(chunk.choices[0].delta, "reasoning_details")
+        ):
+            stream.add_chunk(_dumped(chunk))
+    message = stream.body()["choices"][0]["message"]
+    calls = message.get("tool_calls", [])
+    kept = ["reasoning_details", *(["tool_calls"] if len({call["index"] for call in calls}) < len(calls) else [])]
+    return {name: message[name] for name in kept if name in message}
 
 
 def _with_cache_marks(request: Request) -> list[Json]:

@@ -1,6 +1,7 @@
 """What is known of a judge's model: its prices and its limits."""
 
 import json
+import math
 from dataclasses import dataclass
 
 from judges.core.errors import InputError
@@ -8,11 +9,13 @@ from judges.core.exchange import Request, Usage
 from judges.core.panel import Judge, Price
 from judges.core.record import Json
 from judges.core.wording import did_you_mean
+from judges.providers.quirks import ollama_context
 from judges.providers.routing import is_direct
 from judges.providers.sdk import litellm
 
 _MILLION = 1_000_000
 _FRAMING_TOKENS = 1000  # What a provider adds around messages and tools, at most.
+_GEMINI_PART = 32_768  # tokens, after which Gemini stops and must be asked to continue
 _CACHE_WRITE_PREMIUM = 1.25  # Anthropic's, for a price given without `cache_write`.
 
 
@@ -28,6 +31,9 @@ class ModelInfo:
     context: int | None
     marks_cache: bool
     """Whether the provider caches only the parts of a prompt that are marked."""
+    takes_json_schema: bool = True
+    reply_parts: int = 1
+    """The most requests that litellm may make for one reply. Each is billed for the prompt and the reply so far."""
 
     def cost(self, usage: Usage) -> float | None:
         if (price := self.price) is None:
@@ -45,7 +51,8 @@ class ModelInfo:
         if self.highest is None:
             raise ValueError("a request with no known price has no worst case")
         size = len(json.dumps([request.messages, request.options], ensure_ascii=False).encode(errors="replace"))
-        return ((size + _FRAMING_TOKENS) * self.highest.input + (self.max_output or 0) * self.highest.output) / _MILLION
+        read = sum(size + _FRAMING_TOKENS + part * _GEMINI_PART for part in range(self.reply_parts))
+        return (read * self.highest.input + (self.max_output or 0) * self.highest.output) / _MILLION
 
     def require_bounded(self, judge: Judge) -> None:
         """Raise `InputError` unless every request has a worst case, which a budget needs."""
@@ -66,7 +73,8 @@ def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
     if judge.is_local:
         free = judge.price or Price(input=0, output=0)
         return ModelInfo(free, free, judge.max_tokens, None, marks_cache=False)
-    is_described = is_direct(judge) and judge.price and (judge.max_tokens or not for_budget)
+    is_priced_direct = is_direct(judge) and judge.price
+    is_described = is_priced_direct and (judge.max_tokens or not for_budget)
     provider, listing = ("", {}) if is_described else _listing(judge)
     marks_cache = provider == "anthropic" or (
         "claude" in judge.model and provider in ("bedrock", "vertex_ai", "openrouter", "azure_ai")
@@ -78,7 +86,16 @@ def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
             price = price.model_copy(update={"cache_write": price.input * _CACHE_WRITE_PREMIUM})
         highest = Price(input=max(price.input, price.cache_write or 0, price.cached_input or 0), output=price.output)
     max_output = judge.max_tokens or listing.get("max_output_tokens")
-    return ModelInfo(price, highest, max_output, listing.get("max_input_tokens"), marks_cache)
+    is_gemini = provider in ("gemini", "vertex_ai") and "gemini" in judge.model
+    return ModelInfo(
+        price,
+        highest,
+        max_output,
+        ollama_context(judge) or (None if is_priced_direct else listing.get("max_input_tokens")),
+        marks_cache,
+        takes_json_schema=provider != "deepseek",
+        reply_parts=math.ceil((judge.max_tokens or 1) / _GEMINI_PART) if is_gemini else 1,
+    )
 
 
 def _listing(judge: Judge) -> tuple[str, Json]:

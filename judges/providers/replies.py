@@ -6,29 +6,38 @@ read is kept as a `Failure`, and a cost that cannot be worked out is unknown.
 
 import json
 import math
-import re
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 from judges.core.exchange import Failure, Reply, Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.text import encodable
-from judges.providers import credentials
+from judges.providers import credentials, failures
 from judges.providers.models import ModelInfo
+from judges.providers.streams import ChatStream, text_of_parts
+from judges.providers.usage import billed_tokens, openrouter_cost
 
 _MALFORMED = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError)
-_LEADING_THINKING = re.compile(r"<(think|thinking)>(.*?)</\1>(.*)", re.S)
 #: What other servers call the two endings that leave a reply unfinished.
 _ENDINGS = {
     **dict.fromkeys(("max_tokens", "model_length", "model_context_window_exceeded"), "length"),
     **dict.fromkeys(("refusal", "safety", "sensitive", "content_filtered"), "content_filter"),
 }
+#: Endings that mean that the provider failed, whatever text came before them.
+_FAULTS = frozenset(
+    """
+    error abort aborted cancelled network_error server_error engine_overloaded insufficient_system_resource
+    malformed_function_call malformed_response
+    """.split()
+)
 
 
 class ReplyReader:
-    def __init__(self, judge: Judge, info: ModelInfo) -> None:
-        self._judge, self._info = judge, info
+    def __init__(self, judge: Judge, info: ModelInfo, listed: Callable[[Usage], float | None] | None = None) -> None:
+        """`listed` prices by litellm's list, which has tiers that `info` lacks."""
+        self.judge, self._info, self._listed = judge, info, listed
         # A shorter "key" is a placeholder, and may well be a word that a review uses.
         self._secrets = credentials.secrets(judge, shortest=16)
 
@@ -39,6 +48,13 @@ class ReplyReader:
         except (ValueError, RecursionError):
             return self.unreadable(text, "it is not JSON")
         return self.read(body)
+
+    def read_stream(self, stream: ChatStream) -> Reply | Failure:
+        """From all that came of a stream."""
+        stream.feed(b"\n")
+        if stream.undecodable and (stream.has_ended or stream.is_done):
+            return self.unreadable(stream.undecodable, "a chunk of its stream is not a chat completion")
+        return self.read(stream.body() | ({} if stream.has_ended else {"error": failures.STREAM_CUT_OFF.detail}))
 
     def read(self, body: Any, *, listed_cost: float | None = None) -> Reply | Failure:
         """From a chat completion. `listed_cost` is what litellm's price list makes of it, with its tiers."""
@@ -53,28 +69,55 @@ class ReplyReader:
         return Failure(kind="unreadable", detail=detail, cost_usd=None, response={"raw": self._storable(text)})
 
     def _reply(self, body: Json, listed_cost: float | None) -> Reply | Failure:
-        if body.get("error") or body["choices"] == []:  # The provider failed after it had begun to answer.
-            detail = f"the response holds no reply: {str(body.get('error') or 'it has no choices')[:500]}"
-            return Failure(kind="unavailable", detail=detail, cost_usd=None, response=body)
+        if (fault := self._fault(body)) is not None:  # The provider failed after it had sent status 200.
+            usage = billed_tokens(body.get("usage"), has_output=False)
+            billed = {"usage": usage, "cost_usd": self._cost(usage, body, listed_cost), "response": body}
+            return failures.from_error_in_reply(fault, self.judge).model_copy(update=billed)
         choice = body["choices"][0]
-        usage = _usage(body.get("usage"))
+        message = _message(choice.pop("message"))
+        usage = billed_tokens(
+            body.get("usage"), has_output=any(value for name, value in message.items() if name != "role")
+        )
         ending = choice.get("finish_reason") or "stop"
         return Reply(
-            message=_message(choice.pop("message")),
+            message=message,
             finish_reason=_ENDINGS.get(ending.lower(), ending),
             usage=usage,
-            cost_usd=self._cost(usage, body["usage"], listed_cost) if usage else None,
+            cost_usd=self._cost(usage, body, listed_cost),
             response=body,
         )
 
-    def _cost(self, usage: Usage, reported: Json, listed_cost: float | None) -> float | None:
+    def _fault(self, body: Json) -> Any:
+        """The provider's error, if the response is one."""
+        if body.get("error"):
+            return body["error"]
+        if not body.get("choices") and body.keys() & {"choices", "usage", "id"}:
+            return "it has no choices"
+        choice = body["choices"][0]
+        extras = choice.get("provider_specific_fields") or {}  # Where litellm puts what it has no field for.
+        for given in (choice, extras):
+            endings = {str(given.get(name)).lower() for name in ("finish_reason", "native_finish_reason")}
+            if given.get("error") or endings & _FAULTS:
+                return given.get("error") or f"it ended with {min(endings & _FAULTS)}"
+            written = (body.get("usage") or {}).get("completion_tokens") or 0
+            if "continuation" in endings and written < (
+                self.judge.max_tokens or 0
+            ):  # Gemini's long replies have parts.
+                return "the request for the rest of a long reply failed"
+        return None
+
+    def _cost(self, usage: Usage | None, body: Json, listed_cost: float | None) -> float | None:
         """By the panel's price; else what OpenRouter billed; else by litellm's list."""
-        if self._judge.price or self._judge.is_local:
-            billed = listed_cost = None
-        else:
-            billed = reported.get("cost") if self._judge.model.startswith("openrouter/") else None
+        if usage is None:
+            return None
         try:
-            cost = billed or (self._info.price and listed_cost) or self._info.cost(usage)
+            cost = None
+            if not (self.judge.price or self.judge.is_local):
+                cost = openrouter_cost(body["usage"]) if self.judge.model.startswith("openrouter/") else None
+                if not cost and self._info.price:
+                    counts_all = usage.output_tokens == body["usage"].get("completion_tokens")
+                    cost = (counts_all and listed_cost) or (self._listed and self._listed(usage))
+            cost = cost or self._info.cost(usage)
         except _MALFORMED:
             return None
         return cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None
@@ -88,17 +131,13 @@ class ReplyReader:
 def _message(given: Json) -> Json:
     """The assistant's message without empty fields. Unknown fields stay, since a provider may need them back."""
     message: Json = {"role": "assistant"} | {name: value for name, value in given.items() if value is not None}
-    if extras := message.pop("provider_specific_fields", None):  # Where litellm puts what it has no field for.
+    if extras := message.pop("provider_specific_fields", None):
         extras = {name: value for name, value in extras.items() if value is not None}
         message |= {"provider_specific_fields": extras} if extras else {}
-    if isinstance(message.get("reasoning"), str):
-        message.setdefault("reasoning_content", message.pop("reasoning"))
     if isinstance(parts := message.get("content"), list):
-        message["content"] = "".join(part["text"] for part in parts if part["type"] == "text")
+        message |= {"content": ""} | text_of_parts(parts)
     if not all(isinstance(message.get(name, ""), str) for name in ("content", "reasoning_content")):
         raise TypeError("a message's content is text")
-    if "reasoning_content" not in message and (split := _LEADING_THINKING.match(message.get("content", ""))):
-        message |= {"reasoning_content": split[2], "content": split[3]}
     if calls := message.pop("tool_calls", None):
         message["tool_calls"] = list(map(_tool_call, calls))
     return message
@@ -106,7 +145,7 @@ def _message(given: Json) -> Json:
 
 def _tool_call(given: Json) -> Json:
     """Some servers leave out a call's id, or send its arguments as an object."""
-    call: Json = given | {
+    call: Json = {name: value for name, value in given.items() if name != "index"} | {
         "id": str(given.get("id") or f"call_{uuid.uuid4().hex}"),
         "type": given.get("type") or "function",
     }
@@ -115,18 +154,3 @@ def _tool_call(given: Json) -> Json:
         written = arguments if isinstance(arguments, str) else json.dumps(arguments)
         call["function"] = call["function"] | {"name": str(name), "arguments": written}
     return call
-
-
-def _usage(reported: Any) -> Usage | None:
-    """None unless the provider reported counts that make sense."""
-    try:
-        details = reported.get("prompt_tokens_details") or {}
-        usage = Usage(
-            input_tokens=reported["prompt_tokens"],
-            output_tokens=reported.get("completion_tokens") or 0,
-            cached_tokens=details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens") or 0,
-            cache_write_tokens=reported.get("cache_creation_input_tokens") or details.get("cache_write_tokens") or 0,
-        )
-    except _MALFORMED:
-        return None
-    return usage if usage.input_tokens else None

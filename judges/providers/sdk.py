@@ -14,6 +14,7 @@ def litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # Or it takes keys from any .env that it finds.
+    os.environ.setdefault("AIOHTTP_SO_KEEPALIVE", "True")  # For the providers that do not use our session.
     is_ours = "litellm" not in sys.modules
     import litellm
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from operator import itemgetter
 
 from judges.core.record import Json
 
@@ -15,8 +16,7 @@ class ChatStream:
     def __init__(self) -> None:
         self.is_done = False
         """Whether the server has said that nothing follows."""
-        self.undecodable: str | None = None
-        """All that was received, if some of it could not be read."""
+        self._bad_events: list[str] = []
         self._unread = b""
         self._envelope: Json = {}
         self._finish_reason: str | None = None
@@ -29,7 +29,13 @@ class ChatStream:
     @property
     def has_ended(self) -> bool:
         """Whether the server said how the reply ended. Without that, it may be only the beginning of one."""
-        return self._finish_reason is not None or "error" in self._envelope
+        is_whole = self.is_done and ("usage" in self._envelope or bool(self._calls))  # Some servers give no reason.
+        return self._finish_reason is not None or "error" in self._envelope or is_whole
+
+    @property
+    def undecodable(self) -> str | None:
+        """All that was received, if some of it could not be read."""
+        return "\n".join([json.dumps(self.body()), *self._bad_events]) if self._bad_events else None
 
     def feed(self, data: bytes) -> None:
         *lines, self._unread = (self._unread + data).split(b"\n")
@@ -47,24 +53,31 @@ class ChatStream:
     def _add_event(self, event: str) -> None:
         if event == "[DONE]":
             self.is_done = True
-        elif self.undecodable is not None:
-            self.undecodable += f"\n{event}"
         else:
             try:
-                self._add_chunk(json.loads(event))
+                self.add_chunk(json.loads(event, strict=False) or {})
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-                self.undecodable = f"{json.dumps(self.body())}\n{event}"
+                self._bad_events.append(event)
 
-    def _add_chunk(self, chunk: Json) -> None:
+    def add_chunk(self, chunk: Json) -> None:
         choices = chunk.pop("choices", None) or [{}]
         self._envelope |= {name: value for name, value in chunk.items() if value is not None}
+        if error := choices[0].get("error"):
+            self._envelope["error"] = error
         self._finish_reason = choices[0].get("finish_reason") or self._finish_reason
-        for name, value in (choices[0].get("delta") or {}).items():
-            if not value:
-                continue
+        self._add_delta(choices[0].get("delta") or {})
+
+    def _add_delta(self, delta: Json) -> None:
+        for name, value in filter(itemgetter(1), delta.items()):
             if name == "tool_calls":
                 for piece in value:
                     self._add_to_call(piece)
+            elif name == "content" and isinstance(value, list):
+                for field, text in text_of_parts(value).items():
+                    self._texts[field].append(text)
+            elif name == "reasoning_details":
+                for piece in value:
+                    self._add_to_details(piece)
             elif name in _TEXT_FIELDS:
                 self._texts[name].append("" + value)  # It must fail here, not in `body`, if it is no text.
             elif isinstance(value, list):
@@ -72,13 +85,40 @@ class ChatStream:
             else:
                 self._other_fields[name] = value
 
+    def _add_to_details(self, piece: Json) -> None:
+        """OpenRouter sends a block of reasoning in pieces, and must get it back whole, with its signature."""
+        blocks = self._other_fields.setdefault("reasoning_details", [])
+        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+        last = blocks[-1] if blocks else {}
+        if not field or last.get("signature") or any(last.get(key) != piece.get(key) for key in ("type", "index")):
+            blocks.append(piece)
+        else:
+            text = (last.get(field) or "") + (piece.get(field) or "")
+            last |= {name: value for name, value in piece.items() if value} | {field: text}
+
     def _add_to_call(self, piece: Json) -> None:
         """A new id begins a new call: some servers give every call the index 0."""
-        index, function = piece.pop("index", 0), piece.pop("function", None) or {}
+        index, function = piece.get("index", 0), piece.pop("function", None) or {}
         call = self._latest_call.get(index)
         if call is None or (piece.get("id") and call.get("id") not in (None, piece["id"]) and function.get("name")):
             call = self._latest_call[index] = {"function": {"name": "", "arguments": ""}}
             self._calls.append(call)
-        call |= {name: value for name, value in piece.items() if value and name not in call}
+        call |= {name: value for name, value in piece.items() if value is not None and not call.get(name)}
         call["function"]["name"] = call["function"]["name"] or function.get("name") or ""
-        call["function"]["arguments"] += function.get("arguments") or ""
+        arguments = function.get("arguments") or ""
+        call["function"]["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def text_of_parts(parts: list[Json]) -> dict[str, str]:
+    """A message's content that came as a list of parts, as the fields `content`, `reasoning_content` and `refusal`."""
+    fields: dict[str, str] = defaultdict(str)
+    for part in parts:
+        kind = part.get("type", "text")
+        if kind in ("thinking", "reasoning") or part.get("thought"):
+            thought = part.get(kind) or part.get("text") or ""
+            fields["reasoning_content"] += thought if isinstance(thought, str) else text_of_parts(thought)["content"]
+        elif kind == "refusal":
+            fields["refusal"] += part["refusal"]
+        elif kind in ("text", "output_text"):
+            fields["content"] += part["text"]
+    return fields

@@ -1,80 +1,140 @@
-"""A limit on a run's spending that is never passed.
+"""A limit on a run's spending that is never passed, and that goes on finished reviews.
 
-There are two rules. A request goes out only if its worst case fits beside those of all requests in flight. And a
-submission is begun only if there is room for all of its reviews, so that few are left half done.
+There are two rules. A request goes out only if its worst case fits beside those of all requests in flight. And a review
+begins, or goes on, only if that leaves room to finish those that began before it, going by what reviews have cost.
 """
 
 import asyncio
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
 
 from judges.core.errors import PendingError
 from judges.core.review import Slot
-from judges.core.study import Identity
 
-_MARGIN = 1.5  # times a judge's mean cost, which is what one of its reviews is expected to need
+#: While more than this share of the limit is left, a submission is begun even if only some of its reviews fit.
+_WORTH_USING = 0.2
 
 
 class OverBudgetError(PendingError):
     """There is no room for this review, or for its next request."""
 
 
+class Outlook(NamedTuple):
+    """What is known of a review's cost before it begins."""
+
+    worst_case: float
+    """Of its first request."""
+    most_requests: int = 1
+    already_paid: float = 0
+    """In earlier runs."""
+
+
+@dataclass
+class _History:
+    """What one judge's reviews have cost."""
+
+    reviews: int = 0
+    total: float = 0
+    dearest: float = 0
+    overrun: float = 0
+    """The cost of a request that passed its worst case."""
+
+    def add(self, cost: float) -> None:
+        self.reviews, self.total, self.dearest = self.reviews + 1, self.total + cost, max(self.dearest, cost)
+
+    def typical(self, outlook: Outlook) -> float:
+        """With nothing to go by, the least that it could need: one request."""
+        return self.total / self.reviews if self.reviews else outlook.worst_case
+
+    def cautious(self, outlook: Outlook) -> float:
+        """The short reviews finish first, so the margin is wide while there are few."""
+        if not self.reviews:
+            return outlook.worst_case * outlook.most_requests
+        return max(outlook.worst_case, self.dearest, self.typical(outlook) * (1.2 + 3 / self.reviews))
+
+
 class Budget:
     """For each review call `begin`, then `reserve` and `settle` around each request, and at last `end`."""
 
-    def __init__(self, limit: float, slots: Iterable[Slot], worst_case: Callable[[Slot], float]) -> None:
-        """`slots` are in the order in which they will be begun. `worst_case` is that of a slot's first request."""
+    def __init__(
+        self,
+        limit: float,
+        slots: Iterable[Slot],
+        outlook: Callable[[Slot], Outlook],
+        past_costs: Mapping[str, Sequence[float]] | None = None,
+    ) -> None:
+        """`slots` are in the order in which they will be begun. `past_costs` are of each judge's finished reviews."""
         self.limit = limit
         self.spent = 0.0
         """With requests of unknown cost at their worst case."""
-        self.was_reached = False
-        self._worst_case = worst_case
-        self._waiting: dict[Identity, dict[Slot, float | None]] = defaultdict(dict)
-        """By submission, the reviews that have no room yet, with their worst cases once those are known."""
-        for slot in slots:
-            self._waiting[slot.submission][slot] = None
-        self._queue = deque(self._waiting.values())
-        self._set_aside: dict[Slot, float] = {}
-        """The room that is kept for each review that may begin."""
+        self.needed: float | None = None
+        """Once something has not fitted: the least that a run would need to go on."""
+        self._outlook = outlook
+        self._outlooks: dict[Slot, Outlook] = {}
+        self._queue = deque(slots)
+        self._admitted: set[Slot] = set()
+        self._ended: set[Slot] = set()
+        self._not_begun: Counter[str] = Counter()
+        """By judge, how many admitted reviews have sent nothing yet. There can be thousands, for a slow judge."""
+        self._latest: dict[str, Outlook] = {}
+        self._spent_on: dict[Slot, float] = {}
+        """For each review that is under way."""
         self._in_flight: dict[Slot, float] = {}
-        self._spent_on: dict[Slot, float] = defaultdict(float)
-        self._finished: dict[str, tuple[int, float]] = defaultdict(lambda: (0, 0.0))
-        """By judge, how many reviews it has finished, and their total cost."""
-        self._overrun: dict[str, float] = defaultdict(float)
-        """By judge, the cost of a request that passed its worst case."""
+        self._history: dict[str, _History] = defaultdict(_History)
+        for judge, costs in (past_costs or {}).items():
+            for cost in costs:
+                self._history[judge].add(cost)
+        self._last_admitted: Slot | None = None
+        self._priced_out: set[str] = set()
+        """The judges that will begin nothing more."""
         self._changed = asyncio.Event()
+
+    @property
+    def was_reached(self) -> bool:
+        return self.needed is not None
 
     def may_begin(self, slot: Slot) -> bool:
         """False if `begin` would raise at once."""
-        return not self.was_reached or slot in self._set_aside
+        return slot in self._admitted or slot.judge not in self._priced_out
 
     async def begin(self, slot: Slot) -> None:
-        """Wait until there is room for all reviews of the slot's submission. `end` must follow, even if this raises."""
-        while slot not in self._set_aside:
-            if self.was_reached:
+        """Wait until there is room for this review. `end` must follow, even if this raises."""
+        while slot not in self._admitted:
+            if slot.judge in self._priced_out:
                 raise OverBudgetError
-            if self._make_room_for_next_submission():
+            if self._decide_on_next():
                 self._wake_waiters()
-            elif self._set_aside:
-                await self._changed.wait()
             else:
-                self.was_reached = True
+                await self._changed.wait()
+        if slot not in self._spent_on:
+            self._not_begun[slot.judge] -= 1
+            self._spent_on[slot] = self._outlooks[slot].already_paid
 
     def end(self, slot: Slot, *, finished: bool) -> None:
-        self._waiting[slot.submission].pop(slot, None)
-        cost = self._spent_on.pop(slot, 0.0)
-        if finished:
-            reviews, total = self._finished[slot.judge]
-            self._finished[slot.judge] = reviews + 1, total + cost
-        if self._set_aside.pop(slot, None) is not None:
-            self._wake_waiters()
+        if slot not in self._admitted:
+            self._ended.add(slot)
+            return
+        self._admitted.remove(slot)
+        del self._outlooks[slot]
+        if (cost := self._spent_on.pop(slot, None)) is None:
+            self._not_begun[slot.judge] -= 1
+        elif finished:
+            self._history[slot.judge].add(cost)
+        self._wake_waiters()
 
     async def reserve(self, slot: Slot, worst_case: float) -> None:
         """Wait until the request fits. `settle` must follow, unless this raises."""
-        worst_case = max(worst_case, self._overrun[slot.judge])
-        while self.spent + sum(self._in_flight.values()) + worst_case > self.limit:
-            if not self._in_flight:
-                self.was_reached = True
+        worst_case = max(worst_case, self._history[slot.judge].overrun)
+        while True:
+            older = list(takewhile(lambda each: each != slot, self._spent_on))
+            taken = max(sum(self._in_flight.values()), sum(map(self._still_needs, older)))
+            if self.spent + taken + worst_case <= self.limit:
+                break
+            if not (self._in_flight or older):
+                self._refuse([slot.judge], worst_case)
                 raise OverBudgetError
             await self._changed.wait()
         self._in_flight[slot] = worst_case
@@ -85,31 +145,73 @@ class Budget:
             return
         charged = reserved if cost is None else cost
         if charged > reserved:  # The provider ignores max_tokens, or bills for more than it was sent.
-            self._overrun[slot.judge] = charged
+            self._history[slot.judge].overrun = charged
         self.spent += charged
         self._spent_on[slot] += charged
         self._wake_waiters()
 
-    def _make_room_for_next_submission(self) -> bool:
-        """Submissions go strictly in order, as each judge takes them. Room kept for a later one might never be used."""
-        while not self._queue[0]:
+    def _decide_on_next(self) -> bool:
+        """Admit or refuse the next review, or return False to wait. The order is strict, as it is for each judge."""
+        while not self._is_wanted(self._queue[0]):
             self._queue.popleft()
-        reviews = self._queue[0]
-        worst = {slot: self._worst_case(slot) if known is None else known for slot, known in reviews.items()}
-        reviews.update(worst)
-        needs = {slot: max(cost, self._expected(slot, 0)) for slot, cost in worst.items()}
-        room = self.limit - self.spent - sum(self._set_aside.values())
-        # Near the end, reviews can go one after another, so that only one of them needs its worst case.
-        one_by_one = max(worst.values()) + sum(self._expected(slot, cost) for slot, cost in worst.items())
-        if sum(needs.values()) > room and (self._set_aside or one_by_one > room):
-            return False
-        self._set_aside |= needs
-        reviews.clear()
+        slot, room = self._queue[0], self.limit - self.spent
+        is_first = self._last_admitted is None or self._last_admitted.submission != slot.submission
+        siblings = list(
+            filter(self._is_wanted, takewhile(lambda each: each.submission == slot.submission, self._queue))
+        )
+        if self._admitted:
+            # A new submission waits until all its reviews have room, so that few are left half done.
+            is_known = all(self._history[each.judge].reviews for each in siblings)
+            wanted = siblings if is_first and is_known else [slot]
+            if self._promised() + sum(map(self._cautious, wanted)) > room:
+                return False
+        elif (
+            needed := self._one_by_one(siblings if is_first and room <= _WORTH_USING * self.limit else [slot])
+        ) > room:
+            is_alone = not is_first or room > _WORTH_USING * self.limit
+            self._refuse([each.judge for each in ([slot] if is_alone else self._queue)], needed)
+            return True
+        self._admitted.add(self._queue.popleft())
+        self._not_begun[slot.judge] += 1
+        self._last_admitted, self._latest[slot.judge] = slot, self._known(slot)
         return True
 
-    def _expected(self, slot: Slot, without_history: float) -> float:
-        reviews, total = self._finished[slot.judge]
-        return _MARGIN * total / reviews if reviews else without_history
+    def _promised(self) -> float:
+        """What the admitted reviews may still need."""
+        waiting = sum(
+            self._history[judge].cautious(self._latest[judge]) * n for judge, n in self._not_begun.items() if n
+        )
+        return waiting + sum(map(self._still_needs, self._spent_on))
+
+    def _still_needs(self, slot: Slot) -> float:
+        """For a review under way. One that has run past its estimate may well cost as much again."""
+        outlook, spent = self._outlooks[slot], self._spent_on[slot]
+        return max(outlook.worst_case, self._history[slot.judge].cautious(outlook) - spent, spent)
+
+    def _cautious(self, slot: Slot) -> float:
+        outlook = self._known(slot)
+        return max(outlook.worst_case, self._history[slot.judge].cautious(outlook) - outlook.already_paid)
+
+    def _one_by_one(self, slots: list[Slot]) -> float:
+        """The room for reviews that go one after another, so that only the last request needs its worst case."""
+        outlooks = [(self._history[slot.judge], self._known(slot)) for slot in slots]
+        worst = max(max(outlook.worst_case, history.overrun) for history, outlook in outlooks)
+        if not self.spent:  # A run must get somewhere, and what it pays for is kept for the next.
+            return worst
+        costs = [max(0, history.typical(outlook) - outlook.already_paid) for history, outlook in outlooks]
+        return sum(costs) + max(0, worst - min(costs))
+
+    def _known(self, slot: Slot) -> Outlook:
+        if slot not in self._outlooks:
+            self._outlooks[slot] = self._outlook(slot)
+        return self._outlooks[slot]
+
+    def _is_wanted(self, slot: Slot) -> bool:
+        return slot not in self._ended and slot.judge not in self._priced_out
+
+    def _refuse(self, judges: Iterable[str], needed: float) -> None:
+        self._priced_out.update(judges)
+        self.needed = min(needed, needed if self.needed is None else self.needed)
 
     def _wake_waiters(self) -> None:
         self._changed.set()

@@ -1,14 +1,15 @@
 """A Dask cluster as a backend and as a sandbox. Each request and each run of code is handed to a worker.
 
 They go as direct calls, not as Dask tasks: Dask would rerun the task of a lost worker by itself, which
-would be paid for outside the budget and the journal.
+would be paid for outside the budget and the journal. The scheduler does not see such calls, so busy workers are also
+given tasks that only sleep. Otherwise an idle timeout or adaptive scaling would shut them down.
 """
 
 import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
 from pydantic import TypeAdapter
@@ -29,6 +30,7 @@ _WAIT_FOR_CLUSTER = 15  # seconds
 _LOOK_FOR_WORKERS_EVERY = 2
 _GRACE = 120  # beyond a call's own time limit
 _CODE_ATTEMPTS = 3
+_NAP = 6  # seconds; adaptive scaling keeps a thread for each 5 s of work
 
 
 class _NoWorkerError(Exception):
@@ -47,6 +49,7 @@ class Cluster:
         self._workers: list[str] = []
         self._looked_at = float("-inf")
         self._busy: Counter[str] = Counter()
+        self._called: set[str] = set()
 
     @classmethod
     async def connect(cls, address: str, stack: AsyncExitStack) -> Self:
@@ -65,6 +68,7 @@ class Cluster:
             raise InputError(f"The cluster at {address} has no worker. Start one: dask worker {address}") from None
         except (ImportError, AttributeError) as error:
             raise InputError(f"Every worker needs this version of judges installed ({error}).") from None
+        stack.callback(asyncio.create_task(cluster._keep_workers()).cancel)
         return cluster
 
     async def fault(self) -> str | None:
@@ -93,6 +97,7 @@ class Cluster:
     async def _call(self, seconds: float | None, function: Callable[..., Awaitable[str]], *arguments: object) -> str:
         address = await self._idlest_worker()
         self._busy[address] += 1
+        self._called.add(address)
         try:
             async with asyncio.timeout(seconds and seconds + _GRACE):
                 answers: dict[str, str] = await self._client.run(function, *arguments, workers=[address])
@@ -104,6 +109,23 @@ class Cluster:
             raise _WorkerLostError(f"Dask worker {address} was lost ({type(error).__name__})") from None
         finally:
             self._busy[address] -= 1
+
+    async def _keep_workers(self) -> None:
+        """Keep a sleeping task on every thread of each worker that has had a call lately, or else of any one."""
+        naps: dict[str, list[Any]] = {}
+        try:
+            while True:
+                with suppress(Exception):  # A call that finds no worker reports it.
+                    threads = await self._client.nthreads()
+                    used = {address for address in threads if self._busy[address] or address in self._called}
+                    self._called.clear()
+                    for address in used or list(threads)[:1]:
+                        left = naps[address] = [nap for nap in naps.get(address, []) if not nap.done()]
+                        for _ in range(2 * threads[address] - len(left)):  # One to run, and one to follow at once.
+                            left.append(self._client.submit(_nap, workers=[address], pure=False, priority=-100))
+                await asyncio.sleep(_LOOK_FOR_WORKERS_EVERY / 4)
+        finally:
+            naps.clear()  # Dask forgets a task whose future is dropped.
 
     async def _idlest_worker(self) -> str:
         """Workers may come and go during a run."""
@@ -145,6 +167,10 @@ _BACKENDS: dict[str, "asyncio.Task[Backend]"] = {}
 
 async def _is_installed() -> None:
     """A worker without this version of `judges` fails to unpickle this function."""
+
+
+async def _nap() -> None:
+    await asyncio.sleep(_NAP)
 
 
 async def _sandbox_fault() -> str | None:

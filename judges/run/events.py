@@ -37,6 +37,14 @@ class Progressed:
 
 
 @dataclass(frozen=True)
+class Rechecked:
+    """A check that had changed was run again on submissions that it had seen."""
+
+    submissions: int
+    changed: int
+
+
+@dataclass(frozen=True)
 class Stopping:
     """The run was interrupted, and is waiting for the requests in flight."""
 
@@ -46,7 +54,7 @@ class Finished:
     summary: RunSummary
 
 
-Event = Planned | Estimated | Progressed | Stopping | Finished
+Event = Planned | Estimated | Progressed | Rechecked | Stopping | Finished
 Listener = Callable[[Event], None]
 
 

@@ -1,13 +1,13 @@
 """What a job will do to the results that its study already has. The user hears of it before anything changes."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from judges.core import keys
 from judges.core.check import CHECK
-from judges.core.review import Slot
+from judges.core.review import Slot, Task
 from judges.core.wording import count
 from judges.run.job import Job
 from judges.store import state
@@ -39,6 +39,10 @@ class Impact:
     detached_expert_grades: int
     detached_imported_grades: int
     """These two will no longer count, as the text or the scale that they were given for has changed."""
+    restored: int
+    """Paid reviews that will count again, because an edit was undone."""
+    before_the_check: int
+    """Paid reviews of submissions that the check is about to see, and whose place its verdict may take."""
     withdrawn_repeats: int
     elsewhere: dict[str, set[str]]
     """The problems, solvers, judges, rubrics and submissions that the study holds and this job does not."""
@@ -56,7 +60,10 @@ class Impact:
         return [count(number, noun) for noun, number in numbers.items() if number]
 
 
-def impact_of(job: Job, before: StudyState, after: StudyState, withdrawn_repeats: int) -> Impact:
+def impact_of(
+    job: Job, before: StudyState, after: StudyState, work: Mapping[Slot, object], withdrawn: list[Slot]
+) -> Impact:
+    """`work` has the slots of the job that count, each with its `Task` if it has one."""
     superseded: Counter[str] = Counter()
     for slot, was in before.slots.items():
         now = after.slots.get(slot)  # A withdrawn repeat leaves the study with its review.
@@ -71,7 +78,17 @@ def impact_of(job: Job, before: StudyState, after: StudyState, withdrawn_repeats
         superseded=superseded,
         detached_expert_grades=detached("expert"),
         detached_imported_grades=detached("model"),
-        withdrawn_repeats=withdrawn_repeats,
+        restored=sum(
+            now.is_paid and slot in before.slots and before.slots[slot].content_key != now.content_key
+            for slot, now in after.slots.items()
+        ),
+        before_the_check=sum(
+            after.slots[slot].is_paid and isinstance(work.get(slot.check), Task) for slot in work if slot.judge != CHECK
+        ),
+        withdrawn_repeats=sum(
+            slot._replace(repeat=1) in work and not (slot in before.slots and before.slots[slot].is_paid)
+            for slot in withdrawn
+        ),
         elsewhere={} if job.is_probe else _elsewhere(job, after.slots),
         retired={kind: found for kind, asked in job.names.items() if (found := before.retired[kind] & asked)},
     )

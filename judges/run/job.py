@@ -64,7 +64,12 @@ class RunOptions:
     scheduler: str | None = None
     """The address of a Dask cluster."""
     confirm: Confirm | None = None
+    study_budget: float | None = None
+    """A new cap on all that the study may spend. None keeps the one that it has, and infinity removes it."""
+    max_outage: float = 3600
 
     def __post_init__(self) -> None:
-        if self.budget is not None and not self.budget >= 0:
-            raise InputError(f"--budget must be 0 or more, not {self.budget}.")
+        numbers = {"budget": self.budget, "study-budget": self.study_budget, "max-outage": self.max_outage}
+        for name, number in numbers.items():
+            if number is not None and not number >= 0:
+                raise InputError(f"--{name} must be 0 or more, not {number}.")

@@ -60,17 +60,16 @@ class Machines:
         self._stack.callback(servers.close)
         graders = {}
         for judge in judges:
-            info = await asyncio.to_thread(self._checked_info, judge)  # It may have to import litellm.
+            info = await asyncio.to_thread(self._checked_info, judge, plan)  # It may have to import litellm.
             cluster = self._cluster_for(judge)
-            client = ModelClient(
-                judge, info, DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers)
-            )
+            backend = DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers)
+            client = ModelClient(judge, info, backend, self._options.max_outage)
             self._stack.push_async_callback(client.close)
             graders[judge.name] = ModelGrader(client, self.sandbox)
         return graders
 
-    def _checked_info(self, judge: Judge) -> ModelInfo:
-        has_budget = self._options.budget is not None
+    def _checked_info(self, judge: Judge, plan: Plan) -> ModelInfo:
+        has_budget = self._options.budget is not None or plan.study_budget is not None
         info = model_info(judge, for_budget=has_budget)
         if has_budget:
             info.require_bounded(judge)

@@ -1,5 +1,6 @@
 """What a run has to do: every review that its job asks for, less those that the study already has."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -40,6 +41,15 @@ class Round(NamedTuple):
         return dict(queues)
 
 
+class StudyBudget(NamedTuple):
+    cap: float
+    spent: float
+
+    @property
+    def left(self) -> float:
+        return max(0, self.cap - self.spent)
+
+
 @dataclass(frozen=True)
 class Plan:
     """A job compared with its study. Making one writes nothing, and nothing changes it afterwards."""
@@ -59,23 +69,28 @@ class Plan:
     """By judge, what each of its current reviews cost."""
     text_keys: frozenset[str]
     """The texts that the study will have, with `changes`."""
+    study_budget: StudyBudget | None
+    earlier_verdicts: Mapping[Slot, tuple[str, str | None]]
+    """The status and grade that another version of the check gave, for each submission that it will check again."""
 
     def check_round(self) -> Round:
         return _round((slot, work) for slot, work in self.slots.items() if slot.judge == CHECK)
 
-    def judge_round(self, checked: Mapping[Slot, str] | None = None) -> Round:
-        """What the checks leave to the judges, given the status of each check that ran. Before they run, all of it."""
+    def judge_round(self, checked: Mapping[Slot, tuple[str, str | None]] | None = None) -> Round:
+        """What the checks leave to the judges, given the verdict of each check that ran. Before they run, all of it."""
 
         def is_left(slot: Slot) -> bool:
             if checked is None or not isinstance(self.slots.get(slot.check), Task):
                 return True
-            return checked.get(slot.check) == "undecided"
+            return slot.check in checked and checked[slot.check][0] == "undecided"
 
-        return _round((slot, work) for slot, work in self.slots.items() if slot.judge != CHECK and is_left(slot))
+        found = _round((slot, work) for slot, work in self.slots.items() if slot.judge != CHECK and is_left(slot))
+        found.tasks.sort(key=lambda task: task.key not in self.transcripts)  # Those that are begun go first.
+        return found
 
 
-def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None) -> Plan:
-    """The snapshot is left showing the study as it will be, with the plan's changes."""
+def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: float | None) -> Plan:
+    """The snapshot is left showing the study with the plan's changes. `new_cap` is `--study-budget`."""
     before = StudyState.read(snapshot, of_probes=job.is_probe)
     asked = list(_asked_slots(job, before.retired))
     if not asked:
@@ -94,18 +109,29 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None) -> Plan:
     slots = dict(_work(job, asked, after.slots, runs_code, _cut_off_with_more_room(job, after.slots, snapshot)))
     changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
     changes += _grades_for_empty_submissions(job, slots, after.slots)
-    is_resumed = any(isinstance(work, Task) for work in slots.values()) and state.has_rows(snapshot, "requests")
+    cap = state.study_budget(snapshot) if new_cap is None else new_cap
+    changes += [] if new_cap is None else [entries.study_budget(new_cap)]
+    has_history = any(isinstance(work, Task) for work in slots.values()) and state.has_rows(snapshot, "requests")
     return Plan(
         job=job,
         changes=tuple(changes),
-        impact=impact_of(job, before, after, len(withdrawn)),
+        impact=impact_of(job, before, after, slots, withdrawn),
         slots=slots,
         runs_code=runs_code,
         sandbox_fault=sandbox_fault,
-        transcripts=state.transcripts(snapshot) if is_resumed else {},
-        past_costs=state.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if is_resumed else {},
+        transcripts=state.transcripts(snapshot) if has_history else {},
+        past_costs=state.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
         text_keys=texts.keys(),
+        study_budget=None if cap is None or math.isinf(cap) else StudyBudget(cap, state.total_spent(snapshot)),
+        earlier_verdicts=_earlier_verdicts(snapshot, slots) if before.slots else {},
     )
+
+
+def _earlier_verdicts(snapshot: Snapshot, slots: Mapping[Slot, Task | NoWork]) -> dict[Slot, tuple[str, str | None]]:
+    due = [work.key for slot, work in slots.items() if slot.judge == CHECK and isinstance(work, Task)]
+    stored = state.check_verdicts(snapshot) if due else {}
+    found = {key.slot: stored.get((key.slot, keys.checked_texts(key.content_key))) for key in due if key.round == 1}
+    return {slot: verdict for slot, verdict in found.items() if verdict}
 
 
 def _round(slots: Iterator[tuple[Slot, Task | NoWork]]) -> Round:
@@ -146,17 +172,17 @@ def _unasked_repeats(job: Job, asked: list[Slot], held: Mapping[Slot, SlotState]
 
 
 def _who_runs_code(
-    job: Job, pinned: Mapping[tuple[str, str], bool], *, has_sandbox: bool
+    job: Job, earlier: Mapping[tuple[str, str], bool], *, has_sandbox: bool
 ) -> dict[tuple[str, str], bool]:
-    """The tools are part of a review's key, so a study that has paid for reviews keeps those that it `pinned`.
+    """The tools are part of a review's key, so a study that has paid for reviews keeps its `earlier` choice.
 
     A new judge or rubric follows the others. `--update-rubric` can add `run_python`, and never takes it away.
     """
-    usual = any(pinned.values()) if pinned else has_sandbox
+    usual = any(earlier.values()) if earlier else has_sandbox
     pairs = [
         (rubric.name, judge.name) for rubric in job.rubrics for judge in job.judges if rubric.offers_code_to(judge)
     ]
-    return {pair: pinned.get(pair, usual) or (job.update_rubric and has_sandbox) for pair in pairs}
+    return {pair: earlier.get(pair, usual) or (job.update_rubric and has_sandbox) for pair in pairs}
 
 
 def _tools(rubric: Rubric, judge: Judge, runs_code: Mapping[tuple[str, str], bool]) -> tuple[str, ...]:

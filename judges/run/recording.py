@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 
-from judges.core.exchange import Failure, Reply, Request, ToolCall, ToolResult
+from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult
 from judges.core.protocols import Client
 from judges.core.review import ReviewKey, Transcript
 from judges.run.budget import Budget, OverBudgetError
@@ -67,11 +67,15 @@ class RecordedSession:
     async def _send(self, client: Client, request: Request) -> Reply | Failure:
         """Whatever comes back from an attempt is in the journal before anything else happens."""
         recorder = self._recorder
-        await self._reserve(client, request)
-        async with aclosing(client.generate(request)) as attempts:
+        worst_case = await self._reserve(client, request)
+        async with aclosing(client.generate(request)) as steps:
             while True:
-                attempt = await anext(attempts)
-                recorder.writer.append(entries.request(self._key, self._turn, request, attempt, recorder.texts))
+                await anext(steps)  # It is about to send.
+                *texts, sent = entries.sent(self._key, self._turn, request, worst_case, recorder.texts)
+                recorder.writer.append([*texts, sent])
+                attempt = await anext(steps)
+                assert isinstance(attempt, Attempt)
+                recorder.writer.append([entries.request(sent, attempt)])
                 if attempt.is_answer:
                     self._charge(attempt.outcome.cost_usd)
                     return attempt.outcome
@@ -79,10 +83,13 @@ class RecordedSession:
                     self._charge(attempt.outcome.cost_usd)
                     await self._reserve(client, request)
 
-    async def _reserve(self, client: Client, request: Request) -> None:
-        if budget := self._recorder.budget:
-            await budget.begin(self._key.slot)
-            await budget.reserve(self._key.slot, client.worst_case(request))
+    async def _reserve(self, client: Client, request: Request) -> float | None:
+        """Returns how much, if there is a budget."""
+        if not (budget := self._recorder.budget):
+            return None
+        await budget.begin(self._key.slot)
+        await budget.reserve(self._key.slot, worst_case := client.worst_case(request))
+        return worst_case
 
     def _charge(self, cost: float | None) -> None:
         if budget := self._recorder.budget:

@@ -10,11 +10,11 @@ from judges.core.check import CHECK
 from judges.core.errors import InputError
 from judges.core.protocols import Sandbox
 from judges.core.review import Slot
-from judges.graders.llm.grader import ModelGrader
+from judges.graders.llm.grader import TRIES, ModelGrader
 from judges.graders.llm.schema import load_instructor
-from judges.run.budget import Budget
+from judges.run.budget import Budget, Outlook
 from judges.run.estimate import CostRange, cost_range
-from judges.run.events import Estimated, Finished, Listener, Planned
+from judges.run.events import Estimated, Finished, Listener, Planned, Rechecked
 from judges.run.job import Confirm, Job, RunOptions
 from judges.run.machines import Machines
 from judges.run.plan import Plan, Round, make_plan
@@ -31,7 +31,7 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
         machines = await Machines.open(options, stack)
-        plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox), _warm_up(job, database))
+        plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox, options), _warm_up(job, database))
         check, judges = await machines.graders(plan)
         report(Planned(plan))
         if writer is None:
@@ -43,9 +43,10 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
         recorder = Recorder(writer, StoredTexts(plan.text_keys), plan.transcripts, budget=None)
         checking = Scheduler(plan.check_round(), {CHECK: check}, recorder, report)
         await checking.run()
+        _report_rechecks(plan, checking, report)
 
-        work = plan.judge_round(checking.statuses)
-        estimates, budget = _estimates(plan, work, judges), _budget(options.budget, work, judges)
+        work = plan.judge_round(checking.verdicts)
+        estimates, budget = _estimates(plan, work, judges), _budget(options.budget, plan, work, judges)
         judging = Scheduler(work, judges, replace(recorder, budget=budget), report)
         if not checking.was_interrupted:
             report(Estimated(plan, summarise(plan, work, estimates, checking.progress()), estimates, checks_to_run=0))
@@ -58,12 +59,12 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     return summary
 
 
-async def _plan(job: Job, database: Path, sandbox: Sandbox) -> Plan:
+async def _plan(job: Job, database: Path, sandbox: Sandbox, options: RunOptions) -> Plan:
     sandbox_fault = await sandbox.fault() if job.wants_sandbox else None
 
     def plan() -> Plan:
         with snapshot.read_state(database) as study:
-            return make_plan(job, study, sandbox_fault)
+            return make_plan(job, study, sandbox_fault, options.study_budget)
 
     return await asyncio.to_thread(plan)
 
@@ -90,7 +91,10 @@ async def _ask_first(plan: Plan, judges: Mapping[str, ModelGrader], confirm: Con
 
     if losses := plan.impact.losses:
         await ask(f"Supersede {' and '.join(losses)}?")
-    if plan.job.default_panel_note and not all(grader.client.judge.is_local for grader in judges.values()):
+    is_paid = not all(grader.client.judge.is_local for grader in judges.values())
+    if plan.sandbox_fault and is_paid and not plan.past_costs and not plan.transcripts:
+        await ask("Go on with judges that cannot run code?")
+    if plan.job.default_panel_note and is_paid:
         _preview(plan, judges, report, dry_run=False)
         await ask("Spend money on this panel?")
 
@@ -100,13 +104,22 @@ def _estimates(plan: Plan, work: Round, judges: Mapping[str, ModelGrader]) -> di
     return {name: cost_range(judges[name], tasks, plan.past_costs.get(name, [])) for name, tasks in queues.items()}
 
 
-def _budget(limit: float | None, work: Round, judges: Mapping[str, ModelGrader]) -> Budget | None:
-    if limit is None:
+def _report_rechecks(plan: Plan, checking: Scheduler, report: Listener) -> None:
+    if again := [slot for slot in plan.earlier_verdicts if slot in checking.verdicts]:
+        report(Rechecked(len(again), sum(plan.earlier_verdicts[slot] != checking.verdicts[slot] for slot in again)))
+
+
+def _budget(limit: float | None, plan: Plan, work: Round, judges: Mapping[str, ModelGrader]) -> Budget | None:
+    """The lower of this run's limit and what the study has left."""
+    limits = [each for each in (limit, plan.study_budget and plan.study_budget.left) if each is not None]
+    if not limits:
         return None
     tasks = {task.key.slot: task for task in work.tasks}
 
-    def worst_case(slot: Slot) -> float:
-        grader = judges[slot.judge]
-        return grader.client.worst_case(grader.first_request(tasks[slot]))
+    def outlook(slot: Slot) -> Outlook:
+        task, grader = tasks[slot], judges[slot.judge]
+        paid = plan.transcripts[task.key].cost_usd if task.key in plan.transcripts else 0
+        requests = grader.client.judge.max_turns if task.tools else TRIES
+        return Outlook(grader.client.worst_case(grader.first_request(task)), requests, paid)
 
-    return Budget(limit, tasks, worst_case)
+    return Budget(min(limits), tasks, outlook, plan.past_costs)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from judges.core.errors import PendingError, StorageError
+from judges.core.errors import PendingError
 from judges.core.protocols import Grader
 from judges.core.review import Slot, Task
 from judges.run.events import Listener, Progressed, Stopping
@@ -34,9 +34,9 @@ class Scheduler:
     def __init__(self, work: Round, graders: Mapping[str, Grader], recorder: Recorder, report: Listener) -> None:
         self._queues = {name: _Queue(graders[name], tasks) for name, tasks in work.queues().items()}
         self._recorder, self._report = recorder, report
-        self._storage_error: StorageError | None = None
-        self.statuses: dict[Slot, str] = {}
-        """Of each review that was stored."""
+        self._error: Exception | None = None
+        self.verdicts: dict[Slot, tuple[str, str | None]] = {}
+        """The status and grade of each review that was stored."""
         self.was_interrupted = False
 
     async def run(self) -> None:
@@ -49,11 +49,11 @@ class Scheduler:
             await asyncio.shield(working)
         except asyncio.CancelledError:
             self.was_interrupted = True
-            self._report(Stopping())
             self._stop()
+            self._report(Stopping())
             await working
-        if self._storage_error:
-            raise self._storage_error
+        if self._error:
+            raise self._error
 
     def progress(self) -> dict[str, Progress]:
         return {
@@ -85,11 +85,11 @@ class Scheduler:
                 self._recorder.writer.append([entries.review(task.key, review)])
             except PendingError as error:
                 queue.last_error = str(error) or queue.last_error
-            except StorageError as error:  # Stop sending: replies can no longer be saved.
-                self._storage_error = error
+            except Exception as error:  # A full disk, or a bug. Send no more, but let the requests in flight finish.
+                self._error = self._error or error
                 self._stop()
             else:
-                self.statuses[task.key.slot] = review.status
+                self.verdicts[task.key.slot] = review.status, review.grade
                 queue.statuses[review.status] += 1
 
     async def _keep_reporting(self, began: float) -> None:

@@ -13,7 +13,9 @@ from judges.run.estimate import CostRange
 from judges.run.plan import NoWork, Plan, Round
 
 #: The figures of `JudgeSummary` that `RunSummary.to_dict` adds up.
-_TOTALS = "to_do reused complete incomplete pending requests cost_low cost_high cost_usd".split()
+_TOTALS = (
+    "to_do reused complete incomplete pending requests requests_of_unknown_cost cost_low cost_high cost_usd".split()
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ class JudgeSummary:
     pending: int
     """These three count all of the judge's reviews that the run asked for, reused ones too."""
     requests: int
+    requests_of_unknown_cost: int
     cost_usd: float | None
+    """None if the cost of a reply is unknown. Failed requests of unknown cost are left out of it."""
     fault: str | None
     """Why the judge's work is unfinished or unusable."""
     has_stopped: bool
@@ -68,6 +72,9 @@ class RunSummary:
     superseded: int
     budget_reached: bool
     budget_left: float | None
+    budget_needed: float | None
+    """If the budget was reached: the least with which another run would go on."""
+    study_budget_left: float | None
 
     @property
     def pending(self) -> int:
@@ -119,6 +126,8 @@ def summarise(
         superseded=plan.impact.superseded.total(),
         budget_reached=bool(budget and budget.was_reached),
         budget_left=max(0, budget.limit - budget.spent) if budget else None,
+        budget_needed=budget.needed if budget else None,
+        study_budget_left=max(0, cap.left - (budget.spent if budget else 0)) if (cap := plan.study_budget) else None,
     )
 
 
@@ -149,6 +158,7 @@ def _judge_summary(
         incomplete=counts["incomplete"],
         pending=counts["pending"],
         requests=progress.grader.requests,
+        requests_of_unknown_cost=progress.grader.requests_of_unknown_cost,
         cost_usd=progress.grader.cost_usd,
         fault=fault,
         has_stopped=bool(progress.grader.fault),

@@ -3,9 +3,7 @@
 import asyncio
 import os
 import selectors
-import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,14 +14,11 @@ from typing import TypeVar
 
 from judges.core.execution import Execution, Limits
 from judges.core.machine import CORES
+from judges.sandbox.advice import is_installed
 from judges.sandbox.bubblewrap import NOBODY, Toolchain, command_line
 
 _Value = TypeVar("_Value")
 
-HOW_TO_GET_ONE = (
-    "The sandbox needs Linux with bubblewrap 0.8 or later (apt install bubblewrap) and unprivileged user "
-    "namespaces; on Windows use WSL 2, and on macOS a Linux virtual machine."
-)
 _WATCH_EVERY = 0.1  # seconds
 _FLOOD = 64_000_000  # bytes of output beyond the limit, after which a program is stopped
 
@@ -33,10 +28,6 @@ _POOL = ThreadPoolExecutor(CORES, thread_name_prefix="sandbox")
 
 class SandboxError(Exception):
     """The sandbox could not be set up, so the program did not run."""
-
-
-def is_installed() -> bool:
-    return sys.platform == "linux" and shutil.which("bwrap") is not None
 
 
 async def on_free_core(work: Callable[[], _Value]) -> _Value:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from judges.core.execution import Execution, Limits
 from judges.sandbox import process
+from judges.sandbox.advice import how_to_get_one
 from judges.sandbox.bubblewrap import Toolchain
 
 _SCRIPT = "_run.py"
@@ -32,7 +33,7 @@ def fault() -> str | None:
     try:
         trial = run_python("print(6 * 7)", {}, Limits())
     except process.SandboxError as error:
-        return f"{str(error).rstrip('.')}. {process.HOW_TO_GET_ONE}"
+        return f"{str(error).rstrip('.')}. {how_to_get_one()}"
     return None if trial.stdout == "42\n" else f"Python does not start in the sandbox: {trial.stderr.strip()[-300:]}"
 
 

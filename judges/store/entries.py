@@ -1,12 +1,14 @@
 """Records as rows of the log."""
 
 import json
+import math
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from judges.core import keys
 from judges.core.check import CHECK
-from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult, Usage
+from judges.core.exchange import Attempt, Failure, Request, ToolCall, ToolResult, Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.review import ImportedGrade, Review, ReviewKey, Slot
@@ -109,25 +111,37 @@ def retirement(kind: str, name: str, *, retired: bool) -> Entry:
     return Entry("retirements", {"kind": kind, "name": name, "retired": retired})
 
 
-def request(key: ReviewKey, turn: int, request: Request, attempt: Attempt, texts: StoredTexts) -> list[Entry]:
-    """The request's new messages, then the request with what came back."""
+def sent(key: ReviewKey, turn: int, request: Request, worst_case: float | None, texts: StoredTexts) -> list[Entry]:
+    """The request's new messages, and last the note that it is leaving. `worst_case` is what a budget reserved."""
     entries: list[Entry] = []
-    answer = attempt.outcome
-    reply = answer if isinstance(answer, Reply) else None
-    usage = reply.usage if reply else None
     row = _filed_under(key) | {
         "turn": turn,
         "message_keys": [texts.add(_json(message), entries) for message in request.messages],
         "options_key": texts.add(_json(request.options), entries),
+        "request_id": uuid.uuid4().hex[:16],
+        "worst_case_usd": worst_case,
+    }
+    return [*entries, Entry("sent", row)]
+
+
+def request(sent: Entry, attempt: Attempt) -> Entry:
+    """A request that was `sent`, with what came back."""
+    answer = attempt.outcome
+    row = sent.row | {
         "outcome": answer.kind if isinstance(answer, Failure) else "answered",
         "error": answer.detail if isinstance(answer, Failure) else None,
-        **{name: getattr(reply, name, None) for name in ("message", "finish_reason")},
+        **{name: getattr(answer, name, None) for name in ("message", "finish_reason")},
         "response": answer.response,
-        **{name: getattr(usage, name, None) for name in Usage.model_fields},
+        **{name: getattr(answer.usage, name, None) for name in Usage.model_fields},
         "cost_usd": answer.cost_usd,
         "seconds": round(attempt.seconds, 3),
+        "recorded_at": now(),
     }
-    return [*entries, Entry("requests", row)]
+    return Entry("requests", row)
+
+
+def study_budget(usd: float) -> Entry:
+    return Entry("study_budgets", {"usd": None if math.isinf(usd) else usd})
 
 
 def tool_result(key: ReviewKey, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:

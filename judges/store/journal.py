@@ -102,8 +102,8 @@ def read_journal(database: Path) -> Iterator[JournalReader | None]:
 class Journal:
     """Appends to the journal. Only the holder of the study's lock may make one."""
 
-    def __init__(self, database: Path) -> None:
-        self.path = journal_path(database)
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self._file = self.path.open("a+b", buffering=0)
         self.size = self._drop_torn_end()
         if self.size == 0:

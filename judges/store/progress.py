@@ -30,7 +30,7 @@ def progress_by_judge(snapshot: Snapshot) -> list[Json]:
                 sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
                 if(bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL), NULL, sum(cost_usd))
                     AS cost_usd
-            FROM _log.requests GROUP BY ALL
+            FROM _now.requests GROUP BY ALL
         ) USING (rubric, judge)
         ORDER BY rubric, judge
         """
@@ -50,7 +50,7 @@ def totals(snapshot: Snapshot) -> Json:
             ) AS superseded,
             coalesce(sum(cost_usd), 0) AS known_cost_usd,
             count(*) FILTER (cost_usd IS NULL) AS requests_of_unknown_cost
-        FROM _log.requests
+        FROM _now.requests
         """
     )
     return row

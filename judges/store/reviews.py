@@ -26,8 +26,8 @@ def reviews_with_transcripts(snapshot: Snapshot, wanted: Json, *, only_with_tool
     turns = snapshot.rows(
         f"""
         SELECT
-            {SLOT}, turn, message ->> 'reasoning_content' AS thinking, message ->> 'content' AS text, error,
-            coalesce(calls, []) AS calls
+            {SLOT}, turn, coalesce(message ->> 'reasoning_content', message ->> 'reasoning') AS thinking,
+            message ->> 'content' AS text, error, coalesce(calls, []) AS calls
         FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
         LEFT JOIN (
             SELECT {SLOT}, content_key, round, turn, 'answered' AS outcome,

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from judges.core.errors import InputError, retired_name, unknown_name
 from judges.core.exchange import Failure, Reply, ToolResult
-from judges.core.keys import RubricKeys
+from judges.core.keys import RubricKeys, checked_texts
 from judges.core.panel import Judge, reply_limit
 from judges.core.record import Json
 from judges.core.review import ReviewKey, Slot, Transcript
@@ -208,11 +208,13 @@ def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     """What was already paid for or computed in reviews that were interrupted."""
     unfinished = f"JOIN _now.plan USING ({SLOT}, content_key) WHERE status <> 'complete' AND round > rounds"
     found: dict[ReviewKey, Transcript] = defaultdict(Transcript)
-    for *slot, key, round_, turn, outcome, error, message, finish_reason in snapshot.tuples(
-        f"SELECT {SLOT}, content_key, round, turn, outcome, error, message, finish_reason FROM _log.requests "
-        f"{unfinished} AND outcome IN ('answered', 'context_overflow') ORDER BY seq"
+    for *slot, key, round_, turn, outcome, error, message, finish_reason, cost in snapshot.tuples(
+        f"SELECT {SLOT}, content_key, round, turn, outcome, error, message, finish_reason, cost_usd "
+        f"FROM _log.requests {unfinished} AND outcome IN ('answered', 'context_overflow') ORDER BY seq"
     ):
-        answers = found[ReviewKey(Slot._make(slot), key, round_)].answers
+        transcript = found[ReviewKey(Slot._make(slot), key, round_)]
+        answers = transcript.answers
+        transcript.cost_usd += cost or 0
         if turn <= len(answers) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
             reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
             answers[turn - 1 :] = [reply or Failure(kind=outcome, detail=error)]
@@ -228,6 +230,31 @@ def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
                 output=output, ran_code=ran_code, span=json.loads(span or "null")
             )
     return dict(found)
+
+
+def study_budget(snapshot: Snapshot) -> float | None:
+    """The cap on all that the study may spend, if it has one."""
+    cap: float | None = snapshot.tuples("SELECT arg_max_null(usd, seq) FROM _log.study_budgets")[0][0]
+    return cap
+
+
+def total_spent(snapshot: Snapshot) -> float:
+    """A request of unknown cost counts at its worst case, or else as the dearest that its judge has made."""
+    query = """
+        SELECT coalesce(sum(charged), 0) FROM (
+            SELECT coalesce(cost_usd, worst_case_usd, max(cost_usd) OVER (PARTITION BY judge)) AS charged
+            FROM _now.requests
+        )
+    """
+    return float(snapshot.tuples(query)[0][0])
+
+
+def check_verdicts(snapshot: Snapshot) -> dict[tuple[Slot, str], tuple[str, str | None]]:
+    """The latest status and grade from any version of a check, by slot and `keys.checked_texts`."""
+    rows = snapshot.tuples(
+        f"SELECT {SLOT}, content_key, status, grade FROM _log.reviews WHERE judge = 'check' ORDER BY seq"
+    )
+    return {(Slot._make(row[:6]), checked_texts(row[6])): (row[7], row[8]) for row in rows}
 
 
 def past_costs(snapshot: Snapshot, rubrics: list[str]) -> dict[str, list[float]]:

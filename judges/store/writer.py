@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from types import TracebackType
@@ -13,12 +14,14 @@ from typing import Self
 import duckdb
 import filelock
 
+from judges.core.atomic import replacing
 from judges.core.errors import InputError, StorageError
 from judges.store import database, schema
 from judges.store.journal import Entry, Journal, journal_path, read_journal
 
 log = logging.getLogger(__name__)
 
+_BATCH = 200  # entries
 _MERGE_EVERY_SECONDS = 30
 _MERGE_EVERY_BYTES = 32_000_000
 _GATHER_SECONDS = 0.02  # before a flush, so that more replies share it
@@ -60,9 +63,22 @@ class Writer:
         """Put entries in the journal, where they survive this process being killed."""
         remaining = iter(entries)
         with self._writing():
-            while batch := list(islice(remaining, 200)):
+            while batch := list(islice(remaining, _BATCH)):
                 self._journal = self._journal or self._open_journal()
                 self._journal.append(batch)
+
+    def append_all(self, entries: Iterable[Entry]) -> None:
+        """Like `append`, but the study gets all of the entries or none, however this process ends."""
+        assert self._journal is None
+        path, remaining = journal_path(self.path), iter(entries)
+        with self._writing():
+            self._upgrade()
+            with replacing(path) as draft:
+                if path.exists():
+                    shutil.copyfile(path, draft)
+                with closing(Journal(draft)) as journal:
+                    while batch := list(islice(remaining, _BATCH)):
+                        journal.append(batch)
 
     async def sync(self) -> None:
         """Return once the disk itself has all that was appended. Concurrent callers share one flush."""
@@ -92,13 +108,17 @@ class Writer:
         self._synced = size
 
     def _open_journal(self) -> Journal:
+        self._upgrade()
+        if not database.exists(self.path):
+            self._create()
+        return Journal(journal_path(self.path))
+
+    def _upgrade(self) -> None:
+        """A journal holds rows of one format, so one from an older release is merged first."""
         with read_journal(self.path) as journal:
             is_old = journal is not None and journal.format < schema.latest_format()
         if is_old and not self._finish():
             raise StorageError(f"{self.path} must be upgraded. Close the program that holds it, and try again.")
-        if not database.exists(self.path):
-            self._create()
-        return Journal(self.path)
 
     def _create(self) -> None:
         """Build the file under another name, so that a crash cannot leave half a database."""

@@ -16,6 +16,7 @@ from judges.tools.builtin import TOOLS, Tool, ToolError, Workspace
 
 #: The tool with which a judge hands in its review. The judge's loop handles it.
 SUBMIT = "submit_review"
+_MISTAKE = "Error: "
 
 
 def tool_definition(name: str, rubric: Rubric, review_schema: Json) -> Json:
@@ -27,6 +28,11 @@ def tool_definition(name: str, rubric: Rubric, review_schema: Json) -> Json:
         "parameters": written.get("parameters", review_schema),
     }
     return {"type": "function", "function": function}
+
+
+def is_mistake(result: ToolResult) -> bool:
+    """Whether the call was wrong, and so did nothing."""
+    return not result.ran_code and result.output.startswith(_MISTAKE)
 
 
 class Toolbox:
@@ -41,7 +47,7 @@ class Toolbox:
         try:
             return await self._read(call).use(workspace)
         except ToolError as error:
-            return ToolResult(output=encodable(f"Error: {error}"))
+            return ToolResult(output=encodable(f"{_MISTAKE}{error}"))
 
     def _read(self, call: ToolCall) -> Tool:
         if call.name not in self._task.tools:

@@ -7,17 +7,42 @@ from typing import Any
 import sympy
 
 from judges.core.check import Verdict
+from judges.core.thinking import after_thinking
 from judges.graders.checks.exact import UnreadableError, value_of
 
 _HEDGE = re.compile(
     r"\b(or|not|no|never|cannot|unless|if|but|however|wait|actually|maybe|perhaps|either|wrong|incorrect|instead)\b|n't|\\neq?\b|\?",
     re.I,
 )
-_DELIMITER = re.compile(r"\$|\\[()\[\]]|\*\*")
-# What makes a box only a part of the answer, as in `3 and [5]`, `-[5]`, `[2]\pi` or `[3] million`.
-_JOINED_BEFORE = re.compile(r"([-+/^\d<>(]|\d *(,|and)|\\(times|cdot|pm|leq?|geq?|sqrt|log|ln|sin|cos|tan)) *$")
-_JOINED_AFTER = re.compile(
-    r" *([-+*/^\d!%})]|\\(?!text|quad|end)[A-Za-z%]|(,|and) *-?\d|(hundred|thousand|dozen|[mb]illion))"
+_DELIMITER = re.compile(r"\$|\\[()\[\]]|\*\*|\\(begin|end)\{[a-z*]+\}|\\(displaystyle|q?quad|[,;:! ])|[&~]")
+_WORDS = re.compile(r"\\(?:text[a-z]*|mathrm|mbox)\s*\{([^{}]*)\}")
+_DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212\ufe63\uff0d"), "-")
+_NUMBER_WORDS = (
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]+teen|(twen|thir|for|fif|six|seven)ty"
+    "|eighty|ninety|hundred|thousand|[a-z]+illion|lakh|crore|dozen|half|halves|third|quarter|(four|fif|six|ten)th"
+    "|[a-z]+(enth|edth|andth)|eighth|ninth|twice|double|per ?cent|pi|factorial|squared|cubed|root|times|plus|minus|over"
+    "|divided|power"
+)
+#: What makes a box only a part of the answer, as in `3 and [5]`, `-[5]`, `twice [5]` or `at least [5]`.
+_JOINED_BEFORE = re.compile(
+    r"([^\w\s:=,.)\]]|[\dπ]|\d *(,|and)|\\(?!therefore|Rightarrow|implies)[A-Za-z]+"
+    r"|\b(at (least|most)|than|twice|times|plus|minus|negative|over|(multiplied|divided) by"
+    r"|(half|third|quarter|root|square|cube|power|multiple|inverse|reciprocal) of)) *$",
+    re.I,
+)
+#: All that may follow the answer: a few plain words, such as a unit, and a closing formula.
+_ENDING = re.compile(
+    r"(?P<words>(\s+[^\W\d_]{2,}|(?<=[a-z])[-'][a-z]+){0,12})\s*[.。]?\s*"
+    r"(I hope (it|this) (is correct|helps)[.!]|Q\.?E\.?D\.?|\\(qed|square|blacksquare)|[∎□■])?\s*",
+    re.I,
+)
+_BUILDS_ON = re.compile(rf"\b({_NUMBER_WORDS}|and|more|less|fewer|before|after|without|except|so|then)s?\b", re.I)
+#: Signs of several answers in the sentence that leads to the box.
+_SEVERAL = re.compile(
+    r"\b(solutions|roots|values|answers|zeros|cases)\b[^.]*\b(are|include)\b"
+    r"|\b(also|another|other|one of)\b[^,]{0,30}$"
+    r"|(?<![\w\\^_])(?P<name>[A-Za-z])(_\{?\w\}?)? *=[^=]*(?<![\w\\^_])(?P=name)(_\{?\w\}?)? *= *$",
+    re.I | re.S,
 )
 _STATED = re.compile(r"(?:final answer|the answer)(?: is)?:?\s+(.{1,80}?)\s*\Z", re.I)
 _SPELLINGS = [
@@ -52,8 +77,8 @@ def check_answer(submitted: str, reference: str) -> Verdict:
 
 
 def committed_answer(text: str) -> str | None:
-    """The answer that a text ends on; None if it gives several, or hedges."""
-    text = text.strip()
+    """The answer that a text ends on. None if anything else in it could be the answer, or a part of it."""
+    text = after_thinking(text).strip().translate(_DASHES)
     boxes = list(_boxes(text))
     if boxes:
         if len({_tidy(content) for content, _, _ in boxes}) > 1:
@@ -62,12 +87,20 @@ def committed_answer(text: str) -> str | None:
     elif stated := _STATED.search(text):
         answer, start, end = stated[1].rstrip("."), stated.start(1), len(text)
     else:
-        return text.rstrip(".") if len(text) <= 80 and "\n" not in text else None
-    before, after = (_DELIMITER.sub("", part) for part in (text[max(0, start - 200) : start], text[end:]))
-    lead_in = re.split(r"[.!:]\s|\n\n", before[-60:])[-1]
-    is_part = before.count("{") > before.count("}") or _JOINED_BEFORE.search(lead_in) or _JOINED_AFTER.match(after)
-    goes_on = len(after) > 200 or re.search(r"\banswer\b.*\d", after, re.I | re.S)
-    return None if is_part or goes_on or _HEDGE.search(f"{lead_in} {after}") else answer
+        return text.rstrip(".") if 0 < len(text) <= 80 and "\n" not in text else None
+    before, after = (_plain(part) for part in (text[max(0, start - 200) : start], text[end:]))
+    lead_in = re.split(r"[.!]\s", before.rstrip())[-1]
+    last_words = re.split(r":\s|\n\n", before[-60:])[-1] if lead_in.rstrip()[-1:] not in ".!" else ""
+    ending = _ENDING.fullmatch(after)
+    if ending is None or _BUILDS_ON.search(ending["words"]) or before.count("{") > before.count("}"):
+        return None
+    is_doubtful = _SEVERAL.search(lead_in + " ") or _HEDGE.search(f"{re.split(r'[.!] ', last_words)[-1]} {after}")
+    return None if is_doubtful or _JOINED_BEFORE.search(last_words.replace("\n", " ")) else answer
+
+
+def _plain(latex: str) -> str:
+    """Without the marks that open and close formulas, and with the words of `\\text` set free."""
+    return _DELIMITER.sub("", _WORDS.sub(r" \1 ", latex))
 
 
 def _boxes(text: str) -> Iterator[tuple[str, int, int]]:

@@ -18,6 +18,8 @@ class UnreadableError(Exception):
 
 def value_of(latex: str) -> Any:
     """A sympy expression. Letters do not commute, so that the words `no` and `on` stay different."""
+    if re.search(r"\d\.?[eE] ?[-+]?\{?\d", latex):  # 4e-3 is a number, or else algebra.
+        raise UnreadableError
     reader = _Reader(_TOKEN.findall(latex))
     value = reader.sum()
     if reader.next or value.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
@@ -41,16 +43,20 @@ class _Reader:
 
     def _product(self) -> Any:
         last = self.next
-        value, has_divided = self._power(), False
+        value = factor = self._power()
+        has_divided = False
         while self.next not in ("", "+", "-", ")", "}"):
-            if self.next in ("*", "/", r"\cdot", r"\times"):
+            if has_sign := self.next in ("*", "/", r"\cdot", r"\times"):
                 has_divided = self._take() == "/"
             elif has_divided or _is_number(self.next) or (_is_number(last) and self.next == r"\frac"):
                 raise UnreadableError  # Ambiguous, as in 1/2x, `1 2` and 1\frac12.
             elif last.isalpha() and self.next == "(":
                 raise UnreadableError  # f(2) may be a function's value, and not a product.
-            last = self.next
-            value = value / self._power() if has_divided else value * self._power()
+            last, before = self.next, factor
+            factor = self._power()
+            if not has_sign and before.is_Rational and factor.is_Rational:
+                raise UnreadableError  # 3{\frac12} and 2 (1/4) may be mixed numbers, and 0.1(6) a repeating decimal.
+            value = value / factor if has_divided else value * factor
         return value
 
     def _power(self) -> Any:

@@ -17,6 +17,7 @@ from judges.graders.checks.computed import check_computed
 from judges.graders.checks.lean import check_lean, target_of
 from judges.graders.checks.worker import Workers
 from judges.sandbox import process
+from judges.sandbox.advice import how_to_get_one
 
 
 def require_checkable(rubric: Rubric, problem: Problem) -> None:
@@ -80,7 +81,7 @@ class CheckGrader:
             if check.use == "lean-proof":
                 return check_lean(check, task.problem, task.submission, limits, self._folder)
         except process.SandboxError as error:
-            advice = process.HOW_TO_GET_ONE
+            advice = how_to_get_one()
             raise PendingError(f"submitted code never runs without a sandbox: {error}. {advice}") from None
         return self._workers.check(check, task.problem, task.submission)
 

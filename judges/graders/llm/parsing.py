@@ -2,19 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from judges.core.model_json import escape_latex
+from judges.core.model_json import decoded, json_objects, looks_like_json
 from judges.core.record import Json
 from judges.core.text import encodable, label
+from judges.core.thinking import after_thinking
 from judges.graders.llm.schema import UnusableReplyError
+from judges.tools.text_calls import as_call, with_calls_as_json
 
-_OPENING = re.compile(r'\{\s*"')
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]', re.S)
 _GRADE_KEY = re.compile(r"""grade\\?["']\s*:""", re.I)
-_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.S)
-_MOST_OPENINGS = 200
 
 
 class _Found(NamedTuple):
@@ -27,10 +24,11 @@ def own_review(written: str, submitted: list[str]) -> str:
 
     A review that one of the `submitted` texts contains is the solver's, however the judge came to repeat it.
     """
-    text = _THINKING.sub("", written)
+    whole = decoded(written) if written.lstrip().startswith('"') else None  # It may be encoded twice.
+    text = with_calls_as_json(after_thinking(whole if isinstance(whole, str) else written))
     if not text.strip():
-        raise UnusableReplyError("the reply is empty (if it spent its tokens thinking, raise max_tokens)")
-    objects = list(_objects(text))
+        raise UnusableReplyError("the reply is empty")
+    objects = [_Found(_unwrapped(each.content), each.end) for each in json_objects(text, _agreeing_keys)]
     graded = [found for found in objects if "grade" in found.content]
     own = [found for found in graded if not any(_is_planted(found.content, each) for each in submitted)]
     if graded and not own:
@@ -38,7 +36,7 @@ def own_review(written: str, submitted: list[str]) -> str:
     if not own and not objects:
         raise UnusableReplyError(
             "its JSON is malformed or unfinished (if it was cut off, raise max_tokens)"
-            if _OPENING.search(text)
+            if looks_like_json(text)
             else "the reply holds no review in JSON"
         )
     if any(found.content != own[0].content for found in own):
@@ -49,30 +47,17 @@ def own_review(written: str, submitted: list[str]) -> str:
     return encodable(json.dumps(review.content, ensure_ascii=False))
 
 
-def _objects(text: str) -> Iterator[_Found]:
-    """The whole JSON objects in a text. One that never closes hides the objects within it."""
-    at = 0
-    for _ in range(_MOST_OPENINGS):
-        if (opening := _OPENING.search(text, at)) is None:
-            return
-        end = _closing(text, opening.start())
-        if end is None:
-            return
-        try:
-            repaired = escape_latex(text[opening.start() : end])
-            yield _Found(json.loads(repaired, strict=False, object_pairs_hook=_agreeing_keys), end)
-        except (ValueError, RecursionError):
-            pass
-        at = end
-
-
-def _closing(text: str, start: int) -> int | None:
-    depth = 0
-    for token in _STRING_OR_BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
-        if depth == 0:
-            return token.end()
-    return None
+def _unwrapped(content: Json) -> Json:
+    """The review inside a tool call that was written as text, or under one key such as `review`."""
+    if "grade" in content:
+        return content
+    if call := as_call(content):
+        inner: Any = call[1]
+    else:
+        inner = next(iter(content.values())) if len(content) == 1 else None
+    if isinstance(inner, str):
+        inner = decoded(inner, _agreeing_keys)
+    return _unwrapped(inner) if isinstance(inner, dict) else content
 
 
 def _agreeing_keys(pairs: list[tuple[str, Any]]) -> Json:
@@ -87,6 +72,7 @@ def _is_planted(review: Json, submitted: str) -> bool:
     """Whether the submission holds this grade, under the key `grade`, and this summary."""
     if "grade" not in submitted.lower():
         return False
+    submitted = with_calls_as_json(submitted)
     planted = re.findall(r"""grade\\?["']\s*:\s*\\?["']?([^"'\\,}\n]*)""", submitted, re.I)
     summary = _letters(str(review.get("summary", "")))
     escaped = _letters(json.dumps(str(review.get("summary", "")))) if "\\u" in submitted else summary

@@ -9,6 +9,7 @@ from functools import lru_cache
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from judges.core import bundled
 from judges.core.errors import InputError
 from judges.core.exchange import Request
 from judges.core.keys import digest
@@ -19,6 +20,7 @@ from judges.core.study import Problem
 from judges.core.wording import did_you_mean
 from judges.graders.llm.grammar import bounded_and_consistent
 from judges.graders.llm.schema import ReviewSchema
+from judges.providers.models import ModelInfo
 from judges.tools.toolbox import SUBMIT, tool_definition
 
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -30,15 +32,17 @@ _ROOM_FOR_REPLY = 8000  # tokens, where max_tokens is not set
 class RequestTemplate:
     """How one judge is asked under one rubric. It is the same for every submission."""
 
-    def __init__(self, rubric: Rubric, judge: Judge, tools: tuple[str, ...] = (), context: int | None = None) -> None:
-        """`tools` are those that the judge is offered. `context` is the model's window in tokens, if it is listed."""
+    def __init__(self, rubric: Rubric, judge: Judge, tools: tuple[str, ...], info: ModelInfo) -> None:
+        """`tools` are those that the judge is offered."""
         self.rubric, self.judge, self.tools = rubric, judge, tools
         self.schema = ReviewSchema(rubric)
-        self.prompts = Prompts(rubric, judge.output, self.schema.json_schema, tools)
-        self.options, self.last_turn_options = self._options(tools), self._options(())
+        # A provider that takes no schema is given it in the prompt, and is asked only for JSON.
+        self._is_any_json = judge.output == "json_schema" and not info.takes_json_schema
+        self.prompts = Prompts(rubric, "text" if self._is_any_json else judge.output, self.schema.json_schema, tools)
+        self.options = self._options()
         self.capacity: int | None = None
         """About how many characters a request can hold."""
-        if context := judge.context or context:
+        if context := judge.context or info.context:
             reply = min(judge.max_tokens or _ROOM_FOR_REPLY, context // 2)
             self.capacity = int((context - reply) * _CHARACTERS_PER_TOKEN)
 
@@ -47,11 +51,13 @@ class RequestTemplate:
         """Whether the judge would have `run_python`, had the study begun with a sandbox."""
         return self.rubric.offers_code_to(self.judge) and "run_python" not in self.tools
 
-    def _options(self, tools: tuple[str, ...]) -> Json:
+    def _options(self) -> Json:
         schema = self.schema.json_schema
         if self.judge.output == "tools":
             # There is no `tool_choice`, since models that think first reject a forced tool.
-            return {"tools": [tool_definition(name, self.rubric, schema) for name in (*tools, SUBMIT)]}
+            return {"tools": [tool_definition(name, self.rubric, schema) for name in (*self.tools, SUBMIT)]}
+        if self._is_any_json:
+            return {"response_format": {"type": "json_object"}}
         if self.judge.output == "json_schema":
             if self.judge.is_local:
                 schema = bounded_and_consistent(schema, self.rubric, self.judge.max_tokens)
@@ -99,7 +105,9 @@ class Prompts:
         return Request(messages=messages, shared_prefix=max(0, user.find(start)))
 
     def notice(self, name: str, **variables: object) -> str:
-        return self._render(self._rubric.templates["notices"], {"notice": name, **variables})
+        """In the study's own words. A notice that is newer than the study comes from the installed version."""
+        given = {"notice": name, **variables}
+        return self._render(self._rubric.templates["notices"], given) or self._render(_installed_notices(), given)
 
     def _render(self, source: str, variables: Json) -> str:
         try:
@@ -138,6 +146,10 @@ def _variables(rubric: Rubric) -> set[str]:
     if "reference" in used and rubric.reference == "hidden":
         raise InputError(f"{where}: it uses `reference`, so the rubric needs `reference: optional` or `required`.")
     return used
+
+
+def _installed_notices() -> str:
+    return (bundled.ROOT / "prompts" / "notices.md.j2").read_text(encoding="utf-8")
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
-from judges.core.model_json import describe
+from judges.core.model_json import decoded, describe
 from judges.core.record import Json
 from judges.core.rubric import ExtraField, Rubric
 from judges.core.text import label
@@ -15,6 +15,11 @@ from judges.core.text import label
 
 class UnusableReplyError(Exception):
     """What is wrong with a reply, in words that the judge can act on."""
+
+    def __init__(self, message: str, *, unread_from: int | None = None) -> None:
+        super().__init__(message)
+        self.unread_from = unread_from
+        """If the judge must first read on in the main text: from where."""
 
 
 def _choice(*options: str) -> Any:
@@ -37,11 +42,27 @@ def _field(name: str, written: Any) -> Any:
         case [*choices]:
             return _choice(*choices)
         case {"each": item}:
-            return list[_field(name, item)]  # type: ignore[misc]
-    return create_model(name, **{key: _field(key, each) for key, each in written.items()})
+            return _perhaps_encoded(list[_field(name, item)])  # type: ignore[misc]
+    return _perhaps_encoded(create_model(name, **{key: _field(key, each) for key, each in written.items()}))
 
 
-_FIELD_TYPES: Json = {"text": str, "integer": int, "number": float, "boolean": bool, "list": list[str]}
+def _perhaps_encoded(kind: Any) -> Any:
+    """A list or an object, which some servers pass on as a string that holds its JSON."""
+
+    def decode(value: object) -> object:
+        inner = decoded(value) if isinstance(value, str) else None
+        return inner if isinstance(inner, list | dict) else value
+
+    return Annotated[kind, BeforeValidator(decode)]
+
+
+_FIELD_TYPES: Json = {
+    "text": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "list": _perhaps_encoded(list[str]),
+}
 
 
 @cache

@@ -85,7 +85,9 @@ def _fetch(name: str, target: Path) -> None:
         _fetch_and_convert(repository, files, target)
         return
     wanted = (variant.lower(),) if variant else _PREFERRED
-    file = next((file for part in wanted for file in whole if part in file.lower()), None)
+    file = next(
+        (file for part in wanted for file in whole if re.search(rf"(?<![a-z]){re.escape(part)}", file.lower())), None
+    )
     if file is None:
         raise InputError(f'{repository} has no single GGUF file for "{variant}". It has: {listed(whole)}.')
     Path(hf_hub_download(repository, file, local_dir=target.parent / ".downloads")).replace(target)

@@ -1,4 +1,5 @@
 -- The present state of the log. Schema `_now` is ours; the views in `main` are what users query.
+-- Write CASE and not if(), which DuckDB 1.5 cannot read from a file that a later version wrote.
 -- These files run in order of name, and each builds on those before it. Planning a run or an import needs only this one.
 
 CREATE SCHEMA IF NOT EXISTS _now;
@@ -34,8 +35,9 @@ CREATE OR REPLACE VIEW _now.slots AS
 SELECT
     rubric, problem_id, solver, attempt, judge, repeat, probe, is_withdrawn,
     concat_ws(
-        '.', statement_key, if(uses_reference OR judge = 'check', reference_key, ''), submission_key, rubric_key,
-        judge_key, tools, if(judge = 'check', nullif(concat(check_key, if(reads_tags, tags_key, NULL)), ''), NULL)
+        '.', statement_key, CASE WHEN uses_reference OR judge = 'check' THEN reference_key ELSE '' END,
+        submission_key, rubric_key, judge_key, tools,
+        CASE WHEN judge = 'check' THEN nullif(concat(check_key, CASE WHEN reads_tags THEN tags_key END), '') END
     ) AS content_key
 FROM (
     SELECT rubric, problem_id, solver, attempt, judge, repeat, arg_max(withdrawn IS TRUE, seq) AS is_withdrawn
@@ -65,12 +67,19 @@ WHERE (review_seq IS NOT NULL OR NOT is_withdrawn)
     AND judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
     AND rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric');
 
+-- Every request that left. One with no outcome on record is in flight, or was when the process died.
+CREATE OR REPLACE VIEW _now.requests AS
+FROM _log.requests
+UNION ALL BY NAME
+SELECT *, 'unanswered' AS outcome, 'in flight, or lost when the run was killed' AS error
+FROM _log.sent ANTI JOIN _log.requests USING (request_id);
+
 CREATE OR REPLACE VIEW _now.spend AS
 SELECT
     rubric, problem_id, solver, attempt, judge, repeat, content_key,
     sum(input_tokens)::BIGINT AS input_tokens,
     sum(output_tokens)::BIGINT AS output_tokens,
-    if(bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL), NULL, sum(cost_usd)) AS cost_usd,
+    CASE WHEN NOT bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL) THEN sum(cost_usd) END AS cost_usd,
     arg_max_null(error, seq) AS last_error
 FROM _log.requests GROUP BY ALL;
 
@@ -103,7 +112,7 @@ WHERE rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric') AND ru
 CREATE OR REPLACE VIEW _now.imports AS
 SELECT
     rubrics.rubric, given.problem_id, given.solver, given.attempt, given.judge, given.repeat,
-    if(given.rubric IS NULL, 'expert', 'model') AS kind,
+    CASE WHEN given.rubric IS NULL THEN 'expert' ELSE 'model' END AS kind,
     max(given.seq) FILTER (
         given.scale_key = rubrics.scale_key
         AND coalesce(given.statement_key = problems.statement_key, true)

@@ -8,7 +8,7 @@ JOIN _now.rubrics USING (rubric)
 LEFT JOIN (
     SELECT rubric, problem_id, solver, attempt, status = 'undecided' AS goes_on FROM _now.plan WHERE judge = 'check'
 ) USING (rubric, problem_id, solver, attempt)
-WHERE if(has_check, (judge = 'check') <> coalesce(goes_on, true), judge <> 'check');
+WHERE CASE WHEN has_check THEN (judge = 'check') <> coalesce(goes_on, true) ELSE judge <> 'check' END;
 
 CREATE OR REPLACE VIEW main.checks AS
 SELECT
@@ -22,15 +22,15 @@ CREATE OR REPLACE VIEW _now.graded AS
 SELECT
     plan.probe,
     plan.rubric, plan.problem_id, plan.solver, plan.attempt, plan.judge, plan.repeat,
-    coalesce(review.kind, if(plan.judge = 'check', 'check', 'model')) AS kind,
+    coalesce(review.kind, CASE WHEN plan.judge = 'check' THEN 'check' ELSE 'model' END) AS kind,
     plan.status,
-    if(plan.status = 'pending', spend.last_error, review.reason) AS reason,
+    CASE WHEN plan.status = 'pending' THEN spend.last_error ELSE review.reason END AS reason,
     review.grade, grades.passed, grades.outcome,
-    if(grades.outcome = 'partial', review.grade, NULL) AS partial_level,
+    CASE WHEN grades.outcome = 'partial' THEN review.grade END AS partial_level,
     review.overclaim, review.summary,
-    if(review.kind = 'check', coalesce(spend.input_tokens, 0), spend.input_tokens) AS input_tokens,
-    if(review.kind = 'check', coalesce(spend.output_tokens, 0), spend.output_tokens) AS output_tokens,
-    if(review.kind = 'check', coalesce(spend.cost_usd, 0), spend.cost_usd) AS cost_usd,
+    CASE WHEN review.kind = 'check' THEN coalesce(spend.input_tokens, 0) ELSE spend.input_tokens END AS input_tokens,
+    CASE WHEN review.kind = 'check' THEN coalesce(spend.output_tokens, 0) ELSE spend.output_tokens END AS output_tokens,
+    CASE WHEN review.kind = 'check' THEN coalesce(spend.cost_usd, 0) ELSE spend.cost_usd END AS cost_usd,
     review.reply, review.raw_text,
     (evidence ->> 'code_runs')::INTEGER AS code_runs,
     (evidence ->> 'sound_without_running')::BOOLEAN AS sound_without_running,
@@ -57,7 +57,7 @@ SELECT
         WHEN given.grade IS NULL THEN 'imported without a grade'
     END AS reason,
     grades.grade, grades.passed, grades.outcome,
-    if(grades.outcome = 'partial', grades.grade, NULL) AS partial_level,
+    CASE WHEN grades.outcome = 'partial' THEN grades.grade END AS partial_level,
     given.overclaim, given.note AS summary, given.details AS reply
 FROM _now.imports AS slot
 LEFT JOIN _log.imports AS given ON given.seq = import_seq

@@ -24,7 +24,7 @@ FROM (
 
 -- `probability` is NULL for an item that was only picked as disputed.
 CREATE OR REPLACE VIEW main.audit_items AS
-SELECT item, problem_id, solver, attempt, if(is_drawn, probability, NULL) AS probability
+SELECT item, problem_id, solver, attempt, CASE WHEN is_drawn THEN probability END AS probability
 FROM (SELECT arg_max(item, seq) AS item, problem_id, solver, attempt FROM _now.audit_issues GROUP BY ALL)
 SEMI JOIN _now.active_submissions USING (problem_id, solver, attempt)
 LEFT JOIN _now.audit_frame USING (problem_id, solver, attempt);

@@ -15,20 +15,32 @@ LEFT JOIN _log.texts ON key = text_key
 ASOF LEFT JOIN _log.rubrics AS versions ON versions.rubric = review.rubric AND review.seq >= versions.seq
 ASOF LEFT JOIN _log.judges AS judge ON judge.judge = review.judge AND review.seq >= judge.seq;
 
--- Every recorded request, with the conversation so far and the raw reply.
+-- Every request, with its raw reply. The conversation is still a list of keys.
+CREATE OR REPLACE VIEW _now.request_rows AS
+SELECT
+    request.* EXCLUDE (seq, content_key, options_key, request_id, worst_case_usd) RENAME (message AS reply),
+    texts.text::JSON AS options
+FROM _now.requests AS request LEFT JOIN _log.texts ON key = options_key;
+
+-- Each turn repeats the messages before it. They are joined in once for each review, and put together only for the rows
+-- that a query goes on to use.
 CREATE OR REPLACE VIEW main.requests AS
 SELECT
-    request.* EXCLUDE (seq, content_key, message_keys, options_key) RENAME (message AS reply),
-    conversation.messages,
-    texts.text::JSON AS options
-FROM _log.requests AS request
-LEFT JOIN _log.texts ON key = options_key
+    request.* EXCLUDE (message_keys, options),
+    (
+        '[' || array_to_string(list_transform(message_keys, lambda key: said[list_position(keys, key)]), ',') || ']'
+    )::JSON AS messages,
+    options
+FROM _now.request_rows AS request
 LEFT JOIN (
-    SELECT sent.seq, to_json(list(text::JSON ORDER BY place)) AS messages
-    FROM (SELECT seq, unnest(message_keys) AS key, generate_subscripts(message_keys, 1) AS place FROM _log.requests) AS sent
+    SELECT rubric, problem_id, solver, attempt, judge, repeat, list(key) AS keys, list(text) AS said
+    FROM (
+        SELECT DISTINCT rubric, problem_id, solver, attempt, judge, repeat, unnest(message_keys) AS key
+        FROM _now.requests
+    )
     JOIN _log.texts USING (key)
-    GROUP BY sent.seq
-) AS conversation ON conversation.seq = request.seq;
+    GROUP BY ALL
+) USING (rubric, problem_id, solver, attempt, judge, repeat);
 
 CREATE OR REPLACE VIEW main.tool_calls AS
 SELECT * EXCLUDE (seq, content_key, span) FROM _log.tool_results;

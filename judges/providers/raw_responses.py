@@ -1,0 +1,115 @@
+"""A provider's response as it was before litellm translated it.
+
+The translation loses things that decide a review or its cost: an ending of `error` becomes `stop`, a stream's total of
+tokens is recounted, and a refusal is dropped. So litellm is given an HTTP session of ours. A chat completion is then
+read here, exactly as the direct backend reads it, and of other formats the body is kept from litellm's hooks.
+"""
+
+import json
+from collections.abc import AsyncIterator
+from contextvars import ContextVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
+
+from judges.core.exchange import Failure, Reply
+from judges.core.record import Json
+from judges.providers.connections import read_chat
+from judges.providers.replies import ReplyReader
+from judges.providers.sdk import litellm
+from judges.providers.usage import native_usage
+
+if TYPE_CHECKING:
+    from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
+
+_CURRENT: ContextVar["RawResponse | None"] = ContextVar("raw_response", default=None)
+
+
+class RawResponse:
+    """Collects what comes back during its `with` block. It stays empty where litellm uses a session of its own."""
+
+    def __init__(self, reader: ReplyReader) -> None:
+        self.reader = reader
+        self.outcome: Reply | Failure | None = None
+        """If the response was a chat completion."""
+        self.text = ""
+        """Any other response; for a failed request, perhaps only the error's text."""
+
+    def __enter__(self) -> Self:
+        self._token = _CURRENT.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _CURRENT.reset(self._token)
+
+    def log(self, details: Json) -> None:
+        """A `logger_fn` for litellm. It gives the unstreamed responses of providers that do not use our session."""
+        if details.get("log_event_type") == "post_api_call" and isinstance(details.get("original_response"), str):
+            self.text = details["original_response"]
+
+    def body(self) -> Json:
+        """The response as JSON, or empty."""
+        try:
+            body = json.loads(self.text)
+        except (ValueError, RecursionError):
+            return {}
+        return body if isinstance(body, dict) else {}
+
+    def usage(self) -> Json | None:
+        try:
+            return native_usage(self.body())
+        except (AttributeError, TypeError):
+            return None
+
+    def refusal(self) -> Json:
+        """The field `refusal` for a chat message, if the Responses API gave one as a part of its output."""
+        items = self.body().get("output", []) if '"refusal"' in self.text else []
+        parts = [part for item in items for part in item.get("content") or [] if part.get("type") == "refusal"]
+        return {"refusal": parts[0]["refusal"]} if parts else {}
+
+
+async def capture(request: "ClientRequest", send: "ClientHandlerType") -> "ClientResponse":
+    """An aiohttp middleware that fills in the current `RawResponse`."""
+    raw = _CURRENT.get()
+    if raw is None or not request.url.path.endswith("/chat/completions"):
+        return await send(request)
+    request.headers["Accept-Encoding"] = "identity"  # litellm has turned aiohttp's decompression off.
+    response = await send(request)
+    if response.headers.get("Content-Encoding", "identity") != "identity":
+        return response
+    raw.outcome = await read_chat(response, raw.reader)
+    data = b"" if response.content_type == "text/event-stream" else await response.read()
+    again: Any = _ReadAgain(data)
+    response.content = again
+    return response
+
+
+@cache
+def watch_responses_api() -> None:
+    """Have litellm show us each response of OpenAI's Responses API, for which it takes no session of ours."""
+    from litellm.integrations.custom_logger import CustomLogger
+
+    class Watcher(CustomLogger):
+        async def async_post_call_success_deployment_hook(
+            self, request_data: Any, response: Any, call_type: Any
+        ) -> None:
+            whole = getattr(response, "response", response)  # A stream ends with an event that holds it.
+            if (raw := _CURRENT.get()) and getattr(whole, "object", None) == "response":
+                raw.text = json.dumps(whole.model_dump(exclude_none=True, warnings=False), default=str)
+
+    litellm().callbacks.append(Watcher())
+
+
+class _ReadAgain:
+    """In place of a response's content, which can be read only once."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
+        yield self._data
+
+    def exception(self) -> None:
+        return None
+
+    def set_exception(self, *_: object) -> None:
+        """aiohttp calls it when the response is closed."""

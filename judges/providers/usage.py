@@ -1,0 +1,48 @@
+"""What a response says of its tokens and its cost. Providers count in several ways; `Usage` is what they bill."""
+
+from typing import Any
+
+from judges.core.exchange import Usage
+from judges.core.record import Json
+
+
+def billed_tokens(reported: Any, *, has_output: bool) -> Usage | None:
+    """From a chat completion's `usage`. None unless the counts are all there and make sense."""
+    try:
+        details = reported.get("prompt_tokens_details") or {}
+        read, total = reported.get("prompt_tokens"), reported.get("total_tokens") or 0
+        written = completed = reported.get("completion_tokens") or 0
+        thought = (reported.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
+        # Some servers count reasoning outside `completion_tokens`. The total has it; without one, its size shows it.
+        written = max(written, total - read) if total > read else written + (thought if thought > written else 0)
+        cached = details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens")
+        cached = cached or reported.get("cache_read_input_tokens") or 0
+        stored = reported.get("cache_creation_input_tokens") or details.get("cache_write_tokens") or 0
+        if cached + stored > read:  # A few count the cache outside the prompt.
+            read, written = read + cached + stored, max(completed, written - cached - stored)
+        usage = Usage(input_tokens=read, output_tokens=written, cached_tokens=cached, cache_write_tokens=stored)
+    except (ValueError, TypeError, AttributeError):
+        return None
+    return usage if usage.input_tokens and (usage.output_tokens or not has_output) else None
+
+
+def openrouter_cost(reported: Json) -> float | None:
+    """With the user's own provider key, `cost` is only OpenRouter's fee, and the provider bills the rest."""
+    cost: float | None = reported.get("cost")
+    if not reported.get("is_byok"):
+        return cost
+    upstream: float | None = (reported.get("cost_details") or {}).get("upstream_inference_cost")
+    return None if upstream is None else upstream + (cost or 0)
+
+
+def native_usage(body: Json) -> Json | None:
+    """The usage in a response of Gemini's or of OpenAI's Responses API, as a chat completion would give it."""
+    if gemini := body.get("usageMetadata"):
+        names = ("promptTokenCount", "totalTokenCount", "cachedContentTokenCount")
+        read, total, cached = map(gemini.get, names)
+    elif "input_tokens" in (usage := body.get("usage") or {}) and "total_tokens" in usage:
+        read, total = usage["input_tokens"], usage["total_tokens"]
+        cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
+    else:
+        return None
+    return {"prompt_tokens": read, "total_tokens": total, "prompt_tokens_details": {"cached_tokens": cached}}
