@@ -52,10 +52,11 @@ class Error:
 
 @dataclass
 class Raw:
-    """A response with status 200 that is sent as it is."""
+    """A response that is sent as it is."""
 
     content: str
     kind: str = "application/json"
+    status: int = 200
 
 
 @dataclass
@@ -151,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, Error):
             self._send(answer.status, "application/json", json.dumps(wire.error(answer)), answer.headers)
         elif isinstance(answer, Raw):
-            self._send(200, answer.kind, answer.content)
+            self._send(answer.status, answer.kind, answer.content)
         elif call.body.get("stream") or "stream" in self.path:
             events = list(wire.stream(call, wire_formats.placed(answer, call)))
             self._send(200, "text/event-stream", "".join(events[:2] if answer.breaks_off else events))

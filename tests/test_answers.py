@@ -85,6 +85,11 @@ def test_an_answer_that_is_only_mentioned_goes_to_the_judges(text):
     [
         *(r"<think>I get \boxed{5}</think> The result is 9, I find.", r"I get \boxed{5}.</think> There are 6 of them."),
         *(r"<think>It is \boxed{5}.", r"[THINK]So \boxed{5}", r"<thinking>\boxed{5}</thinking>"),
+        *(r"The maximum is 9, attained at $x=\boxed{5}$.", "The least is $9$.\n\nEquality holds when $a=\\boxed{5}$."),
+        *("**Answer: 6**\n\nThen $f(6)=\\boxed{5}$.", r"It is 6, which is option \boxed{5}.", r"~~\boxed{5}~~"),
+        *(r"All integers except \boxed{5}.", r"All multiples of \boxed{5}.", r"A lower bound is \boxed{5}."),
+        *(r"The order divides \boxed{5}.", r"This rules out \boxed{5}.", r"It holds starting from \boxed{5}."),
+        *("Case 1: $x=2$.\nCase 2: $x=\\boxed{5}$.", r"In base 8, this is \boxed{5}.", r"Confidence: \boxed{5}"),
         r"A naive count gives \boxed{5}. Correcting for symmetry we get 6.",
         *(r"This gives $\boxed{5}$. Now double it.", r"So $\boxed{5}$, which we halve.", "\\boxed{5}\n\nOops, six."),
         *(r"\boxed{5}\,\pi", r"\boxed{5}\text{ thousand}", r"\boxed{5} π", r"$\boxed{5}$ and a half", r"\boxed{5}x"),

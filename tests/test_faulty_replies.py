@@ -73,6 +73,10 @@ def test_the_final_review_is_read_at_once_however_it_comes(loop, provider, reply
     ("reply", "reason"),
     [
         (Answer(text=f"Maybe {DRAFT}. No, step 4 is false.\n</think>\nMy grade is unsolved."), "no review in JSON"),
+        (Answer(text=f"Draft: {DRAFT}\nWait, step 3 is false. Final grade: **unsolved**."), "gives another grade"),
+        (Answer(text=f'<details type="reasoning" done="true">{DRAFT}</details>\nIt fails.'), "no review in JSON"),
+        (Answer(text=f"Steps: {DRAFT}\n[BEGIN FINAL RESPONSE]It fails."), "no review in JSON"),
+        (Answer(calls=[("submit_review", DRAFT)], text=f"<think>No.</think>{FINAL}"), "different reviews"),
         (Answer(text=f"<think>Maybe {DRAFT}. But wait"), "only thinking"),
         (Answer(text=f"Let me see. <thinking>{DRAFT}"), "only thinking"),
         (completion({"content": None, "reasoning_content": DRAFT}), "`reasoning_content`"),
@@ -118,6 +122,8 @@ def test_a_200_without_choices_is_an_outage(loop, body):
         ({"total_tokens": 6100, "completion_tokens_details": {"reasoning_tokens": 3000}}, 0.037),
         ({"total_tokens": None, "completion_tokens_details": {"reasoning_tokens": 3000}}, 0.037),
         ({"completion_tokens_details": {"reasoning_tokens": 60}}, 0.007),
+        ({"completion_tokens_details": {"reasoning_tokens": 3000}}, 0.037),
+        ({"total_tokens": None, "reasoning_tokens": 3000}, 0.037),
         ({"completion_tokens": None, "total_tokens": 5200}, 0.028),
         ({"completion_tokens": None, "total_tokens": None}, None),
     ],
@@ -244,3 +250,36 @@ def test_caches_and_tokenisers_raise_no_false_alarm_of_a_cut(text, later, counte
 def test_connections_are_kept_alive():
     with _kept_alive((socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))) as made:
         assert made.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+
+@pytest.mark.parametrize("route", ["responses"])
+@streamed_or_not
+def test_a_response_that_failed_after_its_review_is_no_verdict_and_is_not_free(loop, stream):
+    found = loop.review(Answer(review(), finish="error"), review("unsolved"), stream=stream)
+    assert (found.grade, found.column("outcome")) == ("unsolved", ["unavailable", "answered"])
+    assert found.column("cost_usd")[0] != 0
+
+
+@pytest.mark.parametrize("route", ["gemini"])
+def test_an_error_in_mid_stream_is_not_free(loop):
+    thought = {"candidates": [{"content": {"role": "model", "parts": [{"text": "Hm.", "thought": True}]}}]}
+    error = {"error": {"code": 429, "message": "Exhausted.", "status": "RESOURCE_EXHAUSTED"}}
+    found = loop.review(
+        Raw(events(thought, error).content.removesuffix("data: [DONE]\n\n"), "text/event-stream"), review(), stream=True
+    )
+    assert (found.grade, found.column("cost_usd")[0]) == ("solved", None)
+
+
+@each_backend
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        completion({"content": ""}, usage=dict.fromkeys(USAGE, 0)),
+        completion({"content": None}, finish=None, usage=None),
+        completion({}, finish="tool_calls"),
+        completion({"content": "Let"}, finish="timeout"),
+        Raw("\n\n  \n"),
+    ],
+)
+def test_a_reply_that_the_provider_lost_is_not_the_judges(loop, nothing):
+    assert loop.review(*[nothing] * 4, review()).grade == "solved"

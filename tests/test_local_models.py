@@ -2,9 +2,13 @@
 
 import json
 import shutil
+import subprocess
+import sys
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from unittest.mock import Mock
 
 import huggingface_hub.constants
 import pytest
@@ -12,6 +16,7 @@ import pytest
 from judges.core.errors import PendingError
 from judges.providers.local import convert, weights
 from tests.conftest import sql
+from tests.loop import Loop
 
 SMOL = {
     "config.json": {"model_type": "llama"},
@@ -89,3 +94,22 @@ def test_a_judge_whose_model_cannot_be_had_stays_pending_while_the_others_work(h
     study.panel("hosted", {"name": "lost", "model": "local/owner/gone", "api_base": None})
     assert "owner/gone could not be fetched" in study.grade(exits=3).stderr
     assert sql("SELECT judge, status FROM reviews ORDER BY 1") == [("hosted", "complete"), ("lost", "pending")]
+
+
+@pytest.mark.real_model
+def test_llama_cpps_own_server_is_read_alike_by_both_backends_streamed_or_not():
+    """Its cache holds the whole prompt from the second request on, which must not look like a cut."""
+    command = [sys.executable, "-P", str(Path(weights.__file__).with_name("server.py"))]
+    command += [str(weights.gguf_file("local/HuggingFaceTB/SmolLM2-135M-Instruct")), "1", "1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        peer = Mock(address=next(line for line in server.stdout if line.startswith("http://")).strip())
+        found = [
+            Loop(peer, route).review(stream=stream, params={"max_tokens": 12, "temperature": 0})
+            for route in ("direct", "litellm")
+            for stream in (False, True)
+        ]
+    [(outcome, ending, read, written)] = {
+        row for each in found for row in each.column("outcome", "finish_reason", "input_tokens", "output_tokens")
+    }
+    assert (outcome, ending, written) == ("answered", "length", 12)
+    assert found[-1].column("cached_tokens")[0] > 0.9 * read > 1000

@@ -24,7 +24,13 @@ def outage(provider, error, *, after, requests):
     provider.script = lambda call: error if after < len(provider.calls) <= after + requests else review()
 
 
-OTHER_FAULTS = [Error(529), Error(429), Error(500), Raw('{"choices": []}')]
+OTHER_FAULTS = [
+    Error(529),
+    Error(429),
+    Error(500),
+    Raw("404 page not found", "text/plain", 404),
+    Raw('{"choices": []}'),
+]
 
 
 @pytest.mark.parametrize("error", [Error(503), *(pytest.param(each, marks=pytest.mark.slow) for each in OTHER_FAULTS)])
@@ -139,3 +145,12 @@ def test_the_sandbox_says_why_it_is_blocked_and_asks_before_money_is_spent(study
     assert (questions, provider.calls) == (["Go on with judges that cannot run code?"], [])
     write(".dockerenv", "")
     assert "seccomp=unconfined" in advice.how_to_get_one()
+
+
+def test_one_request_that_always_fails_at_a_price_is_not_taken_for_an_outage(study, provider):
+    usage = {"prompt_tokens": 3000, "completion_tokens": 100}
+    billed = Raw(json.dumps({"error": {"code": 502, "message": "Upstream failed."}, "usage": usage}))
+    study.submit_many(3)
+    provider.script = lambda call: billed if "number 3" in call.text else review()
+    study.grade(exits=3)
+    assert sql("SELECT count(*) FROM requests WHERE problem_id = 'p3'") == [7]

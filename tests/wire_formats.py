@@ -133,7 +133,8 @@ class Responses:
             "object": "response",
             "created_at": 1,
             "model": call.model,
-            "status": "incomplete" if cause else "completed",
+            "status": "failed" if answer.finish == "error" else "incomplete" if cause else "completed",
+            "error": {"code": "server_error", "message": "It failed."} if answer.finish == "error" else None,
             "incomplete_details": cause and {"reason": cause},
             "output": output,
             "usage": {

@@ -11,9 +11,12 @@ from judges.core.model_json import json_objects
 _TAGS = "think|thinking|thought|reasoning|scratchpad|seed:think"
 _END = re.compile(
     rf"</(?:{_TAGS})>|\[/THINK\]|◁/think▷|<\|END_THINKING\|>|<\|end_of_thought\|>|<channel\|>"
-    r"|<\|channel\|>(?:final|commentary)|assistantfinal",
+    r"|<\|channel\|>(?:final|commentary)|assistantfinal|\[BEGIN FINAL RESPONSE\]"
+    r"|(?m:^Here is my response:)",
     re.I,
 )
+#: As Open WebUI passes thinking on.
+_FOLDED = re.compile(r'\A\s*<details type="reasoning".*?(</details>|\Z)', re.S)
 _START = re.compile(
     rf"<(?:{_TAGS})>|\[THINK\]|◁think▷|<\|START_THINKING\|>|<\|begin_of_thought\|>|<\|channel>thought"
     r"|<\|channel\|>analysis",
@@ -26,6 +29,7 @@ def after_thinking(text: str) -> str:
 
     A tag inside a JSON object is a quotation, as when a review quotes a submission, and ends or begins nothing.
     """
+    text = _FOLDED.sub("", text)
     while end := _first_outside_json(_END, text):
         text = text[end.end() :]
     return "" if _first_outside_json(_START, text) else text

@@ -85,7 +85,7 @@ class ModelClient:
             retry.retry_state.set_result(step.outcome)
         assert isinstance(step, Attempt)
         assert isinstance(step.outcome, Failure)
-        self._give_up(step.outcome)
+        self._give_up(step.outcome, trouble)
         raise PendingError(step.outcome.detail)
 
     def worst_case(self, request: Request) -> float:
@@ -123,6 +123,8 @@ class ModelClient:
             self._limiter.leave(tokens, sent_at, None if self._asks_too_long_a_wait(outcome) else outcome)
         if isinstance(outcome, Reply):
             outcome = unless_prompt_was_cut(request, outcome)
+        elif outcome.kind == "denied" and outcome.is_general and self._outage.has_answered:
+            outcome = outcome.model_copy(update={"kind": "unavailable"})  # The address has just worked.
         attempt = Attempt(outcome, time.monotonic() - sent_at)
         self._count(attempt)
         if attempt.is_answer:
@@ -173,15 +175,15 @@ class ModelClient:
         longest = self._outage.longest if self._outage.has_answered else RETRY_POLICIES["rate_limited"].seconds
         return isinstance(outcome, Failure) and (outcome.retry_after or 0) > longest
 
-    def _give_up(self, failure: Failure) -> None:
+    def _give_up(self, failure: Failure, trouble: Trouble) -> None:
         """Stop the judge if other requests would fail too. One bad request must not, or it would on every run."""
         said = failure.detail.rstrip(".")
-        if self._outage.cause and failure.kind in RETRY_POLICIES:
+        if self._outage.has_outlasted(trouble):
             waited = f"It has not answered for {self._outage.longest:g} s (--max-outage)"
             self._fail(f"{said}. {waited}. Run the same command again when it is back.")
         elif (
             failure.kind == "denied"
-            or len(self._outage.failing) >= _FAILURES_TO_STOP
+            or (len(self._outage.failing) >= _FAILURES_TO_STOP and not self._outage.cause)
             or self._asks_too_long_a_wait(failure)
         ):
             self._fail(f"{said}. {_ADVICE[failure.kind]}, then run the same command again.")

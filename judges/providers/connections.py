@@ -51,7 +51,7 @@ async def _receive(response: "ClientResponse", stream: ChatStream) -> None:
                 stream.feed(data)
                 if stream.is_done:
                     break
-                if stream.has_ended:
+                if stream.has_ended and deadline.when() is None:
                     deadline.reschedule(asyncio.get_running_loop().time() + _WAIT_FOR_USAGE)
 
 

@@ -53,7 +53,9 @@ _WRAPPING = re.compile(r"litellm\.\w+: |\b\w+(Error|Exception)( \w+Error)?(:| -)
 
 def from_response(status: int, headers: Mapping[str, str], body: str, judge: Judge) -> Failure:
     """The provider's own error response, which is not billed."""
-    return _from_status(status, body, _one_line(_message_in(body), judge), headers, judge)
+    failure = _from_status(status, body, _one_line(_message_in(body), judge), headers, judge)
+    is_from_proxy = status == 404 and not body.lstrip().startswith(("{", "["))  # As while its server restarts.
+    return failure.model_copy(update={"is_general": True}) if is_from_proxy else failure
 
 
 def from_error_in_reply(error: object, judge: Judge) -> Failure:
@@ -84,12 +86,13 @@ def from_exception(error: Exception, judge: Judge, *, in_reply: bool = False) ->
         return Failure(kind="timeout", detail=f"no reply within {judge.timeout:g} s (`timeout`)", cost_usd=None)
     if classes & _CUT_OFF or "APIResponseValidationError" in classes:
         return Failure(kind="unavailable", detail=f"the reply broke off: {detail}", cost_usd=None)
-    failure = _from_status(_response_status(causes) or status, said, detail, _headers(causes), judge)
-    if not has_response and (
-        failure.kind == "unavailable" or (in_reply and failure.kind == "rejected")
-    ):  # Nothing says that the request went unbilled.
-        return Failure(kind="unavailable", detail=detail or type(error).__name__, cost_usd=None)
-    return failure
+    status = _response_status(causes) or status
+    failure = _from_status(status, said, detail, _headers(causes), judge)
+    if has_response or not (in_reply or failure.kind == "unavailable"):
+        return failure
+    # Without an HTTP error from the provider, nothing says that the request went unbilled.
+    kind = "unavailable" if failure.kind == "rejected" else failure.kind
+    return Failure(kind=kind, detail=detail or type(error).__name__, retry_after=failure.retry_after, cost_usd=None)
 
 
 def undecoded_response(error: Exception, received: str) -> str | None:
@@ -113,7 +116,7 @@ def _from_status(status: int | None, said: str, message: str, headers: Mapping[s
         kind=kind,
         detail=f"HTTP {status}: {message}" if status else message,
         retry_after=_retry_after(headers, said),
-        is_general=status in _GENERAL,
+        is_general=status in _GENERAL and kind != "denied",
         cost_usd=None if status in _THEIR_TIMEOUT else 0.0,
     )
 
@@ -162,7 +165,7 @@ def _kind(status: int | None, said: str) -> FailureKind:
         return "denied"
     if status == 429:
         return "rate_limited"
-    if status is None or status >= 500 or status in (408, 409):
+    if status is None or status < 300 or status >= 500 or status in (408, 409):
         return "unavailable"
     if status == 413 or _TOO_LONG.search(said):
         return "context_overflow"

@@ -57,7 +57,9 @@ class LitellmBackend:
             "max_retries": 0,
             "shared_session": self._sessions[loop],
         }
-        self._http_client = litellm().AsyncHTTPHandler(shared_session=self._sessions[loop])
+        self._http_client = litellm().AsyncHTTPHandler(
+            shared_session=self._sessions[loop], ssl_verify=judge.params.get("ssl_verify")
+        )
         self._started.add(self)
 
     async def send(self, request: Request) -> Reply | Failure:
@@ -108,6 +110,8 @@ class LitellmBackend:
         except Exception:
             text = json.dumps(list(map(repr, chunks or [response])))
             return self._reader.unreadable(text, "litellm could not convert it")
+        if self._arguments["model"].startswith("openai/responses/"):
+            body |= _failure_in_responses_api(raw, has_usage=has_usage)
         return self._reader.read(body, listed_cost=whole.hidden_params.get("response_cost"))
 
     def _read_error(self, error: Exception, raw: RawResponse, *, in_reply: bool) -> Reply | Failure:
@@ -149,6 +153,13 @@ async def _chunks_of(stream: Any) -> list[Any]:
 def _has_ended(stream: Any) -> bool:
     """Whether the provider said how the reply ended. The chunks cannot tell, as litellm supplies a missing ending."""
     return bool(stream.received_finish_reason or stream.intermittent_finish_reason)
+
+
+def _failure_in_responses_api(raw: RawResponse, *, has_usage: bool) -> Json:
+    """litellm ends a stream that failed like one that finished. One that finished has a last event, with its usage."""
+    whole = raw.body()
+    has_failed = whole["status"] not in ("completed", "incomplete") if "status" in whole else not has_usage
+    return {"error": whole.get("error") or "the response failed"} if has_failed else {}
 
 
 def _dumped(response: Any) -> Json:

@@ -50,15 +50,20 @@ class Outage:
     def goes_on(self, failure: Failure, trouble: Trouble) -> bool:
         """Whether to keep trying a request whose ordinary retries are spent.
 
-        An error that could be about this one request counts as an outage only if others fail too, and none succeeds.
+        An error that could be about this one request, or that may have been billed, counts as an outage only if other
+        requests fail too and none succeeds.
         """
         if self._answered_sent_at is None:
             return False
-        is_down = self._answered_sent_at < trouble.since
-        if not (failure.is_general or (is_down and len(self.failing) > 1)):
+        is_down = self._answered_sent_at < trouble.since or self.cause is not None
+        if not ((failure.is_general and failure.cost_usd == 0) or (is_down and len(self.failing) > 1)):
             return False
-        self.cause = failure if is_down else self.cause
-        return time.monotonic() - trouble.since < self.longest
+        self.cause = failure if is_down else None
+        return time.monotonic() < self._deadline(trouble)
+
+    def has_outlasted(self, trouble: Trouble) -> bool:
+        """Whether there is an outage that this request has waited for as long as it may."""
+        return self.cause is not None and time.monotonic() >= self._deadline(trouble)
 
     async def wait_for_turn(self, trouble: Trouble) -> None:
         """Returns when this request may try again: alone after a pause, or with all others once one is answered."""
@@ -66,6 +71,10 @@ class Outage:
             if self.cause:
                 longest = _LONGEST_WAIT if self.cause.cost_usd == 0 else _LONGEST_WAIT_IF_BILLED
                 self._wait = min(2 * self._wait, longest * self._first_wait)
-                until = min(time.monotonic() + self._wait, trouble.since + self.longest)
+                until = min(time.monotonic() + self._wait, self._deadline(trouble))
                 while self.cause and not self._stop.is_set and time.monotonic() < until:
                     await self._stop.sleep(min(self._first_wait, until - time.monotonic()))
+
+    def _deadline(self, trouble: Trouble) -> float:
+        """A failure from before the provider's last answer was no part of the outage."""
+        return max(trouble.since, (self._answered_sent_at or 0) if self.cause else 0) + self.longest

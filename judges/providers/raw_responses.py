@@ -74,9 +74,13 @@ async def capture(request: "ClientRequest", send: "ClientHandlerType") -> "Clien
         return await send(request)
     request.headers["Accept-Encoding"] = "identity"  # litellm has turned aiohttp's decompression off.
     response = await send(request)
-    if response.headers.get("Content-Encoding", "identity") != "identity":
+    if 300 <= response.status < 400 or response.headers.get("Content-Encoding", "identity") != "identity":
         return response
-    raw.outcome = await read_chat(response, raw.reader)
+    try:
+        raw.outcome = await read_chat(response, raw.reader)
+    except BaseException:
+        response.close()  # Or the provider would go on writing, and billing, after a timeout.
+        raise
     data = b"" if response.content_type == "text/event-stream" else await response.read()
     again: Any = _ReadAgain(data)
     response.content = again

@@ -6,6 +6,7 @@ read is kept as a `Failure`, and a cost that cannot be worked out is unknown.
 
 import json
 import math
+import re
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -26,12 +27,7 @@ _ENDINGS = {
     **dict.fromkeys(("refusal", "safety", "sensitive", "content_filtered"), "content_filter"),
 }
 #: Endings that mean that the provider failed, whatever text came before them.
-_FAULTS = frozenset(
-    """
-    error abort aborted cancelled network_error server_error engine_overloaded insufficient_system_resource
-    malformed_function_call malformed_response
-    """.split()
-)
+_FAULT = re.compile(r"error|abort|cancel|timeout|fail|overload|interrupt|insufficient_system|malformed")
 
 
 class ReplyReader:
@@ -44,7 +40,7 @@ class ReplyReader:
     def read_text(self, text: str) -> Reply | Failure:
         """From the body of a successful HTTP response."""
         try:
-            body = json.loads(text, strict=False)
+            body = json.loads(text.strip() or '{"choices": []}', strict=False)  # Padding to keep it alive, and no more.
         except (ValueError, RecursionError):
             return self.unreadable(text, "it is not JSON")
         return self.read(body)
@@ -97,14 +93,14 @@ class ReplyReader:
         extras = choice.get("provider_specific_fields") or {}  # Where litellm puts what it has no field for.
         for given in (choice, extras):
             endings = {str(given.get(name)).lower() for name in ("finish_reason", "native_finish_reason")}
-            if given.get("error") or endings & _FAULTS:
-                return given.get("error") or f"it ended with {min(endings & _FAULTS)}"
+            if given.get("error") or any(map(_FAULT.search, endings)):
+                return given.get("error") or f"it ended with {min(filter(_FAULT.search, endings))}"
             written = (body.get("usage") or {}).get("completion_tokens") or 0
             if "continuation" in endings and written < (
                 self.judge.max_tokens or 0
             ):  # Gemini's long replies have parts.
                 return "the request for the rest of a long reply failed"
-        return None
+        return "it is empty" if _is_empty(choice, body.get("usage") or {}) else None
 
     def _cost(self, usage: Usage | None, body: Json, listed_cost: float | None) -> float | None:
         """By the panel's price; else what OpenRouter billed; else by litellm's list."""
@@ -126,6 +122,16 @@ class ReplyReader:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return encodable(text)
+
+
+def _is_empty(choice: Json, usage: Json) -> bool:
+    """Whether nothing came because the model wrote nothing at all, or because the server lost its tool call."""
+    ending = choice.get("finish_reason") or "stop"
+    message = _message(choice["message"])
+    if ending == "tool_calls":
+        return not (message.get("tool_calls") or message.get("content"))
+    has_tokens = usage.get("completion_tokens") or (usage.get("total_tokens") or 0) > (usage.get("prompt_tokens") or 0)
+    return ending == "stop" and not has_tokens and not any(value for name, value in message.items() if name != "role")
 
 
 def _message(given: Json) -> Json:

@@ -12,9 +12,9 @@ def billed_tokens(reported: Any, *, has_output: bool) -> Usage | None:
         details = reported.get("prompt_tokens_details") or {}
         read, total = reported.get("prompt_tokens"), reported.get("total_tokens") or 0
         written = completed = reported.get("completion_tokens") or 0
-        thought = (reported.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
-        # Some servers count reasoning outside `completion_tokens`. The total has it; without one, its size shows it.
-        written = max(written, total - read) if total > read else written + (thought if thought > written else 0)
+        thought = ((reported.get("completion_tokens_details") or {}) | reported).get("reasoning_tokens") or 0
+        # Some servers count reasoning outside `completion_tokens`. The total may show that, or else its size does.
+        written = max(written + (thought if thought > written else 0), total - read)
         cached = details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens")
         cached = cached or reported.get("cache_read_input_tokens") or 0
         stored = reported.get("cache_creation_input_tokens") or details.get("cache_write_tokens") or 0

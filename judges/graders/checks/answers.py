@@ -14,7 +14,7 @@ _HEDGE = re.compile(
     r"\b(or|not|no|never|cannot|unless|if|but|however|wait|actually|maybe|perhaps|either|wrong|incorrect|instead)\b|n't|\\neq?\b|\?",
     re.I,
 )
-_DELIMITER = re.compile(r"\$|\\[()\[\]]|\*\*|\\(begin|end)\{[a-z*]+\}|\\(displaystyle|q?quad|[,;:! ])|[&~]")
+_DELIMITER = re.compile(r"\$|\\[()\[\]]|\*\*|\\(begin|end)\{[a-z*]+\}|\\(displaystyle|q?quad|[,;:! ])|&|(?<!~)~(?!~)")
 _WORDS = re.compile(r"\\(?:text[a-z]*|mathrm|mbox)\s*\{([^{}]*)\}")
 _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212\ufe63\uff0d"), "-")
 _NUMBER_WORDS = (
@@ -23,13 +23,25 @@ _NUMBER_WORDS = (
     "|[a-z]+(enth|edth|andth)|eighth|ninth|twice|double|per ?cent|pi|factorial|squared|cubed|root|times|plus|minus|over"
     "|divided|power"
 )
-#: What makes a box only a part of the answer, as in `3 and [5]`, `-[5]`, `twice [5]` or `at least [5]`.
-_JOINED_BEFORE = re.compile(
-    r"([^\w\s:=,.)\]]|[\dπ]|\d *(,|and)|\\(?!therefore|Rightarrow|implies)[A-Za-z]+"
-    r"|\b(at (least|most)|than|twice|times|plus|minus|negative|over|(multiplied|divided) by"
-    r"|(half|third|quarter|root|square|cube|power|multiple|inverse|reciprocal) of)) *$",
+#: How an answer is introduced. After anything else, such as `3 and`, `-`, `twice` or `except`, it may be only a part.
+_INTRODUCTION = re.compile(
+    r"(^|[:=]|\\(therefore|Rightarrow|implies)|\b(thus|so|hence|therefore|is|are|be|was|were|equals|equal to|to|gets?"
+    r"|got|obtain|find|gives|yields|have|has|had|needs?|takes?|costs?|of|exactly),?) *$",
     re.I,
 )
+_PART_OF = re.compile(
+    r"\b((half|third|quarter|root|square|cube|power|multiple|divisor|factor|inverse|reciprocal|all|each|any)s? of"
+    r"|(up|down|close|due|compared|added|\d) to|or equal to) *$|[<>!]= *$",
+    re.I,
+)
+#: Words that make the sentence with the box an aside: a check, a witness, a bound, or something that is withdrawn.
+_ASIDE = re.compile(
+    r"\b(attained|achieved|equality|check|verif\w+|case \d|option|confidence|base \d|modulo|bound|example|wrongly"
+    r"|previous|earlier|guess|(second|third) (root|solution|value))\b"
+    r"|\b(is|are) -?\d[\d.]*, (which|with|at|when|for)\b",
+    re.I,
+)
+_SAID_EARLIER = re.compile(r"\banswer(?: is|:)\s*(-?\d+(?:\.\d+)?)\b", re.I)
 #: All that may follow the answer: a few plain words, such as a unit, and a closing formula.
 _ENDING = re.compile(
     r"(?P<words>(\s+[^\W\d_]{2,}|(?<=[a-z])[-'][a-z]+){0,12})\s*[.。]?\s*"
@@ -60,6 +72,8 @@ _SPELLINGS = [
 _WRAPPED = re.compile(
     r"\$+([^$]*)\$+|\\\((.*)\\\)|\\\[(.*)\\\]|\\(?:text|textbf|mathrm|mathbf|boxed)\{([^{}]*)\}|\*\*(.*)\*\*"
 )
+#: Units are often left unwritten: minutes, per cent, thousands, millions and degrees.
+_UNIT_FACTORS = (*map(sympy.Integer, (60, 100, 1000, 10**6, 10**9)), 180 / sympy.pi)
 _CLOSE = sympy.Rational(1, 20)
 
 
@@ -94,8 +108,11 @@ def committed_answer(text: str) -> str | None:
     ending = _ENDING.fullmatch(after)
     if ending is None or _BUILDS_ON.search(ending["words"]) or before.count("{") > before.count("}"):
         return None
-    is_doubtful = _SEVERAL.search(lead_in + " ") or _HEDGE.search(f"{re.split(r'[.!] ', last_words)[-1]} {after}")
-    return None if is_doubtful or _JOINED_BEFORE.search(last_words.replace("\n", " ")) else answer
+    if _SEVERAL.search(lead_in + " ") or _ASIDE.search(lead_in) or set(_SAID_EARLIER.findall(before)) - {_tidy(answer)}:
+        return None
+    last_words = re.split(r"[.!]\s", last_words)[-1].replace("\n", " ")
+    is_whole = _INTRODUCTION.search(last_words.strip()) and not _PART_OF.search(last_words)
+    return answer if is_whole and not _HEDGE.search(f"{last_words} {after}") else None
 
 
 def _plain(latex: str) -> str:
@@ -160,6 +177,6 @@ def _same_number(given: Any, wanted: Any, *, is_rounded: bool) -> bool | None:
         return None
     if is_rounded and abs(given - wanted) <= _CLOSE * scale:  # The problem may allow an approximation.
         return None
-    if wanted != 0 and any(given / wanted in (factor, 1 / factor) for factor in (sympy.Integer(100), 180 / sympy.pi)):
-        return None  # Per cent and degrees are often left unwritten.
+    if wanted != 0 and any(given / wanted in (factor, 1 / factor) for factor in _UNIT_FACTORS):
+        return None
     return False

@@ -12,6 +12,7 @@ from judges.core.exchange import Reply, Request, Span, ToolCall, ToolResult, too
 from judges.core.model_json import arguments_of, json_objects
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
+from judges.core.text import label
 from judges.graders.llm.parsing import own_review
 from judges.graders.llm.prompts import RequestTemplate
 from judges.graders.llm.schema import UnusableReplyError
@@ -98,7 +99,12 @@ class Conversation:
                 "`reasoning_content`, the server's reasoning parser does not suit this model or `output`)"
             )
         submitted = [*self.submission.texts.values(), *self._outputs]
-        return self.template.schema.validate(own_review("\n".join(written) or reply.text, submitted))
+        grades = self.template.rubric.grades
+        review = self.template.schema.validate(own_review("\n".join(written) or reply.text, submitted, grades))
+        if written and _grade_in(reply.text, submitted) not in (None, label(review["grade"])):
+            # The server may have lifted the call out of the thinking.
+            raise UnusableReplyError("the call and the text hold different reviews")
+        return review
 
     def add_results(self, results: list[ToolResult]) -> None:
         """Answer the last reply's tool calls."""
@@ -192,6 +198,14 @@ class Conversation:
 
     def _size(self) -> int:
         return _length(self._messages)
+
+
+def _grade_in(text: str, submitted: list[str]) -> str | None:
+    try:
+        grade = json.loads(own_review(text, submitted)).get("grade")
+    except UnusableReplyError:
+        return None
+    return None if grade is None else label(str(grade))
 
 
 def _length(messages: list[Json]) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from judges.core.model_json import decoded, json_objects, looks_like_json
@@ -12,6 +13,7 @@ from judges.graders.llm.schema import UnusableReplyError
 from judges.tools.text_calls import as_call, with_calls_as_json
 
 _GRADE_KEY = re.compile(r"""grade\\?["']\s*:""", re.I)
+_GRADE_IN_PROSE = re.compile(r"\b(?:grade|verdict)\b(?:\W|\b(?:is|it|as|to|be|should|now)\b){1,24}+(\w+)", re.I)
 
 
 class _Found(NamedTuple):
@@ -19,10 +21,11 @@ class _Found(NamedTuple):
     end: int
 
 
-def own_review(written: str, submitted: list[str]) -> str:
+def own_review(written: str, submitted: list[str], grades: Collection[str] = ()) -> str:
     """The one review in `written`, as strict JSON.
 
-    A review that one of the `submitted` texts contains is the solver's, however the judge came to repeat it.
+    A review that one of the `submitted` texts contains is the solver's, however the judge came to repeat it. One that
+    is followed by prose that gives another of the `grades` is a withdrawn draft.
     """
     whole = decoded(written) if written.lstrip().startswith('"') else None  # It may be encoded twice.
     text = with_calls_as_json(after_thinking(whole if isinstance(whole, str) else written))
@@ -44,6 +47,9 @@ def own_review(written: str, submitted: list[str]) -> str:
     review = own[-1] if own else objects[-1]
     if own and _GRADE_KEY.search(text, graded[-1].end):
         raise UnusableReplyError("a second, malformed review follows the first")
+    for said in _GRADE_IN_PROSE.findall(text, graded[-1].end) if own else ():
+        if label(said) in set(map(label, grades)) - {label(str(review.content["grade"]))}:
+            raise UnusableReplyError(f"the text after the review gives another grade, `{said}`")
     return encodable(json.dumps(review.content, ensure_ascii=False))
 
 
