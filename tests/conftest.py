@@ -54,13 +54,13 @@ _create_database, _blank_databases = writer.Writer._create, {}
 
 def _create_quickly(self):
     """Making the views takes longer than most tests, so each new study starts as a copy of the first."""
-    if journal_path(self.path).exists() or schema.latest_format() not in _blank_databases:
-        is_blank = not journal_path(self.path).exists()
-        _create_database(self)
-        if is_blank:
-            _blank_databases[schema.latest_format()] = self.path.read_bytes()
-    else:
-        self.path.write_bytes(_blank_databases[schema.latest_format()])
+    version = schema.latest_format()
+    if version in _blank_databases:
+        self.path.write_bytes(_blank_databases[version])
+        return
+    _create_database(self)
+    if not journal_path(self.path).exists():
+        _blank_databases[version] = self.path.read_bytes()
 
 
 def pytest_collection_finish():

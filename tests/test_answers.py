@@ -172,6 +172,7 @@ def test_the_check_settles_what_it_can_and_counts_for_every_judge(study, provide
     assert len(provider.calls) == 4
 
 
+@pytest.mark.slow
 def test_walds_interval_and_the_solvers_own_cost_need_no_judge():
     rows = [
         {

@@ -236,6 +236,7 @@ def test_a_problem_may_import_the_users_lake_project():
     assert verdicts()["s"][0] == "accepted"
 
 
+@pytest.mark.slow
 def test_adding_a_check_leaves_unchecked_submissions_pending(study):
     study.submit("1", "2", reference="1")
     study.grade("--rubric", write("r.yaml", "name: r\nextends: open-problem"))

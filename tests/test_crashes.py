@@ -79,6 +79,7 @@ def bounded(study):
     return study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "repaid"),
     [

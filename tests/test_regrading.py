@@ -208,6 +208,7 @@ def test_new_reviews_get_the_tools_and_the_schema_that_the_study_began_with(stud
     assert all(words in provider.calls[2].text for words in ("Read one page", "slight"))
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_study_that_began_without_a_sandbox_gains_run_python_only_on_request(study, provider, monkeypatch, tmp_path):
     with monkeypatch.context() as elsewhere:
@@ -218,6 +219,7 @@ def test_a_study_that_began_without_a_sandbox_gains_run_python_only_on_request(s
     assert ["run_python" in call.text for call in provider.calls] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_a_misspelt_model_changes_nothing_though_the_rubric_has_a_check(study):
     study.submit(r"\boxed{1}", reference="1")
     study.grade("--rubric", "final-answer")
@@ -260,6 +262,7 @@ def test_experts_grades_are_detached_only_after_a_notice_and_a_question(study):
     assert sql("SELECT status FROM reviews") == ["complete"] * 2
 
 
+@pytest.mark.slow
 def test_a_fixed_check_says_how_many_stored_verdicts_changed(study, provider):
     write("rubric.yaml", "name: r\nextends: open-problem\ncheck: 'mine.py:look'")
     study.submit("a", "b", "c")

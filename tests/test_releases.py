@@ -71,6 +71,7 @@ def test_after_its_upgrade_every_view_and_figure_is_as_it_was(release):
         assert_holds(run_json(*question.split()), answer, question)
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_the_stopped_review_resumes_at_its_turn_and_nothing_else_is_paid_for_again(release, provider):
     run("grade", "study")

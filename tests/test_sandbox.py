@@ -77,6 +77,7 @@ def test_time_is_limited_and_no_process_outlives_the_call():
     wait_until(lambda: not any(mark in (each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"])), 20)
 
 
+@pytest.mark.slow
 def test_memory_is_limited_for_one_process_and_for_all_together():
     assert "MemoryError" in attempt("bytearray(300 * 2**20)", memory_mb=200).stderr
     together = "import os, time; os.fork(); os.fork(); held = b'x' * (90 * 2**20); time.sleep(30)"
@@ -90,6 +91,7 @@ def test_processes_are_limited():
     assert 3 < len(result.stdout.split()) < 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", [".", "/tmp", "/dev/shm"])
 def test_disk_is_limited(folder):
     code = f"import pathlib\nfor n in range(40): pathlib.Path('{folder}', str(n)).write_bytes(b'x' * 2**19)"
