@@ -1,7 +1,10 @@
 """The sandbox's guards, tried against files and listeners that these tests make."""
 
+import os
 import re
 import socket
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -110,3 +113,10 @@ def test_nothing_is_left_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     attempt("open('made', 'w')", {"given": b""})
     assert not list(Path(tmp_path).iterdir())
+
+
+@pytest.mark.slow
+def test_programs_take_turns_on_the_cores_that_the_process_may_use():
+    code = "from judges.sandbox import process; print(process.CORES)"
+    one_core = lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # noqa: E731
+    assert subprocess.check_output([sys.executable, "-c", code], preexec_fn=one_core, text=True) == "1\n"

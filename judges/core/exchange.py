@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
@@ -18,6 +19,8 @@ class Request(Record):
     messages: list[Json]
     options: Json = {}
     """How the reply is asked for: `tools` or `response_format`."""
+    options_json: str = ""
+    """`options` as JSON, where that is at hand. They are long, and the same for every review."""
     shared_prefix: int = 0
     """How many characters of the first user message other submissions' requests begin with too."""
 
@@ -25,6 +28,25 @@ class Request(Record):
     def characters(self) -> int:
         """Its size, for estimates."""
         return len(json.dumps([self.messages, self.options]))
+
+    def messages_as_json(self) -> list[str]:
+        """A request is written out to be stored and to be sent, and its opening is the same for every judge."""
+        return [
+            _text_message(each["role"], each["content"]) if each.keys() == {"role", "content"} else compact_json(each)
+            for each in self.messages
+        ]
+
+    def options_as_json(self) -> str:
+        return self.options_json or compact_json(self.options)
+
+
+def compact_json(value: Json) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+@lru_cache(maxsize=32)
+def _text_message(role: str, content: str) -> str:
+    return compact_json({"role": role, "content": content})
 
 
 class Usage(Record):

@@ -5,7 +5,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from judges.core.study import Submission
@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 #: For each problem and field, its value and the row that first gave it.
 _Stated = dict[str, dict[str, tuple[str, int]]]
+
+_KEPT_AT_HAND = 32  # texts, since each review asks for its own many times
 
 PROBLEM_ID = Field("problem_id", ID_ALIASES, required=True, doubtful=("id", "idx", "problem"))
 SOLVER = Field("solver", ("model", "model_id", "model_name", "solver_id", "solver_name"))
@@ -81,6 +83,7 @@ class TextSpool:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
+        self._read = lru_cache(maxsize=_KEPT_AT_HAND)(self._read_from_disk)
         weakref.finalize(self, self._file.close)
 
     def put(self, text: str) -> Callable[[], str]:
@@ -89,7 +92,7 @@ class TextSpool:
             start = self._file.seek(0, 2)
             return partial(self._read, start, self._file.write(text.encode()))
 
-    def _read(self, start: int, size: int) -> str:
+    def _read_from_disk(self, start: int, size: int) -> str:
         with self._lock:
             self._file.seek(start)
             return self._file.read(size).decode()

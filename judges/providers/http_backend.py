@@ -1,14 +1,13 @@
 """The direct backend: OpenAI's chat API over aiohttp. It costs a small part of litellm's CPU and start-up time."""
 
 import asyncio
-import json
 import ssl
 import urllib.request
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from judges.core.errors import InputError, PendingError
-from judges.core.exchange import Failure, Reply, Request
+from judges.core.exchange import Failure, Reply, Request, compact_json
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.providers import credentials, failures
@@ -36,6 +35,7 @@ class HttpBackend:
             "model": "local" if judge.is_local else judge.model.partition("/")[2],
             **{name: value for name, value in judge.params.items() if name in PLAIN_PARAMS and value is not None},
             **({"stream": True, "stream_options": {"include_usage": True}} if judge.stream else {}),
+            **(judge.params.get("extra_body") or {}),
         }
 
     async def start(self) -> None:
@@ -56,14 +56,21 @@ class HttpBackend:
 
     async def send(self, request: Request) -> Reply | Failure:
         assert self._session is not None
-        extra = self._judge.params.get("extra_body") or {}
-        body = json.dumps(self._settings | request.options | {"messages": request.messages} | extra).encode()
+        body = self._body(request)
         try:
             posting = self._session.post(self._url, data=body, headers=self._headers)
             async with asyncio.timeout(self._judge.timeout), posting as response:
                 return await read_chat(response, self._reader)
         except Exception as error:
             return failures.from_exception(error, self._judge)
+
+    def _body(self, request: Request) -> bytes:
+        """Joined from parts that are already JSON, unless `extra_body` overrides one of them."""
+        if self._settings.keys() & {"messages", *request.options}:
+            return compact_json(request.options | {"messages": request.messages} | self._settings).encode()
+        messages = f'"messages":[{",".join(request.messages_as_json())}]'
+        parts = (compact_json(self._settings)[1:-1], request.options_as_json()[1:-1], messages)
+        return f"{{{','.join(filter(None, parts))}}}".encode()
 
     async def close(self) -> None:
         if self._session:

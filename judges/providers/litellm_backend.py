@@ -75,10 +75,11 @@ class LitellmBackend:
                 async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
                     response = await litellm().acompletion(**arguments, logger_fn=raw.log)
                     outcome = raw.outcome or await self._read(response, raw)
-                    if self._judge.stream:
-                        await response.aclose()
             except Exception as error:
                 outcome = raw.outcome or self._read_error(error, raw, in_reply=response is not None)
+        if self._judge.stream and response is not None:
+            with suppress(Exception):  # After a timeout, the provider would otherwise go on writing.
+                await response.aclose()
         if quirks.asks_for_responses_api(self._judge, outcome):
             self._arguments |= quirks.responses_api_arguments(self._judge)
             return outcome.model_copy(update={"kind": "unavailable"})  # So that the client tries again.

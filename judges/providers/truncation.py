@@ -35,7 +35,8 @@ def _is_cut(request: Request, counted: int) -> bool:
     # any usual context is more likely a server's odd way of counting, and needs a wide one.
     is_round = any(abs(counted - 2**power) <= 4 for power in range(10, 21))
     most_words = counted * (1 if is_round else 2 if counted >= _SMALLEST_USUAL_CONTEXT else 10)
-    if counted < _SMALLEST_CONTEXT or sum(map(len, texts)) <= 2 * most_words or _words(texts) <= most_words:
+    is_plausible = sum(map(len, texts)) <= 3 * most_words  # Which spares most requests the counting of words.
+    if counted < _SMALLEST_CONTEXT or is_plausible or _words(texts) <= most_words:
         return False
     new = _new_texts(request, texts)
     could_be_only_the_new = _words(new) <= most_words and counted <= sum(map(len, new)) + _FRAMING

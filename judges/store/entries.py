@@ -1,6 +1,5 @@
 """Records as rows of the log."""
 
-import json
 import math
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -116,8 +115,8 @@ def sent(key: ReviewKey, turn: int, request: Request, worst_case: float | None, 
     entries: list[Entry] = []
     row = _filed_under(key) | {
         "turn": turn,
-        "message_keys": [texts.add(_json(message), entries) for message in request.messages],
-        "options_key": texts.add(_json(request.options), entries),
+        "message_keys": [texts.add(message, entries) for message in request.messages_as_json()],
+        "options_key": texts.add(request.options_as_json(), entries),
         "request_id": uuid.uuid4().hex[:16],
         "worst_case_usd": worst_case,
     }
@@ -173,7 +172,3 @@ def now() -> str:
 
 def _filed_under(key: ReviewKey) -> Json:
     return key.slot._asdict() | {"content_key": key.content_key, "round": key.round, "recorded_at": now()}
-
-
-def _json(value: Json) -> str:
-    return json.dumps(value, separators=(",", ":"))

@@ -79,7 +79,12 @@ class Conversation:
         """What to send next."""
         if self._capacity is not None and self._has_grown and self._size() > self._capacity:
             self._begin()
-        return Request(messages=self._messages, options=self.template.options, shared_prefix=self._shared_prefix)
+        return Request(
+            messages=self._messages,
+            options=self.template.options,
+            options_json=self.template.options_json,
+            shared_prefix=self._shared_prefix,
+        )
 
     def add_reply(self, reply: Reply) -> None:
         """Add the judge's reply. Only now does what was sent count as seen."""

@@ -11,7 +11,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from judges.core import bundled
 from judges.core.errors import InputError
-from judges.core.exchange import Request
+from judges.core.exchange import Request, compact_json
 from judges.core.keys import digest
 from judges.core.panel import Judge
 from judges.core.record import Json
@@ -40,6 +40,7 @@ class RequestTemplate:
         self._is_any_json = judge.output == "json_schema" and not info.takes_json_schema
         self.prompts = Prompts(rubric, "text" if self._is_any_json else judge.output, self.schema.json_schema, tools)
         self.options = self._options()
+        self.options_json = compact_json(self.options)
         self.capacity: int | None = None
         """About how many characters a request can hold."""
         if context := judge.context or info.context:
