@@ -12,7 +12,7 @@ from judges.core.record import Json
 from judges.providers import credentials, failures, quirks
 from judges.providers.connections import new_session
 from judges.providers.models import ModelInfo
-from judges.providers.raw_responses import RawResponse, capture, watch_responses_api
+from judges.providers.raw_responses import AlreadyRead, RawResponse, capture, watch_responses_api
 from judges.providers.replies import ReplyReader
 from judges.providers.sdk import litellm
 from judges.providers.streams import ChatStream
@@ -74,9 +74,11 @@ class LitellmBackend:
             try:
                 async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
                     response = await litellm().acompletion(**arguments, logger_fn=raw.log)
-                    outcome = raw.outcome or await self._read(response, raw)
+                    outcome = await self._read(response, raw)
+            except AlreadyRead as read:
+                outcome = read.outcome
             except Exception as error:
-                outcome = raw.outcome or self._read_error(error, raw, in_reply=response is not None)
+                outcome = self._read_error(error, raw, in_reply=response is not None)
         if self._judge.stream and response is not None:
             with suppress(Exception):  # After a timeout, the provider would otherwise go on writing.
                 await response.aclose()

@@ -6,7 +6,6 @@ read here, exactly as the direct backend reads it, and of other formats the body
 """
 
 import json
-from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
@@ -24,15 +23,20 @@ if TYPE_CHECKING:
 _CURRENT: ContextVar["RawResponse | None"] = ContextVar("raw_response", default=None)
 
 
+class AlreadyRead(BaseException):
+    """Ends a call of litellm's once its response has been read. As with a cancellation, litellm lets it pass."""
+
+    def __init__(self, outcome: Reply | Failure) -> None:
+        self.outcome = outcome
+
+
 class RawResponse:
     """Collects what comes back during its `with` block. It stays empty where litellm uses a session of its own."""
 
     def __init__(self, reader: ReplyReader) -> None:
         self.reader = reader
-        self.outcome: Reply | Failure | None = None
-        """If the response was a chat completion."""
         self.text = ""
-        """Any other response; for a failed request, perhaps only the error's text."""
+        """A response that is no chat completion; for a failed request, perhaps only the error's text."""
 
     def __enter__(self) -> Self:
         self._token = _CURRENT.set(self)
@@ -68,23 +72,17 @@ class RawResponse:
 
 
 async def capture(request: "ClientRequest", send: "ClientHandlerType") -> "ClientResponse":
-    """An aiohttp middleware that fills in the current `RawResponse`."""
+    """An aiohttp middleware that reads a chat completion in place of litellm, and raises `AlreadyRead`."""
     raw = _CURRENT.get()
     if raw is None or not request.url.path.endswith("/chat/completions"):
         return await send(request)
     request.headers["Accept-Encoding"] = "identity"  # litellm has turned aiohttp's decompression off.
     response = await send(request)
-    if 300 <= response.status < 400 or response.headers.get("Content-Encoding", "identity") != "identity":
+    is_litellms = 300 <= response.status < 400 or response.status == 422  # It follows, or drops a param and resends.
+    if is_litellms or response.headers.get("Content-Encoding", "identity") != "identity":
         return response
-    try:
-        raw.outcome = await read_chat(response, raw.reader)
-    except BaseException:
-        response.close()  # Or the provider would go on writing, and billing, after a timeout.
-        raise
-    data = b"" if response.content_type == "text/event-stream" else await response.read()
-    again: Any = _ReadAgain(data)
-    response.content = again
-    return response
+    async with response:  # After a timeout this closes the connection, or the provider would go on writing and billing.
+        raise AlreadyRead(await read_chat(response, raw.reader))
 
 
 @cache
@@ -101,19 +99,3 @@ def watch_responses_api() -> None:
                 raw.text = json.dumps(whole.model_dump(exclude_none=True, warnings=False), default=str)
 
     litellm().callbacks.append(Watcher())
-
-
-class _ReadAgain:
-    """In place of a response's content, which can be read only once."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-
-    async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
-        yield self._data
-
-    def exception(self) -> None:
-        return None
-
-    def set_exception(self, *_: object) -> None:
-        """aiohttp calls it when the response is closed."""

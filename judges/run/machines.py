@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from importlib import import_module
 from typing import Self
 
 from judges.core.errors import InputError
@@ -66,6 +67,8 @@ class Machines:
             client = ModelClient(judge, info, backend, self._options.max_outage)
             self._stack.push_async_callback(client.close)
             graders[judge.name] = ModelGrader(client, self.sandbox)
+        if graders and not self._options.dry_run:  # The slow import overlaps with the study's first write.
+            asyncio.get_running_loop().run_in_executor(None, import_module, "aiohttp")
         return graders
 
     def _checked_info(self, judge: Judge, plan: Plan) -> ModelInfo:
