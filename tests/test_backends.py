@@ -124,9 +124,11 @@ def test_the_open_proof_corpus_gives_equal_rows_through_both_backends(study, pro
     def script(call):
         size = len(call.messages[1]["content"])
         if size % 3 == 0 and not call.tool_results:
-            return Answer(calls=[("search_files", {"query": "\\le"})], usage=(size, 20, 0))
+            return Answer(calls=[("search_files", {"query": "\\le"})], usage=(3000 + size, 20, 0))
         gap = {"description": "Here.", "severity": "decisive", "quote": call.messages[1]["content"][-300:-200]}
-        return Answer(review("trivial", remaining_gaps=[gap]) if size % 2 else review(), usage=(size, 300, size // 2))
+        return Answer(
+            review("trivial", remaining_gaps=[gap]) if size % 2 else review(), usage=(3000 + size, 300, size // 2)
+        )
 
     provider.script = script
     queries = [
