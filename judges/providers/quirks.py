@@ -48,8 +48,9 @@ def responses_api_arguments(judge: Judge) -> Json:
 
 def asks_for_responses_api(judge: Judge, outcome: Reply | Failure) -> bool:
     """Whether a gateway passed on OpenAI's refusal to take this request at its chat API."""
-    is_rejected = isinstance(outcome, Failure) and outcome.kind == "rejected"
-    return is_rejected and bool(_gpt_version(judge)) and "/v1/responses" in getattr(outcome, "detail", "")
+    if not isinstance(outcome, Failure) or outcome.kind != "rejected":
+        return False
+    return bool(_gpt_version(judge)) and "/v1/responses" in outcome.detail
 
 
 def _uses_responses_api(judge: Judge) -> bool:

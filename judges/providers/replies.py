@@ -71,9 +71,7 @@ class ReplyReader:
             return failures.from_error_in_reply(fault, self.judge).model_copy(update=billed)
         choice = body["choices"][0]
         message = _message(choice.pop("message"))
-        usage = billed_tokens(
-            body.get("usage"), has_output=any(value for name, value in message.items() if name != "role")
-        )
+        usage = billed_tokens(body.get("usage"), has_output=_has_output(message))
         ending = choice.get("finish_reason") or "stop"
         return Reply(
             message=message,
@@ -96,9 +94,8 @@ class ReplyReader:
             if given.get("error") or any(map(_FAULT.search, endings)):
                 return given.get("error") or f"it ended with {min(filter(_FAULT.search, endings))}"
             written = (body.get("usage") or {}).get("completion_tokens") or 0
-            if "continuation" in endings and written < (
-                self.judge.max_tokens or 0
-            ):  # Gemini's long replies have parts.
+            # Gemini gives a long reply in parts.
+            if "continuation" in endings and written < (self.judge.max_tokens or 0):
                 return "the request for the rest of a long reply failed"
         return "it is empty" if _is_empty(choice, body.get("usage") or {}) else None
 
@@ -127,11 +124,14 @@ class ReplyReader:
 def _is_empty(choice: Json, usage: Json) -> bool:
     """Whether nothing came because the model wrote nothing at all, or because the server lost its tool call."""
     ending = choice.get("finish_reason") or "stop"
-    message = _message(choice["message"])
     if ending == "tool_calls":
-        return not (message.get("tool_calls") or message.get("content"))
+        return not (choice["message"].get("tool_calls") or _message(choice["message"]).get("content"))
     has_tokens = usage.get("completion_tokens") or (usage.get("total_tokens") or 0) > (usage.get("prompt_tokens") or 0)
-    return ending == "stop" and not has_tokens and not any(value for name, value in message.items() if name != "role")
+    return ending == "stop" and not has_tokens and not _has_output(_message(choice["message"]))
+
+
+def _has_output(message: Json) -> bool:
+    return any(value for name, value in message.items() if name != "role")
 
 
 def _message(given: Json) -> Json:
