@@ -12,3 +12,4 @@ prompt: |
 fields:
   passage: {description: "The passage to change, copied exactly, and long enough to occur only once."}
   replacement: {description: What stands in its place.}
+mask_solver: false # The passage that it names must be found in the text.

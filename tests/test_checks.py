@@ -244,3 +244,91 @@ def test_adding_a_check_leaves_unchecked_submissions_pending(study):
     study.grade("--rubric", write("r.yaml", "name: r\nextends: open-problem\ncheck: final-answer"))
     assert sql("SELECT judge, status FROM reviews ORDER BY problem_id") == [("check", "complete"), ("check", "pending")]
     assert 'no judge "check"' in run("retire", "--judge", "check", exits=2).stderr
+
+
+def benchmark(**validators):
+    """In the layout of HorizonMath's repository, with one submission to each problem."""
+    problems = [{"id": name, "prompt": "?", "evaluation_mode": "new_construction"} for name in validators]
+    write("bench/data/problems_full.json", json.dumps(problems))
+    write("bench/validators/__init__.py", "def say(valid, message): return {'valid': valid, 'message': message}")
+    for name, body in validators.items():
+        write(f"bench/validators/{name}.py", f"from . import say\n{body}")
+    text = "def proposed_solution(): return 6"
+    write_jsonl("s.jsonl", [{"problem_id": name, "solver": name, "text": text} for name in validators])
+    return "grade", "s.jsonl", "--problems", "bench", "--rubric", "computed-solution"
+
+
+@pytest.mark.slow
+@pytest.mark.sandbox
+def test_a_validator_gets_the_benchmarks_packages_and_editing_them_checks_again(study):
+    write("bench/shapes/__init__.py", "from .perfect import is_perfect")
+    write("bench/shapes/perfect.py", "import limits\ndef is_perfect(n): return n == limits.FIRST")
+    write("bench/limits.py", "FIRST = 6")
+    write("bench/answers/secret.py", "1")
+    command = benchmark(p="from shapes import is_perfect\ndef validate(n): return say(is_perfect(n), 'seen')")
+    run(*command)
+    assert verdicts()["p"][0] == "accepted"
+    assert "Nothing to send" in run("grade", "s.jsonl", "--rubric", "computed-solution").stderr
+    write("bench/limits.py", "FIRST = 28")
+    run(*command)
+    assert verdicts()["p"][0] == "rejected"
+    assert sql("SELECT len(packages) FROM _now.problems") == [3]
+
+
+@pytest.mark.slow
+@pytest.mark.sandbox
+def test_what_this_machine_lacks_is_named_first_and_rejects_nothing(study, monkeypatch):
+    monkeypatch.setenv("SAGE_CMD", "/nowhere/sage")
+    command = benchmark(
+        fine="try: import absent\nexcept ImportError: pass\ndef validate(n): return say(False, 'Path not found.')",
+        package="from absent_lattices import reduce",
+        sage="SCRIPT = '''\nfrom sage.all import *\n'''",
+        late="def validate(n):\n    import absent_lattices",
+        program="def validate(n): return say(False, 'GAP not found. Install it, and put it on the PATH.')",
+        slow="def validate(n): return say(False, 'Computation timed out (1 hour)')",
+    )
+    foreseen = run_json(*command, "--dry-run")["run"]["uncheckable"]
+    assert list(foreseen) == ["package", "sage"]
+    assert "pip install" in foreseen["package"]
+    assert "needs SageMath" in run(*command, "--dry-run").stderr
+    assert run_json("doctor", "--problems", "bench", exits=3)["uncheckable"] == foreseen
+    run(*command, exits=3)
+    results = {name: result for name, (result, _) in verdicts().items()}
+    assert results == {"fine": "rejected", "slow": "incomplete"} | dict.fromkeys(
+        ["package", "sage", "late", "program"], "pending"
+    )
+    assert "4 of 6 problems can be checked here" in run("doctor", exits=3).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.lean
+@pytest.mark.sandbox
+def test_a_lake_project_with_a_dependency_and_the_module_system():
+    write("base/lakefile.toml", 'name = "base"\n[[lean_lib]]\nname = "Base"')
+    write("base/Base.lean", f"module\n@[expose] public {DEFINITION}")
+    write("base/Base/Unbuilt.lean", "module")
+    required = '[[require]]\nname = "base"\npath = "../base"'
+    write("mine/lakefile.toml", f'name = "mine"\ndefaultTargets = ["Mine"]\n{required}\n[[lean_lib]]\nname = "Mine"')
+    write("mine/Mine.lean", "module\npublic import Base")
+    header = "module\npublic import Mine\npublic "
+    cases = {
+        "honest": (f"{header}{THEOREM}by decide", "accepted", "proof"),
+        "no-module": (f"import Mine\n{THEOREM}by decide", "accepted", "proof"),
+        "sorry": (f"{header}{THEOREM}by sorry", "rejected", "uses sorry"),
+        "private-axiom": (
+            header.replace("Mine\n", "Mine\naxiom no : False\n") + f"{THEOREM}by exact no.elim",
+            "rejected",
+            "uses the axiom",
+        ),
+        "invented": (f"import Base.Invented\n{THEOREM}by decide", "rejected", "does not compile"),
+    }
+    write("mine/study/problems/p.lean", f"{header}{THEOREM}sorry")
+    for solver, (text, _, _) in cases.items():
+        write(f"mine/study/submissions/{solver}/p.lean", text)
+    write("mine/study/submissions/unbuilt/p.lean", f"import Mine\nimport Base.Unbuilt\n{THEOREM}by decide")
+    command = ("grade", "mine/study", "--rubric", "lean-proof")
+    assert "it imports Mine, which Lean does not find" in run(*command, "--dry-run").stderr
+    subprocess.run(["lake", "build"], cwd="mine", check=True, capture_output=True)
+    assert "lake build Base.Unbuilt" in run(*command, exits=3).stderr
+    assert_verdicts(cases)
+    assert verdicts()["unbuilt"][0] == "pending"

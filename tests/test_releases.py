@@ -98,3 +98,9 @@ def test_the_stopped_review_resumes_at_its_turn_and_nothing_else_is_paid_for_aga
 def test_the_public_surface_has_lost_nothing(release):
     keys = {f"json {key}" for job in pinned.JOBS for key in pinned.json_keys(run_json(*job), job[0])}
     assert set(release["surface"]) - {*surface("judges.duckdb"), *keys} == set()
+
+
+def test_the_study_goes_on_without_masking_names(release):
+    assert sql("SELECT text FROM _now.bundled WHERE path = 'prompts/defaults.yaml'") == ["mask_solver: false"]
+    assert "supersedes" not in run("grade", "study", "--dry-run").stderr
+    assert "the rubric" in run("grade", "study", "--dry-run", "--update-rubric").stderr

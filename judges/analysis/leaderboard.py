@@ -1,17 +1,14 @@
 """`judges leaderboard`: who solved how much, and how firm the ranking is. Its tables are in `leaderboard_tables`."""
 
-import json
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from judges.analysis import leaderboard_tables
+from judges.analysis import breakdowns, leaderboard_tables
+from judges.analysis.breakdowns import JudgeBreakdown, PassAtK, ProblemRow
 from judges.analysis.caveats import panel_caveats, uneven_panel_caveats
 from judges.analysis.compare import pair_up
 from judges.analysis.experts import ExpertLabels, audited
@@ -19,6 +16,7 @@ from judges.analysis.result import Charted
 from judges.analysis.selection import Selection
 from judges.analysis.solver_rates import SolverRates, solver_rates
 from judges.core.errors import InputError
+from judges.core.families import family
 from judges.core.record import Json
 from judges.core.wording import count, listed
 from judges.report.tables import Table
@@ -26,7 +24,7 @@ from judges.stats.arrays import Floats, Mask, mean_of_known
 from judges.stats.calibration import corrected_rate
 from judges.stats.estimate import Estimate, Share, defined
 from judges.stats.rates import padded_mean, share_of, wald_interval
-from judges.store.grades import INCOMPLETE, OVERCLAIM
+from judges.store.grades import INCOMPLETE
 
 if TYPE_CHECKING:
     from judges.report.charts import Chart
@@ -56,7 +54,7 @@ class SolverRow:
     attempted_rate: float | None
     score: Estimate | None
     solver_usage: dict[str, float]
-    """The solver's own mean `cost`, `input_tokens` and `output_tokens`, where the input has such columns."""
+    """The solver's own mean `cost`, `input_tokens`, `output_tokens` and `seconds`, where the input has them."""
     problems: int
     missing: int
     incomplete: int
@@ -64,6 +62,12 @@ class SolverRow:
     provisional: bool
     ties: int
     """Submissions that exactly half of the judges passed and the other half failed."""
+    cost_per_solve: Estimate | None
+    seconds_per_solve: Estimate | None
+    """The solver's own, where every submission gives its cost or its time."""
+    judge_details: dict[str, JudgeBreakdown]
+    """By judge: its grades, and so partial levels, and its overclaims."""
+    pass_at_k: PassAtK | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,10 @@ class Leaderboard(Charted):
     own_family: list[FamilyLenience]
     solved_by: list[Json]
     """Each submission that any judge passed in the first repeat, with the judges that did."""
+    by_experts: bool = False
+    """Whether the grades are the experts'. They count together, as the one judge `experts`."""
+    by_problem: list[ProblemRow] = field(default_factory=list)
+    """With `by_problem=True`."""
 
     def chart(self) -> "Chart":
         """Each solver's rate with its interval, beside the corrected rate where there is one."""
@@ -133,12 +141,22 @@ class Leaderboard(Charted):
         return [asdict(row) for row in self.solvers]
 
 
-def leaderboard(selection: Selection, interval: str = "padded") -> Leaderboard:
+def leaderboard(
+    selection: Selection, interval: str = "padded", *, pass_at_k: int | None = None, by_problem: bool = False
+) -> Leaderboard:
     if interval not in ("padded", "wald"):
         raise InputError(f'--interval takes padded or wald, not "{interval}".')
+    if pass_at_k is not None and not (isinstance(pass_at_k, int) and pass_at_k >= 1):
+        raise InputError(f"--pass-at-k must be 1 or more, not {pass_at_k}.")
+    raters, selection = selection, selection.pooled
     experts = ExpertLabels.of(selection) if selection.grades.experts else None
     rates = {each.name: each for each in solver_rates(selection)}
     rows = sorted((solver_row(each, experts, wald=interval == "wald") for each in rates.values()), key=_rank_key)
+    if raters is not selection:
+        details = {each.name: breakdowns.by_judge(each) for each in solver_rates(raters)}
+        rows = [replace(row, judge_details=details[row.solver], ties=0) for row in rows]
+    if pass_at_k:
+        rows = [replace(row, pass_at_k=breakdowns.passes_within(rates[row.solver], pass_at_k)) for row in rows]
     if selection.grades.rubric.headline == "score":
         rows.sort(key=lambda row: -((row.score and row.score.value) or 0))
     neighbours = []
@@ -159,7 +177,9 @@ def leaderboard(selection: Selection, interval: str = "padded") -> Leaderboard:
         neighbours=neighbours,
         leave_one_out={judge: _places(rows, judge) for judge in selection.panel.values() if len(selection.panel) > 1},
         own_family=list(family_lenience(selection, list(rates), grids)),
-        solved_by=list(_solved_by(selection)),
+        solved_by=list(_solved_by(raters)),
+        by_experts=selection.grades.is_by_experts,
+        by_problem=breakdowns.side_by_side([rates[row.solver] for row in rows]) if by_problem else [],
         notes=list(_notes(selection, rows, neighbours)),
     )
 
@@ -196,6 +216,11 @@ def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbo
         yield f"Counted as not passed: {count(incomplete, 'incomplete review')}."
     if any(row.missing for row in rows):
         yield 'A problem with no submission counts as not passed; "of attempted" leaves those out.'
+    yield from _notes_on_extras(rows)
+    if selection.grades.is_by_experts:
+        yield "These are the experts' grades. Those of one submission are averaged, whoever gave them."
+        yield from ["Provisional rows have submissions that no expert graded."] * any(row.provisional for row in rows)
+        return
     if any(row.provisional for row in rows):
         yield "Provisional rows lack some reviews: each judge's rate is taken from those that it has given."
     yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(selection.panel))
@@ -213,8 +238,16 @@ def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbo
         )
 
 
+def _notes_on_extras(rows: list[SolverRow]) -> Iterator[str]:
+    left_out = {row.solver: row.pass_at_k.too_few_attempts for row in rows if row.pass_at_k}
+    if few := [f"{solver} ({problems:,})" for solver, problems in left_out.items() if problems]:
+        yield f"pass@k leaves out the problems with fewer than k settled attempts: {listed(few)}."
+    if any(row.cost_per_solve or row.seconds_per_solve for row in rows):
+        yield "Cost and time are the solver's own, for one attempt. Per solve, they are divided by its rate of passes."
+
+
 def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) -> SolverRow:
-    rubric, rank, claims = rates.selection.grades.rubric, rates.reviews.rank, rates.reviews.overclaim
+    rubric, rank = rates.selection.grades.rubric, rates.reviews.rank
     rate, audit = rates.estimate(rates.passed), audited(rates, experts) if experts else None
     ranks = {grade: at for at, grade in enumerate(rubric.grades)}
     shares = {
@@ -228,7 +261,7 @@ def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) 
     }
     substantive = rank >= ranks[rubric.passing(rubric.substantive_at)[0]] if rubric.substantive_at else None
     is_unsolved = (rank >= 0) & (rank < ranks[rubric.passing()[0]])
-    is_determined = (claims == 0) | (claims == 1)
+    whole, spent = breakdowns.breakdown(rates, np.ones(len(rank), bool)), breakdowns.spending(rates, rate)
     return SolverRow(
         solver=rates.name,
         rate=wald_interval(rate.value, rates.problems) if wald else rate,
@@ -244,20 +277,21 @@ def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) 
         counts={grade: int((rank == at).sum()) for grade, at in ranks.items()},
         substantive_rate=None if substantive is None else rates.estimate(rates.grid(substantive)),
         substantive_among_unsolved=None if substantive is None else _share(rates, substantive, is_unsolved),
-        overclaims={name: int((claims == code).sum()) for code, name in enumerate(OVERCLAIM)},
-        overclaim_rate=_share(rates, claims == OVERCLAIM.index("detected"), is_determined)
-        if (claims >= 0).any()
-        else None,
-        overclaim_coverage=float(is_determined.mean()) if (claims >= 0).any() else None,
+        overclaims=whole.overclaims,
+        overclaim_rate=whole.overclaim_rate,
+        overclaim_coverage=whole.overclaim_coverage,
         attempted_rate=None if rate.value is None else rate.value / rates.attempted_share,
         score=_score(rates),
-        solver_usage=_usage(rates),
+        solver_usage=spent.mean,
         problems=rates.problems,
         missing=int(rates.missing.sum()),
         incomplete=int((rank == INCOMPLETE).sum()),
         pending=rates.pending,
         provisional=bool(rates.pending) or rates.unassigned,
         ties=_ties(rates),
+        cost_per_solve=spent.per_solve.get("cost"),
+        seconds_per_solve=spent.per_solve.get("seconds"),
+        judge_details=breakdowns.by_judge(rates),
     )
 
 
@@ -275,47 +309,11 @@ def _score(rates: SolverRates) -> Estimate | None:
     return rates.estimate(rates.grid(earned), (scores.min(), scores.max()))
 
 
-def _usage(rates: SolverRates) -> dict[str, float]:
-    every = rates.selection.grades.submissions
-    found = defaultdict(list)
-    for text in every.tags[rates.selection.submissions & (every.solver == rates.code)]:
-        for name, value in json.loads(text).items() if "cost" in text or "_tokens" in text else ():
-            if name in ("cost", "input_tokens", "output_tokens") and re.fullmatch(r"\d+\.?\d*(e[-+]?\d+)?", value):
-                found[name].append(float(value))
-    return {name: fmean(values) for name, values in found.items()}
-
-
 def _ties(rates: SolverRates) -> int:
     first = rates.reviews.take((rates.reviews.repeat == 1) & (rates.reviews.rank >= 0))
     votes = np.bincount(first.submission)
     passes = np.bincount(first.submission, first.rank >= rates.selection.pass_rank)
     return int(((votes == len(rates.selection.panel)) & (2 * passes == votes)).sum())
-
-
-_FAMILIES = {
-    "Anthropic": "claude|opus|sonnet|haiku|fable",
-    "DeepSeek": "deepseek",
-    "Google": "gemini|gemma",
-    "Meta": "llama",
-    "Mistral": "mistral|magistral|mixtral",
-    "Moonshot": "kimi",
-    "OpenAI": "gpt|chatgpt|o[134]",
-    "Qwen": "qwen|qwq",
-    "SmolLM": "smollm",
-    "xAI": "grok",
-    "Z.ai": "glm",
-}
-
-
-def family(name: str) -> str | None:
-    """A model's family, guessed from its name and not from the provider that serves it."""
-    model = name.lower().rpartition("/")[2]
-    found = {
-        key: match.start()
-        for key, words in _FAMILIES.items()
-        if (match := re.search(rf"(?<![a-z])({words})(?![a-z])", model))
-    }
-    return min(found, key=found.__getitem__, default=None)
 
 
 def family_lenience(selection: Selection, solvers: Sequence[str], grids: Sequence[Floats]) -> Iterator[FamilyLenience]:

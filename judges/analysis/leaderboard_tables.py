@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from judges.core.wording import count, dollars
 from judges.report.tables import UNDEFINED, Table, interval, p_value, percent, with_interval
-from judges.stats.estimate import Share
+from judges.stats.estimate import Estimate, Share
 
 if TYPE_CHECKING:
+    from judges.analysis.breakdowns import ProblemResult
     from judges.analysis.leaderboard import Leaderboard, SolverRow
 
 Columns = dict[str, Callable[["SolverRow"], str]]
@@ -25,7 +26,11 @@ def headline(board: Leaderboard) -> list[Table]:
     if rows[0].score:
         score: Columns = {"mean score": lambda row: with_interval(row.score, as_percent=False)}
         columns = score | columns if board.ranked_by == "score" else columns | score
+    if within := rows[0].pass_at_k:
+        columns[f"pass@{within.k}"] = lambda row: with_interval(row.pass_at_k.rate if row.pass_at_k else None)
     columns |= _each(sorted({name for row in rows for name in row.solver_usage}), _usage_cell)
+    if any(row.cost_per_solve for row in rows):
+        columns["cost per solve"] = lambda row: _amount((row.cost_per_solve or Estimate()).value, "cost")
     if any(row.corrected for row in rows):
         columns["corrected"] = lambda row: with_interval(row.corrected)
     if any(row.missing for row in rows):
@@ -37,7 +42,8 @@ def headline(board: Leaderboard) -> list[Table]:
     ]
     columns |= _each(counted, lambda row, name: f"{getattr(row, name):,}")
     shares = [name for name in rows[0].shares if name in rows[0].counts or any(row.shares[name] for row in rows)]
-    title = f'Leaderboard: {board.rubric}, graded "{board.passes_at}" or better, {count(len(board.judges), "judge")}'
+    raters = count(len(_raters(board)), "expert") if board.by_experts else count(len(board.judges), "judge")
+    title = f'Leaderboard: {board.rubric}, graded "{board.passes_at}" or better, {raters}'
     return [
         _table(title, rows, columns, mark_provisional=True),
         _table("Rate by judge (and problems passed)", rows, _each(board.judges, _judge_cell)),
@@ -69,8 +75,59 @@ def details(board: Leaderboard) -> Iterator[Table]:
             row.overclaim_rate.share if row.overclaim_rate else None
         )
         yield _table("Overclaims", rows, claims)
+    yield from _by_judge(board)
+    if any(row.cost_per_solve or row.seconds_per_solve for row in rows):
+        spending: Columns = {
+            "cost": lambda row: _per_solve(row.cost_per_solve, "cost"),
+            "seconds": lambda row: _per_solve(row.seconds_per_solve, "seconds"),
+        }
+        yield _table("The solver's spending per solve (95% interval)", rows, spending)
     yield from _firmness(board)
     yield from _solves(board)
+    yield _side_by_side(board)
+
+
+def _raters(board: Leaderboard) -> list[str]:
+    return sorted({judge for row in board.solvers for judge in row.judge_details})
+
+
+def _by_judge(board: Leaderboard) -> Iterator[Table]:
+    if len(_raters(board)) < 2:
+        return
+    parts = [(row.solver, judge, each) for row in board.solvers for judge, each in row.judge_details.items()]
+    names = [
+        name for name in parts[0][2].counts if name != "incomplete" or any(row.incomplete for row in board.solvers)
+    ]
+    cells = [[solver, judge, *(f"{each.counts[name]:,}" for name in names)] for solver, judge, each in parts]
+    yield Table("Reviews with each grade, by solver and judge", ["solver", "judge", *names], cells, labels=2)
+    answers = ["detected", "not_detected", "unknown"]
+    cells = [
+        [
+            solver,
+            judge,
+            *(f"{each.overclaims[name]:,}" for name in answers),
+            percent(each.overclaim_coverage),
+            with_interval(each.overclaim_rate.share),
+        ]
+        for solver, judge, each in parts
+        if each.overclaim_rate
+    ]
+    columns = ["solver", "judge", *answers, "determined", "detected, of determined"]
+    yield Table("Overclaims, by solver and judge", columns, cells, labels=2)
+
+
+def _side_by_side(board: Leaderboard) -> Table:
+    def cell(result: ProblemResult | None) -> str:
+        if result is None:
+            return "missing"
+        grades = ", ".join(f"{number:,} {grade}" for grade, number in result.counts.items())
+        return f"{result.passed:.0%} ({grades})" if result.passed is not None else "pending"
+
+    solvers = [row.solver for row in board.solvers]
+    cells = [[row.problem_id, *(cell(row.solvers.get(solver)) for solver in solvers)] for row in board.by_problem]
+    return Table(
+        "Each problem: share passed (and reviews with each grade)", ["problem", *solvers], cells, len(solvers) + 1
+    )
 
 
 def _firmness(board: Leaderboard) -> Iterator[Table]:
@@ -102,7 +159,7 @@ def _solves(board: Leaderboard) -> Iterator[Table]:
     if not board.solved_by:
         return
     tally = Counter((each["solver"], str(len(each["judges"]))) for each in board.solved_by)
-    numbers = [str(number) for number in range(len(board.judges), 0, -1)]
+    numbers = [str(number) for number in range(max(len(board.judges), len(board.solved_by[0]["judges"])), 0, -1)]
     yield _table(
         "Submissions passed by so many judges",
         board.solvers,
@@ -143,8 +200,26 @@ def _judge_cell(row: SolverRow, judge: str) -> str:
 
 
 def _usage_cell(row: SolverRow, name: str) -> str:
-    mean = row.solver_usage.get(name)
-    return UNDEFINED if mean is None else dollars(mean) if name == "cost" else f"{mean:,.0f}"
+    return _amount(row.solver_usage.get(name), name)
+
+
+def _amount(amount: float | None, name: str) -> str:
+    if amount is None:
+        return UNDEFINED
+    return (
+        dollars(amount)
+        if name == "cost"
+        else f"{amount:.2g}"
+        if amount < 10 and name == "seconds"
+        else f"{amount:,.0f}"
+    )
+
+
+def _per_solve(spent: Estimate | None, name: str) -> str:
+    if spent is None or spent.value is None:
+        return UNDEFINED
+    upper = "or more" if spent.high is None else f"to {_amount(spent.high, name)}"
+    return f"{_amount(spent.value, name)} ({_amount(spent.low, name)} {upper})"
 
 
 def _share(share: Share | None) -> str:

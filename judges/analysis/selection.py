@@ -1,16 +1,18 @@
 """The part of a study that an analysis is about: `--where`, `--by`, `--judges` and `--at`."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from judges.analysis.caveats import filter_caveats
+from judges.analysis.conditions import Where, conditions
 from judges.analysis.result import Result
-from judges.core.errors import InputError, unknown_name
+from judges.core.errors import InputError
 from judges.core.text import label
 from judges.core.wording import did_you_mean, listed
 from judges.stats.arrays import Codes, Mask
@@ -19,6 +21,8 @@ from judges.store.grades import Grades, Reviews
 _Result = TypeVar("_Result", bound=Result)
 
 _MAX_GROUPS = 200
+#: The name of all the experts together.
+EXPERTS = "experts"
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,21 @@ class Selection:
     def of(
         cls,
         grades: Grades,
-        where: Mapping[str, object] | None = None,
+        where: Where | None = None,
         judges: Sequence[str] | None = None,
         at: object = None,
     ) -> Self:
-        if not isinstance(where or {}, Mapping):
-            raise InputError('`where` takes a mapping, such as {"field": "physics"}.')
+        """Where a study has no panel, or `judges` names only experts, the experts are the panel."""
+        if grades.experts and (set(judges).issubset(grades.experts) if judges else not grades.judges):
+            grades = grades.with_experts_as_panel()
         rubric = grades.rubric
         step = rubric.find(rubric.passes_at if at is None else at)
         if step is None:
             hint = did_you_mean(str(at), rubric.grades)
             raise InputError(f'--at: "{at}" is not a grade of {rubric.name}.{hint} Grades: {", ".join(rubric.grades)}.')
         for name in judges or ():
+            if name in grades.experts:
+                raise InputError(f'"{name}" is an expert. --judges takes the panel\'s judges or the experts, not both.')
             if name not in grades.judges:
                 raise grades.unknown("judge", name)
         selection = cls(
@@ -55,19 +62,28 @@ class Selection:
             np.ones(len(grades.submissions.problem), bool),
             np.array([not judges or name in judges for name in grades.judges], bool),
         )
-        return selection.narrowed(where or {})
+        return selection.narrowed(where)
 
-    def narrowed(self, where: Mapping[str, object]) -> Self:
+    def narrowed(self, where: Where | None) -> Self:
         selection = self
-        for tag, value in where.items():
-            values = _TagValues(self.grades, tag)
-            wanted = json.dumps(value) if isinstance(value, bool) else str(value)
-            if wanted not in values.known:
-                raise unknown_name(f"{tag} with the value", wanted, filter(None, values.known))
-            selection = replace(
-                selection._with_value(values, wanted), filters=(*selection.filters, f"{tag} = {wanted}")
-            )
+        texts = {*self.grades.problem_tags, *self.grades.submissions.tags} if where else ()
+        for condition in conditions(where, {name for text in texts for name in json.loads(text)}):
+            values = _TagValues(self.grades, condition.tag)
+            condition = condition.resolved(values.known)
+            narrower = selection._with_values(values, condition.matching(values.known))
+            selection = replace(narrower, filters=(*selection.filters, str(condition)))
         return selection
+
+    @cached_property
+    def pooled(self) -> Self:
+        """For rates. Experts share the submissions out among themselves, so all of them count as one judge."""
+        if not self.grades.is_by_experts or self.grades.judges == [EXPERTS]:
+            return self
+        reviews = self.grades.reviews.take(self.judges[self.grades.reviews.judge])
+        grades = replace(
+            self.grades, judges=[EXPERTS], models={EXPERTS: None}, reviews=replace(reviews, judge=0 * reviews.judge)
+        )
+        return replace(self, grades=grades, judges=np.ones(1, bool))
 
     @property
     def passes_at(self) -> str:
@@ -133,13 +149,16 @@ class Selection:
         values = _TagValues(self.grades, by)
         if len(values.known) > _MAX_GROUPS:
             raise InputError(f'--by: "{by}" has {len(values.known):,} values; the most is {_MAX_GROUPS}.')
-        parts = ((value, self._with_value(values, value)) for value in values.known)
+        parts = ((value, self._with_values(values, [value])) for value in values.known)
         groups = [replace(analysis(part), group={by: value or None}) for value, part in parts if len(part.reviews)]
         return replace(whole, groups=groups)
 
-    def _with_value(self, values: "_TagValues", wanted: str) -> Self:
-        submissions = self.submissions & (values.of_submissions == wanted)
-        problems = values.of_problems == wanted if wanted or values.is_of_problems else np.zeros_like(self.problems)
+    def _with_values(self, values: "_TagValues", wanted: list[str]) -> Self:
+        def is_wanted(each: NDArray[np.object_]) -> Mask:
+            return np.fromiter(map(set(wanted).__contains__, each), bool, len(each))
+
+        submissions = self.submissions & is_wanted(values.of_submissions)
+        problems = is_wanted(values.of_problems) & (values.is_of_problems | (values.of_problems != ""))
         problems[self.grades.submissions.problem[submissions]] = True
         return replace(self, problems=self.problems & problems, submissions=submissions)
 

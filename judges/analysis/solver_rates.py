@@ -26,7 +26,8 @@ class SolverRates:
         self._shape = int(self.attempted.sum()), len(selection.panel)
         self._column = selection.column[rows[is_settled]]
         row = (np.cumsum(self.attempted) - 1)[selection.problem[rows[is_settled]]]
-        self._cell = row * self._shape[1] + self._column
+        self.cells = row * self._shape[1] + self._column
+        """Where each of `reviews` lies in the flattened grid."""
 
     @cached_property
     def problems(self) -> int:
@@ -49,7 +50,7 @@ class SolverRates:
 
     def grid(self, values: Mask | Floats) -> Floats:
         """One value for each review, averaged over attempts and repeats; NaN where there is no review."""
-        return group_means(self._cell, values.astype(float), self._shape[0] * self._shape[1]).reshape(self._shape)
+        return group_means(self.cells, values.astype(float), self._shape[0] * self._shape[1]).reshape(self._shape)
 
     def on_all_problems(self, *, missing: float = 0) -> Floats:
         """`passed` with a row for every problem of the study, for pairing with another solver's."""

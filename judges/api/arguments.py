@@ -1,11 +1,14 @@
 """The kinds of argument that the jobs share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 DEFAULT_DB = Path("judges.duckdb")
 
 PathLike = str | Path
+#: A panel file, or a list of model names or of dicts with a judge's settings.
+PanelLike = PathLike | Sequence[str | Mapping[str, Any]]
 Names = str | Sequence[str] | None
 
 

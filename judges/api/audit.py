@@ -1,7 +1,7 @@
 """Drawing submissions for experts, and writing their packet."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from judges.core.atomic import replacing, write_text
 from judges.core.errors import InputError
 from judges.core.keys import digest_of
 from judges.core.rubric import Rubric
+from judges.core.shown import Shown, warn_of_unmasked
 from judges.core.wording import count
 from judges.report.html.page import page
 from judges.store import entries, grades, snapshot
@@ -58,7 +59,7 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
             raise InputError("There is nothing left to put before the experts.")
         items = {each: stored[found.identity(each)] for each in (*drawn, *earlier)}
         waiting = dict(sorted((_item_name(item), item) for each, item in items.items() if not is_graded[each]))
-        _write_packet(folder, rubric, waiting)
+        _write_packet(folder, rubric, _masked(waiting))
         frame = [] if disputed else np.flatnonzero(found.submissions.cohort == 0).tolist()
         issued = [vars(item) | {"item": _item_name(item)} for item in items.values()]
         writer.append([entries.audit(seed, list(map(found.identify, frame)), issued, is_random=not disputed)])
@@ -77,6 +78,17 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
 def _item_name(stored: StoredSubmission) -> str:
     """It tells nothing of the solver, shuffles the packet, and is no number to a spreadsheet."""
     return f"item-{digest_of(*stored.identity, stored.statement_key, stored.submission_key)[:10]}"
+
+
+def _masked(items: dict[str, StoredSubmission]) -> dict[str, StoredSubmission]:
+    """Without their solvers' names, whatever the rubric says for judges. Warns of those that may still show."""
+    whole = {name: item.as_submission(with_all_files=True) for name, item in items.items() if item.text is not None}
+    warn_of_unmasked(whole.values(), with_pdf=False)
+    shown = {name: Shown(submission, masked=True).submission for name, submission in whole.items()}
+    return items | {
+        name: replace(items[name], text=each.text, files={file.path: file.text for file in each.attachments})
+        for name, each in shown.items()
+    }
 
 
 def _write_packet(folder: Path, rubric: Rubric, items: dict[str, StoredSubmission]) -> None:

@@ -1,13 +1,15 @@
 """`judges doctor`: whether this machine is ready to grade."""
 
+import asyncio
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from judges.analysis.result import Result
-from judges.api.arguments import DEFAULT_DB, PathLike, database_path
+from judges.api.arguments import DEFAULT_DB, PanelLike, PathLike, database_path
 from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.core import bundled
@@ -18,19 +20,29 @@ from judges.core.panel import Judge
 from judges.core.protocols import Backend
 from judges.core.record import Json
 from judges.core.review import ReviewKey, Slot, Task
+from judges.core.rubric import Rubric
 from judges.core.study import Attachment, Problem, Submission
-from judges.core.wording import count, dollars
+from judges.core.wording import count, dollars, grouped, listed
+from judges.graders.checks.grader import obstacles
+from judges.graders.checks.lean import target_of
 from judges.graders.llm.conversation import Conversation
 from judges.graders.llm.grader import ended_early
 from judges.graders.llm.prompts import RequestTemplate
 from judges.graders.llm.schema import UnusableReplyError
+from judges.inputs.held import Held
+from judges.inputs.locations import Given, locate_one
+from judges.inputs.pdf import PdfReader
+from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import PinnedFiles, read_rubric
+from judges.inputs.source import problems_in, settings_file
 from judges.providers.backends import backend_for, require_reachable
 from judges.providers.local.serving import LocalServers
 from judges.providers.models import ModelInfo, model_info
 from judges.report.tables import Table
 from judges.sandbox import python
 from judges.store import snapshot, state
+from judges.store.problems import stored_problems
+from judges.store.snapshot import Snapshot
 from judges.tools.toolbox import Toolbox
 
 
@@ -47,6 +59,8 @@ class DoctorReport(Result):
     """Whether every judge answered usably. The rest of the machine is optional."""
     judges: list[Finding]
     machine: list[Finding]
+    uncheckable: dict[str, str] = field(default_factory=dict)
+    """By problem, why this machine cannot run its check."""
 
     def _records(self) -> list[Json]:
         return [asdict(finding) for finding in (*self.judges, *self.machine)]
@@ -74,24 +88,39 @@ _LONGEST_WAIT = 120  # seconds
 _MOST_TURNS = 4
 
 
-async def doctor_async(panel: PathLike | None = None, *, db: PathLike = DEFAULT_DB) -> DoctorReport:
-    """Try each judge on a tiny review, with a tool call if it has tools, and test the sandbox and the extras.
+async def doctor_async(
+    panel: PanelLike | None = None,
+    *,
+    db: PathLike = DEFAULT_DB,
+    problems: Given | None = None,
+    rubric: PathLike | None = None,
+    folder: PathLike | None = None,
+) -> DoctorReport:
+    """Try each judge on a tiny review, test the sandbox and the extras, and name the problems that cannot be checked.
 
     Nothing is stored, and a judge that fails raises nothing: see the report's `ok`.
 
     Args:
-        panel: A panel file, or a study folder that has one. By default, the panel that `grade` would use.
-        db: The study's database, if it has a default panel to try.
+        panel: A panel as for `grade`, or a study folder. By default, the panel that `grade` would use.
+        db: The study's database, if it has a default panel to try, or problems under a check.
+        problems: The problems whose checks to examine. By default those of the study folder, or else of the database.
+        rubric: The rubric whose check to examine. By default the study's, or the one that the problems are made for.
+        folder: A study folder, where `panel` is not in it.
     """
+    if isinstance(panel, str | Path) and Path(panel).is_dir():  # noqa: ASYNC240
+        panel, folder = None, panel
+    folders = [Path(folder)] if folder else []
     with snapshot.read_state(database_path(db)) as study:
         earlier = state.default_judges(study)
-    folder = Path(panel) if panel and Path(panel).is_dir() else None  # noqa: ASYNC240
-    judges, default = choose_panel(None if folder else panel, [folder] if folder else [], earlier)
+        to_check = _to_check(study, problems, rubric, folders)
+    judges, default = choose_panel(panel, folders, earlier)
+    uncheckable = await asyncio.to_thread(obstacles, to_check, next(iter(folders), Path()))
     findings = [await _try(judge) for judge in judges]
     return DoctorReport(
         ok=all(finding.ok for finding in findings),
         judges=findings,
-        machine=[_sandbox(), _lean(), *map(_extra, EXTRAS)],
+        machine=[_sandbox(), _lean(), *map(_extra, EXTRAS), *_checks(to_check, uncheckable)],
+        uncheckable=uncheckable,
         notes=[default.note] if default else [],
     )
 
@@ -130,7 +159,7 @@ async def _exchange(judge: Judge, info: ModelInfo, backend: Backend, replies: li
         ReviewKey(Slot(rubric.name, *_SUBMISSION.identity, judge.name, 1), "", 1), rubric, _PROBLEM, _SUBMISSION, tools
     )
     conversation = Conversation(RequestTemplate(rubric, judge, tools, info), _PROBLEM, _SUBMISSION)
-    toolbox = Toolbox(task, python.LocalSandbox())
+    toolbox = Toolbox(task, conversation.submission, {}, python.LocalSandbox())
     for turn in range(_MOST_TURNS):
         answer = await backend.send(conversation.request())
         if isinstance(answer, Failure):
@@ -168,6 +197,35 @@ def _reasoning(replies: list[Reply]) -> str:
         if reply.thinking.strip() or details.get("reasoning_tokens") or any(map(reply.message.get, signed)):
             return "reasoning is on"
     return "no reasoning was seen (if the model can reason, set `reasoning_effort` in its params)"
+
+
+def _to_check(
+    study: Snapshot, problems: Given | None, rubric: PathLike | None, folders: list[Path]
+) -> list[tuple[Rubric, Problem]]:
+    """Each problem with each rubric that has a check for it."""
+    source = locate_one(problems, "problems") or next(filter(None, map(problems_in, folders)), None)
+    with PdfReader({}) as pdfs:
+        found = list((read_problems(source, {}, Held(), pdfs) if source else stored_problems(study)).values())
+    if named := rubric or settings_file("rubric", *folders):
+        rubrics = [read_rubric(named, PinnedFiles({}))]
+    elif source:
+        has = {
+            "computed-solution": any(each.data for each in found),
+            "lean-proof": all(target_of(each.statement) for each in found),
+        }
+        rubrics = [read_rubric(name, PinnedFiles({})) for name, applies in has.items() if applies]
+    else:
+        rubrics = [state.rubric(study, name) for name in state.rubric_names(study)]
+    return [(each, problem) for each in rubrics if each.check for problem in found]
+
+
+def _checks(to_check: list[tuple[Rubric, Problem]], uncheckable: dict[str, str]) -> Iterator[Finding]:
+    if total := len({problem.id for _, problem in to_check}):
+        yield Finding(
+            "checks", not uncheckable, f"{total - len(uncheckable):,} of {count(total, 'problem')} can be checked here"
+        )
+    for reason, names in grouped(uncheckable).items():
+        yield Finding(count(len(names), "problem"), False, f"{listed(names, 40)}: {reason}")
 
 
 def _sandbox() -> Finding:

@@ -5,19 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judges.api.arguments import DEFAULT_DB, PathLike, database_path
+from judges.api.arguments import DEFAULT_DB, PanelLike, PathLike, database_path
 from judges.api.job import read_job
 from judges.api.results import Results
+from judges.inputs.locations import Given
 from judges.run.events import Listener, listener_for
 from judges.run.job import Confirm, RunOptions
 from judges.run.run import run_job
 
 
 async def grade_async(
-    source: PathLike,
+    source: Given,
     *,
-    problems: PathLike | None = None,
-    panel: PathLike | None = None,
+    problems: Given | None = None,
+    panel: PanelLike | None = None,
     rubric: PathLike | Sequence[PathLike] = (),
     db: PathLike = DEFAULT_DB,
     columns: Mapping[str, str] | None = None,
@@ -38,9 +39,11 @@ async def grade_async(
     The first cancellation, or Ctrl-C, lets the requests in flight finish; the second leaves at once.
 
     Args:
-        source: A table of submissions, a tree of them, or a study folder.
-        problems: A table or folder of problems. By default they are looked for in or beside `source`.
-        panel: A panel file. By default `panel.yaml`, or else judges chosen for the API keys that are set.
+        source: The submissions: a table, a tree, a study folder, Inspect's logs, a pattern, an `hf://` address, or a
+            list of those. Or else a DataFrame, a list of dicts or a Hugging Face dataset.
+        problems: The problems, in any of those forms. By default they are looked for in or beside `source`.
+        panel: A panel file, or a list of model names or of dicts with its keys. By default `panel.yaml`, or else
+            judges chosen for the API keys that are set.
         rubric: One or more bundled names or files. By default `rubric.yaml`, or else `open-problem`.
         db: The study's database, which is made if need be.
         columns: Which column holds a field, as in `{"text": "solution"}`.
@@ -51,7 +54,7 @@ async def grade_async(
         max_outage: How many seconds to wait for a provider that was answering and has stopped.
         dry_run: Only count and price the work.
         retry_incomplete: Ask again for incomplete reviews.
-        update_rubric: Move the study to this version's bundled rubrics, prompts and tools.
+        update_rubric: Move the study to this version's bundled rubrics, prompts, tools and reading of files.
         scheduler: The address of a Dask cluster that sends the requests and runs the judges' code.
         confirm: Is asked a question before a default panel spends money, and before results stop counting.
         progress: False shows none.
@@ -65,9 +68,7 @@ async def grade_async(
     """
     options, database = RunOptions(budget, dry_run, scheduler, confirm, study_budget, max_outage), database_path(db)
     rubrics = [rubric] if isinstance(rubric, str | Path) else rubric or []
-    job = await asyncio.to_thread(
-        read_job, Path(source), database, problems, panel, rubrics, columns or {}, update_rubric
-    )
+    job = await asyncio.to_thread(read_job, source, database, problems, panel, rubrics, columns or {}, update_rubric)
     job = replace(job, repeats=repeats, limit=limit, retry_incomplete=retry_incomplete)
     results = Results(database, rubric=job.rubrics[0].name if len(job.rubrics) == 1 else None)
     results.run = await run_job(job, database, options, listener_for(progress))

@@ -12,12 +12,16 @@ from judges.core.errors import InputError, retired_name
 from judges.core.rubric import Rubric
 from judges.core.wording import count, did_you_mean, listed
 from judges.inputs.grades import GradeFile, read_grades
+from judges.inputs.held import Held
+from judges.inputs.locations import Given, locate_one
 from judges.inputs.lookalikes import warn_of_lookalikes
+from judges.inputs.pdf import PdfReader
 from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, read_rubric
 from judges.store import entries, snapshot, state
 from judges.store.imports import ImportTarget, imported_grades
 from judges.store.journal import Entry
+from judges.store.problems import pdf_texts
 from judges.store.snapshot import Snapshot
 from judges.store.writer import Writer
 
@@ -25,14 +29,15 @@ log = logging.getLogger(__name__)
 
 
 def import_grades(
-    file: PathLike,
+    file: Given,
     *,
     rubric: PathLike | None = None,
     expert: bool = False,
     judge_columns: Names = (),
     columns: Mapping[str, str] | None = None,
     solver: str | None = None,
-    problems: PathLike | None = None,
+    problems: Given | None = None,
+    map: Mapping[str, str] | None = None,
     db: PathLike = DEFAULT_DB,
 ) -> Results:
     """Add a table of grades to a study, which is made if need be.
@@ -40,35 +45,44 @@ def import_grades(
     A grade for the same submission, judge and repeat replaces the one imported before.
 
     Args:
-        file: A table with a row for each grade, or with `judge_columns` a row for each submission.
+        file: A table with a row for each grade, or with `judge_columns` a row for each submission. It may
+            be a file, a pattern, a DataFrame or a list of dicts.
         rubric: The name or file of the rubric whose scale the grades are on. By default `open-problem`.
-        expert: These are experts' grades, which calibrate the panel and are no part of it.
+        expert: These are experts' grades, which calibrate the panel and are no part of it. In a study with no
+            panel, the leaderboard and the agreement are the experts'.
         judge_columns: The columns that each hold one judge's grades.
         columns: Which column holds a field, as in `{"problem_id": "id"}`.
         solver: The solver, if the table has no column for it.
         problems: A table or folder of problems, for their statements and tags.
+        map: The grades that the table's own words stand for, as in `{"minor revisions": "solved"}`.
         db: The study's database.
 
     Raises:
         InputError: For bad input. Nothing is imported then.
     """
-    path, database = Path(file), database_path(db)
+    table, problems_source, database = locate_one(file, "file"), locate_one(problems, "problems"), database_path(db)
+    if table is None:
+        raise InputError("Name the table of grades to import.")
     with Writer(database) as writer:
         with snapshot.read_state(database) as study:
             chosen, new_rows = _rubric(study, rubric, expert)
             held, known, retired = ImportTarget(study), state.names(study), state.retired(study)
+            pinned = pdf_texts(study)
         solvers = {identity[1] for identity in held.submissions}
-        lone_solver = solver or (solvers.pop() if len(solvers) == 1 else path.stem)
+        lone_solver = solver or (solvers.pop() if len(solvers) == 1 else table.stem)
         found = read_grades(
-            path,
+            table,
             chosen,
             columns or {},
             as_list(judge_columns),
             is_expert=expert,
             lone_solver=lone_solver,
             audit_items=held.audit_items,
+            submissions=held.submissions,
+            words=map or {},
         )
-        stated = read_problems(Path(problems), {}) if problems else {}
+        with PdfReader(pinned) as pdfs:
+            stated = read_problems(problems_source, {}, Held(), pdfs) if problems_source else {}
         _check(found, held, chosen, is_expert=expert)
         names = found.names
         _warn_of_names(names, known, retired)

@@ -1,24 +1,32 @@
 """From the arguments of `grade` to a checked job. Nothing here spends or writes."""
 
 import logging
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from judges.api.arguments import PathLike
+from judges.api.arguments import PanelLike, PathLike
 from judges.core.errors import InputError
+from judges.core.keys import shows_reference
 from judges.core.panel import Judge, Panel
+from judges.core.rubric import Rubric
+from judges.core.shown import warn_of_unmasked
 from judges.core.study import Problem
+from judges.core.wording import listed
 from judges.graders.checks.grader import require_checkable
 from judges.graders.llm.prompts import check_prompts
+from judges.inputs.held import Held
+from judges.inputs.locations import Given, locate, locate_one
 from judges.inputs.lookalikes import warn_of_lookalikes
-from judges.inputs.panels import DefaultPanel, default_panel, read_panel
+from judges.inputs.panels import DefaultPanel, default_panel, panel_of, read_panel
 from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, read_rubric
 from judges.inputs.source import read_source, settings_file, study_folders
 from judges.run.job import Job
 from judges.store import snapshot, state
+from judges.store.problems import pdf_texts, stored_problems, unmerged_fields
 
 log = logging.getLogger(__name__)
 
@@ -28,73 +36,96 @@ class _Known:
     """What the study already holds, as far as reading a job needs it."""
 
     pinned_files: dict[str, str] = field(default_factory=dict)
-    problems: dict[str, Problem] = field(default_factory=dict)
     default_judges: list[Judge] = field(default_factory=list)
     names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    unmerged_fields: dict[str, set[str]] = field(default_factory=dict)
-    """By problem, the fields that the first release ignored in the submissions, and that must stay ignored."""
+    held: Held = field(default_factory=Held)
 
     @classmethod
-    def read(cls, database: Path) -> Self:
+    def read(cls, database: Path, *, update_rubric: bool) -> Self:
+        """`update_rubric` lets go of all that keeps the study as an earlier release made it."""
         if not snapshot.exists(database):
             return cls()
         with snapshot.read_state(database) as study:
-            return cls(
-                state.pinned_files(study),
-                state.problems(study),
-                state.default_judges(study),
-                state.names(study),
-                state.unmerged_fields(study),
-            )
+            held = Held(stored_problems(study), pdf_texts=pdf_texts(study), first_epochs=state.first_epochs(study))
+            if not update_rubric:
+                held = replace(
+                    held, unmerged_fields=unmerged_fields(study), submission_keys=state.submission_keys(study)
+                )
+            pinned = {} if update_rubric else state.pinned_files(study)
+            return cls(pinned, state.default_judges(study), state.names(study), held)
 
 
 def read_job(
-    source: Path,
+    source: Given,
     database: Path,
-    problems: PathLike | None,
-    panel: PathLike | None,
+    problems: Given | None,
+    panel: PanelLike | None,
     rubrics: Sequence[PathLike],
     columns: Mapping[str, str],
     update_rubric: bool,
 ) -> Job:
-    known = _Known.read(database)
-    pinned = PinnedFiles({} if update_rubric else known.pinned_files)
-    unmerged_fields = {} if update_rubric else known.unmerged_fields
-    found = read_source(source, Path(problems) if problems else None, columns, known.problems, unmerged_fields)
+    known = _Known.read(database, update_rubric=update_rubric)
+    pinned, located = PinnedFiles(known.pinned_files), locate(source, "source")
+    found = read_source(located, locate_one(problems, "problems"), columns, known.held)
 
-    folders = study_folders(source)
+    folders = study_folders(located)
     chosen = [read_rubric(each, pinned) for each in rubrics or [settings_file("rubric", *folders) or DEFAULT_RUBRIC]]
     name, uses = Counter(rubric.name for rubric in chosen).most_common(1)[0]
     if uses > 1:
         raise InputError(f'{uses} of the rubrics are named "{name}". Give each a `name` of its own.')
     attempted = {submission.problem_id for submission in found.submissions}
+    posed = [problem for problem in found.problems.values() if problem.id in attempted]
     for rubric in chosen:
-        posed = [problem for problem in found.problems.values() if problem.id in attempted]
         check_prompts(rubric, posed)
         for problem in posed:
             require_checkable(rubric, problem)
+        _tell_of_withheld_files(rubric, posed)
     if pinned.is_outdated:
         log.info("The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one.")
+    if any(rubric.mask_solver and rubric.can_prompt for rubric in chosen):
+        warn_of_unmasked(each for each in found.submissions if each.identity not in known.held.submission_keys)
 
     needs_panel = any(rubric.can_prompt for rubric in chosen)
     judges, default = choose_panel(panel, folders, known.default_judges) if needs_panel else ([], None)
-    note = default.note if default else None
     job = Job(
-        found.problems, found.submissions, chosen, judges, note, pinned.used, folders[-1], update_rubric=update_rubric
+        found.problems,
+        found.submissions,
+        chosen,
+        judges,
+        default.note if default else None,
+        pinned.used,
+        folders[-1],
+        update_rubric=update_rubric,
+        failed_requests=found.failed_requests,
     )
     warn_of_lookalikes(job.names, known.names)
     return job
 
 
+def _tell_of_withheld_files(rubric: Rubric, problems: list[Problem]) -> None:
+    if not (names := [problem.id for problem in problems if any(file.text for file in problem.files)]):
+        return
+    needs = [] if shows_reference(rubric) else ["`reference: optional`, since they may give the solution away"]
+    needs += [] if "read_file" in rubric.tools else ["`tools: [read_file, search_files]`"]
+    if needs and rubric.can_prompt:
+        log.info(
+            f"Judges do not get the files beside the statement of {listed(names, 4)}. For that, the rubric "
+            f'"{rubric.name}" '
+            f"needs {', and '.join(needs)}."
+        )
+
+
 def choose_panel(
-    path: PathLike | None, folders: list[Path], earlier: list[Judge]
+    given: PanelLike | None, folders: list[Path], earlier: list[Judge]
 ) -> tuple[list[Judge], DefaultPanel | None]:
     """The panel named, or a `panel.yaml` in `folders` or the working folder, or else the default.
 
     `earlier` is the default that the study already has. It stays, so that an upgrade or a new key never
     pays for a second panel; only the embedded one gives way, once there is a key.
     """
-    if path := path or settings_file("panel", *folders, Path()):
+    if given is not None and not isinstance(given, str | os.PathLike):
+        return list(panel_of(given).judges), None
+    if path := given or settings_file("panel", *folders, Path()):
         return list(read_panel(Path(path)).judges), None
     default = default_panel()
     hosted = [judge for judge in earlier if not judge.is_local]

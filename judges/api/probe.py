@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
+from judges.api.arguments import DEFAULT_DB, Names, PanelLike, PathLike, as_list, database_path
 from judges.api.job import choose_panel
 from judges.api.results import Results
 from judges.core import bundled, keys
@@ -20,6 +20,7 @@ from judges.run.events import Listener, listener_for
 from judges.run.job import Confirm, Job, RunOptions
 from judges.run.run import run_job
 from judges.store import snapshot, state
+from judges.store.problems import stored_problems
 from judges.store.reviews import passed_submissions, planted_flaws
 from judges.store.snapshot import Snapshot
 from judges.store.submissions import StoredSubmission, stored_submissions
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 async def probe_async(
     *,
     db: PathLike = DEFAULT_DB,
-    panel: PathLike | None = None,
+    panel: PanelLike | None = None,
     rubric: PathLike | None = None,
     right: Names = (),
     writer: str | None = None,
@@ -75,7 +76,7 @@ async def probe_async(
 
 
 def _read_job(
-    database: Path, panel: PathLike | None, rubric: PathLike | None, right: Sequence[str], size: int
+    database: Path, panel: PanelLike | None, rubric: PathLike | None, right: Sequence[str], size: int
 ) -> tuple[Job, list[Submission]]:
     with snapshot.read(database) as study:
         chosen = state.rubric(study, (rubric and rubric_name(rubric)) or None)
@@ -86,7 +87,7 @@ def _read_job(
             raise InputError("The study has no submission texts to alter. Run `judges grade` first.")
         judges, default = choose_panel(panel, [], state.default_judges(study))
         graded_by = {row["judge"]: keys.judge_key(row["settings"]) for row in state.panel(study, chosen.name)}
-        known_right, problems = _known_right(study, chosen.name, rows, right), state.problems(study)
+        known_right, problems = _known_right(study, chosen.name, rows, right), stored_problems(study)
     if strangers := [judge.name for judge in judges if graded_by.get(judge.name) != keys.judge_key(judge.storable())]:
         raise InputError(
             f'Judge "{strangers[0]}" has not graded the study with these settings. Give --panel, or grade first.'

@@ -1,27 +1,28 @@
 """A study, opened for questions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
 from judges.analysis.ab import RubricComparison, ab
 from judges.analysis.agreement import Agreement, agreement
 from judges.analysis.compare import AllComparisons, Comparison, compare, compare_all
+from judges.analysis.conditions import Where
 from judges.analysis.leaderboard import Leaderboard, leaderboard
 from judges.analysis.result import Result
 from judges.analysis.selection import Selection
 from judges.analysis.show import ProblemReviews, problem_reviews
 from judges.analysis.status import Status, status
 from judges.api.arguments import DEFAULT_DB, Names, PathLike, as_list, database_path
-from judges.core.errors import InputError, unknown_name
+from judges.api.retiring import retire
 from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.inputs.rubrics import rubric_name
-from judges.store import entries, grades, queries, snapshot, state
+from judges.store import grades, queries, snapshot, state
 from judges.store.export import export
 from judges.store.snapshot import Snapshot
-from judges.store.writer import Writer
 from judges.trust.calibration import Calibration, calibrate
 from judges.trust.probe_results import ProbeResults, probe_results
 
@@ -38,8 +39,8 @@ _Result = TypeVar("_Result", bound=Result)
 class SelectionOptions(TypedDict, total=False):
     """The options that all analyses share."""
 
-    where: Mapping[str, object] | None
-    """Only what has these values of these tags."""
+    where: Where | None
+    """Only what meets these conditions: `{"field": ["a", "b"], "released": ">2026-05"}`, or as `--where` takes them."""
     by: str | None
     """Also give the result for each value of this tag."""
     judges: Names
@@ -73,14 +74,23 @@ class Results:
         return f"judges.open({str(self.path)!r})"
 
     def leaderboard(
-        self, *, interval: str = "padded", rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
+        self,
+        *,
+        interval: str = "padded",
+        pass_at_k: int | None = None,
+        by_problem: bool = False,
+        rubric: PathLike | None = None,
+        **selection: Unpack[SelectionOptions],
     ) -> Leaderboard:
         """Each solver's rate of passes with its interval, and how firm the ranking is.
 
         Args:
             interval: `padded`, which holds up near 0 and 1, or `wald` to compare with MathArena.
+            pass_at_k: Also give the chance that at least one of so many attempts passes.
+            by_problem: Also give each problem's results, with the solvers side by side.
         """
-        return self._analyse(lambda part: leaderboard(part, interval), rubric, selection)
+        options = partial(leaderboard, interval=interval, pass_at_k=pass_at_k, by_problem=by_problem)
+        return self._analyse(options, rubric, selection)
 
     def agreement(
         self, on: str = "grade", *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
@@ -107,8 +117,8 @@ class Results:
             b: The other side. Without it, `a` is compared with each other solver.
         """
         if a is None or b is None:
-            return self._analyse(lambda part: compare_all(part, a or b), rubric, selection)
-        return self._analyse(lambda part: compare(part, a, b), rubric, selection)
+            return self._analyse(lambda part: compare_all(part.pooled, a or b), rubric, selection)
+        return self._analyse(lambda part: compare(part.pooled, a, b), rubric, selection)
 
     def ab(self, rubric_a: PathLike, rubric_b: PathLike, **selection: Unpack[SelectionOptions]) -> RubricComparison:
         """What changes between two of the study's rubrics, each a name or a file, on the same submissions."""
@@ -215,25 +225,23 @@ class Results:
         solver: Names = None,
         judge: Names = None,
         rubric: Names = None,
+        submission: Names = None,
         undo: bool = False,
     ) -> None:
-        """Leave problems, solvers, judges or rubrics out of every view and figure. `undo` brings them back."""
+        """Leave problems, solvers, judges, rubrics or submissions out of every view and figure.
+
+        Args:
+            submission: As `SOLVER/PROBLEM` for all its attempts, or `SOLVER/PROBLEM#2` for one. It then counts as
+                missing.
+            undo: Bring them back.
+        """
         named = {
             "problem": problem,
             "solver": solver,
             "judge": judge,
             "rubric": list(map(rubric_name, as_list(rubric))),
         }
-        wanted = [(kind, name) for kind, names in named.items() for name in as_list(names)]
-        if not wanted:
-            raise InputError("Name what to retire, with --problem, --solver, --judge or --rubric.")
-        with snapshot.read(self.path) as study:
-            known = state.names(study)
-        for kind, name in wanted:
-            if name not in known[kind]:
-                raise unknown_name(kind, name, known[kind])
-        with Writer(self.path) as writer:
-            writer.append(entries.retirement(kind, name, retired=not undo) for kind, name in wanted)
+        retire(self.path, {kind: as_list(names) for kind, names in named.items()}, as_list(submission), undo=undo)
 
     def _analyse(
         self, analysis: Callable[[Selection], _Result], rubric: PathLike | None, options: SelectionOptions

@@ -28,7 +28,7 @@ def _selecting(command: Callable[..., _Value]) -> Callable[..., _Value]:
     def run(
         *, where: Where = None, by: By = None, judges: Judges = None, at: At = None, db: Db = DEFAULT_DB, **own: Any
     ) -> _Value:
-        selection = {"where": options.pairs("--where", where), "by": by, "judges": options.names(judges), "at": at}
+        selection = {"where": where, "by": by, "judges": options.names(judges), "at": at}
         return command(api.open(db), selection, **own)
 
     return _in_place_of(command, run)
@@ -58,10 +58,16 @@ def leaderboard(
     selection: Selection,
     *,
     interval: Annotated[str, Option(metavar="padded|wald", help="Wald's is for comparing with MathArena.")] = "padded",
+    pass_at_k: Annotated[int | None, Option(metavar="K", help="Add the chance that one of K attempts passes.")] = None,
+    by_problem: Annotated[
+        bool, Option("--by-problem", help="Add every problem, with the solvers side by side.")
+    ] = False,
     rubric: Rubric = None,
 ) -> "Result":
     """Each solver's rate of passes with its interval, and how firm the ranking is."""
-    return results.leaderboard(interval=interval, rubric=rubric, **selection)
+    return results.leaderboard(
+        interval=interval, pass_at_k=pass_at_k, by_problem=by_problem, rubric=rubric, **selection
+    )
 
 
 @_printed

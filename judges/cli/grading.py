@@ -22,21 +22,28 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")], db: Db = DEFAULT_DB) 
 
 
 def doctor(
-    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A study folder with a panel.yaml.")] = None,
+    folder: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="A study folder, with its panel and problems.")
+    ] = None,
     panel: Panel = None,
+    problems: Annotated[str | None, Option(metavar="PATH", help="Name those that cannot be checked here.")] = None,
+    rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="The rubric whose check they need.")] = None,
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
     """Try each judge on a tiny review with a tool call, and check this machine."""
-    report = judges.doctor(panel or folder, db=db)
+    report = judges.doctor(panel or folder, db=db, problems=problems, rubric=rubric, folder=folder)
     print_result(report, as_json)
     if not report.ok:
         raise typer.Exit(UNFINISHED)
 
 
 def grade(
-    source: Annotated[Path, Argument(help="A table of submissions, a tree of them, or a study folder.")],
-    problems: Annotated[Path | None, Option(metavar="PATH", help="A table or folder of problems.")] = None,
+    source: Annotated[
+        list[str],
+        Argument(help="The submissions: tables, a tree of papers, Inspect's logs, a pattern, or a study folder."),
+    ],
+    problems: Annotated[str | None, Option(metavar="PATH", help="A table or folder of problems.")] = None,
     panel: Panel = None,
     rubric: Annotated[
         list[str] | None,

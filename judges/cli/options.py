@@ -20,7 +20,13 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show the work and its cost; c
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send requests and run code on a Dask cluster.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Never ask before spending or superseding.")]
 Rubric = Annotated[str | None, Option(metavar="NAME", help="Needed only if the study has several rubrics.")]
-Where = Annotated[list[str] | None, Option(metavar="TAG=VALUE", help="Only what has this tag. Repeatable.")]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar="TAG=VALUE",
+        help="Only what has this tag. Also TAG=A,B, TAG!=VALUE and ranges, as in 'released>2026-05'. Repeatable.",
+    ),
+]
 By = Annotated[str | None, Option(metavar="TAG", help="Also give the result for each value of a tag.")]
 Judges = Annotated[str | None, Option(metavar="A,B", help="Only these judges.")]
 At = Annotated[str | None, Option(metavar="GRADE", help="The lowest grade that counts as passed.")]

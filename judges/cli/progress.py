@@ -11,7 +11,7 @@ from rich.table import Table as Grid
 from judges.analysis.caveats import panel_caveats
 from judges.cli.console import console, is_terminal, plain, print_table, say
 from judges.core.check import CHECK
-from judges.core.wording import count, dollars, listed
+from judges.core.wording import count, dollars, grouped, listed
 from judges.report.tables import Table
 from judges.run.events import Estimated, Event, Finished, Planned, Progressed, Rechecked, Stopping
 from judges.run.impact import Impact
@@ -25,7 +25,7 @@ _STILL_COUNTED = {
     "solver": "They still count; `judges retire --solver NAME` leaves one out.",
     "judge": "They still count; `judges retire --judge NAME` leaves one out.",
     "rubric": "",
-    "submission": "They still count as graded; an empty text gives one the lowest grade.",
+    "submission": "They still count as graded; `judges retire --submission SOLVER/PROBLEM` leaves one out.",
 }
 
 
@@ -53,6 +53,12 @@ class ProgressPrinter:
                 _announce_impact(plan)
                 _announce_left_out(plan.impact)
                 _announce_tools(plan)
+                for reason, problems in grouped(plan.uncheckable).items():
+                    say(
+                        f"Warning: {count(len(problems), 'problem')} cannot be checked here, and will stay pending "
+                        f"({listed(problems, 40)}): {reason}",
+                        "yellow",
+                    )
             case Estimated() if event.summary != self._estimate:  # It may have been shown with a question.
                 self._estimate = event.summary
                 _announce_work(event)
@@ -241,7 +247,7 @@ def _conclude(summary: RunSummary) -> None:
     for judge in summary.judges:
         if judge.fault and not judge.has_stopped:
             say(f'Judge "{judge.judge}": {judge.fault}', "yellow")
-    if summary.check_fault:
+    if summary.check_fault and summary.check_fault not in summary.uncheckable.values():
         say(f"The check cannot run: {summary.check_fault}", "yellow")
     if summary.pending and summary.budget_needed is not None:
         say(_about_budget(summary, summary.budget_needed), "yellow")

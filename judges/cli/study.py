@@ -66,13 +66,19 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, Argument(help="A table of grades, or an audit's sheet.")],
+    file: Annotated[str, Argument(help="A table of grades, or an audit's sheet.")],
     rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="The grades' scale. Default: open-problem.")] = None,
     expert: Annotated[bool, Option("--expert", help="These are experts' grades, not a panel's.")] = False,
     judge_columns: Annotated[str | None, Option(metavar="A,B", help="Read one column for each judge.")] = None,
     column: Columns = None,
     solver: Annotated[str | None, Option(metavar="NAME", help="The solver, if the table names none.")] = None,
-    problems: Annotated[Path | None, Option(metavar="PATH", help="The study's problems, with their tags.")] = None,
+    problems: Annotated[str | None, Option(metavar="PATH", help="The study's problems, with their tags.")] = None,
+    words: Annotated[
+        list[str] | None,
+        Option(
+            "--map", metavar="WORD=GRADE", help='Put a word onto the scale, as in "minor revisions=solved". Repeatable.'
+        ),
+    ] = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Take in grades made elsewhere, by models or by experts."""
@@ -84,6 +90,7 @@ def import_(
         columns=options.pairs("--column", column),
         solver=solver,
         problems=problems,
+        map=options.pairs("--map", words),
         db=db,
     )
 
@@ -93,12 +100,17 @@ def retire(
     solver: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
     judge: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
     rubric: Annotated[list[str] | None, Option(metavar="NAME", help="Repeatable.")] = None,
+    submission: Annotated[
+        list[str] | None,
+        Option(metavar="SOLVER/PROBLEM", help="All its attempts, or with #2 at the end only that one. Repeatable."),
+    ] = None,
     undo: Annotated[bool, Option("--undo", help="Bring them back.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Leave a problem, solver, judge or rubric out of the study. Nothing is deleted."""
-    judges.open(db).retire(problem=problem, solver=solver, judge=judge, rubric=rubric, undo=undo)
-    names = ", ".join([*(problem or []), *(solver or []), *(judge or []), *(rubric or [])])
+    """Leave a problem, solver, judge, rubric or submission out of the study. Nothing is deleted."""
+    results = judges.open(db)
+    results.retire(problem=problem, solver=solver, judge=judge, rubric=rubric, submission=submission, undo=undo)
+    names = ", ".join([*(problem or []), *(solver or []), *(judge or []), *(rubric or []), *(submission or [])])
     typer.echo(f"Brought back: {names}." if undo else f"Retired: {names}. --undo reverses this.", err=True)
 
 

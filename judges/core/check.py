@@ -18,8 +18,8 @@ class BundledCheck(NamedTuple):
 
 BUNDLED_CHECKS = {
     "final-answer": BundledCheck(version=2, uses_sandbox=False),
-    "computed-solution": BundledCheck(version=1, uses_sandbox=True),
-    "lean-proof": BundledCheck(version=1, uses_sandbox=True),
+    "computed-solution": BundledCheck(version=2, uses_sandbox=True),
+    "lean-proof": BundledCheck(version=2, uses_sandbox=True),
 }
 
 

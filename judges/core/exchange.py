@@ -1,16 +1,40 @@
 """One request to a judge, and what comes back. Messages are in the OpenAI chat format."""
 
+import base64
 import json
 import re
 from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from judges.core.record import Json, Record
 from judges.core.thinking import after_thinking
 
 _Count = Annotated[int, Field(ge=0, lt=10**12)]
+
+
+#: What a page of a PDF takes, as text and as a picture: typically, and at most. Providers state 1,500 to 3,000 tokens
+#: for the text of a dense page, and up to 5,000 for its picture.
+TOKENS_A_PAGE, MOST_TOKENS_A_PAGE = 3000, 8000
+
+
+class AttachedPdf(Record):
+    """A PDF that goes with the first user message."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: str
+    key: str
+    """The digest of `content`, under which the study keeps the file."""
+    content: bytes = Field(repr=False)
+    pages: int
+    is_shared: bool
+    """Whether it is the problem's, and so belongs to the part that other submissions' requests have too."""
+
+    def as_part(self) -> Json:
+        data = f"data:application/pdf;base64,{base64.b64encode(self.content).decode()}"
+        return {"type": "file", "file": {"filename": self.name, "file_data": data}}
 
 
 class Request(Record):
@@ -23,18 +47,41 @@ class Request(Record):
     """`options` as JSON, where that is at hand. They are long, and the same for every review."""
     shared_prefix: int = 0
     """How many characters of the first user message other submissions' requests begin with too."""
+    pdfs: tuple[AttachedPdf, ...] = ()
+
+    @property
+    def pages(self) -> int:
+        return sum(pdf.pages for pdf in self.pdfs)
 
     @property
     def characters(self) -> int:
-        """Its size, for estimates."""
+        """Its size without the PDFs, for estimates."""
         return len(json.dumps([self.messages, self.options]))
 
-    def messages_as_json(self) -> list[str]:
-        """A request is written out to be stored and to be sent, and its opening is the same for every judge."""
-        return [
-            _text_message(each["role"], each["content"]) if each.keys() == {"role", "content"} else compact_json(each)
-            for each in self.messages
+    def messages_to_send(self, cache_mark: Json | None = None) -> list[Json]:
+        """With the PDFs in the first user message. `cache_mark` is added to the end of its shared part."""
+        if not (self.pdfs or (cache_mark and self.shared_prefix)):
+            return self.messages
+        system, user, *later = self.messages
+        shared, own = user["content"][: self.shared_prefix], user["content"][self.shared_prefix :]
+        parts = [
+            *(pdf.as_part() for pdf in self.pdfs if pdf.is_shared),
+            *([{"type": "text", "text": shared} | (cache_mark or {})] if shared else []),
+            *(pdf.as_part() for pdf in self.pdfs if not pdf.is_shared),
+            {"type": "text", "text": own},
         ]
+        return [system, user | {"content": parts}, *later]
+
+    def messages_as_json(self) -> list[str]:
+        """Those to send."""
+        return list(map(_message_as_json, self.messages_to_send()))
+
+    def stored_messages(self) -> list[str]:
+        """As JSON. The study keeps each PDF once, so here a message only names it."""
+        messages = list(self.messages)
+        if self.pdfs:
+            messages[1] = messages[1] | {"files": [{"name": pdf.name, "key": pdf.key} for pdf in self.pdfs]}
+        return list(map(_message_as_json, messages))
 
     def options_as_json(self) -> str:
         return self.options_json or compact_json(self.options)
@@ -42,6 +89,12 @@ class Request(Record):
 
 def compact_json(value: Json) -> str:
     return json.dumps(value, separators=(",", ":"))
+
+
+def _message_as_json(message: Json) -> str:
+    """A request is written out to be stored and to be sent, and its opening is the same for every judge."""
+    is_text = message.keys() == {"role", "content"} and isinstance(message["content"], str)
+    return _text_message(message["role"], message["content"]) if is_text else compact_json(message)
 
 
 @lru_cache(maxsize=32)

@@ -4,8 +4,11 @@ A review is filed under a *content key*, and counts for as long as its slot stil
 parts below, joined with dots by the view `_now.slots`:
 
     a judge's review:  statement . reference . submission . rubric . judge . tools
-    a check's verdict: the same, with "check" for the judge and no tools, and then the check's and the tags' keys
+    a check's verdict: the same, with "check" for the judge and no tools, and then the keys of the check, of the
+                       problem's tags and of its validator's packages
     an imported grade: statement, submission and scale, which it keeps in columns of their own
+
+The tools' part ends in `,pdf` where the problem or the submission is a PDF and the judge reads PDFs.
 
 A study stores each part beside the thing that it was made from. The parts for problems, submissions and scales must
 never change. The others may be made differently by a later release, because a study keeps the keys that it has:
@@ -21,7 +24,7 @@ from judges.core.check import BUNDLED_CHECKS
 from judges.core.panel import REPLY_LIMITS, Judge, reply_limit
 from judges.core.record import Json
 from judges.core.rubric import Rubric
-from judges.core.study import Problem, Submission
+from judges.core.study import Attachment, Problem, Submission
 from judges.core.text import label
 
 #: The parts of a judge's content key, in order, as messages name them.
@@ -47,12 +50,19 @@ def digest_of(*parts: object) -> str:
 
 
 def statement_key(problem: Problem) -> str:
-    return digest_of(problem.title, problem.statement)
+    """A PDF counts by its bytes, so that no key depends on the library that extracts its text."""
+    return digest_of(problem.title, digest(problem.pdf.content) if problem.pdf else problem.statement)
 
 
 def reference_key(problem: Problem) -> str:
     """It counts for every check, and for judges only where `shows_reference`."""
-    return digest_of(problem.reference, problem.data)
+    files = [_file_keys(problem.files)] if problem.files else []
+    return digest_of(problem.reference, problem.data, *files)
+
+
+def packages_key(problem: Problem) -> str | None:
+    """It counts only for a check."""
+    return digest_of(problem.packages) if problem.packages else None
 
 
 def shows_reference(rubric: Rubric) -> bool:
@@ -69,8 +79,17 @@ def reads_tags(rubric: Rubric) -> bool:
 
 
 def submission_key(submission: Submission) -> str:
-    files = {file.path: digest(file.text or file.content) for file in submission.attachments}
-    return digest_of(digest(submission.text), files)
+    main = digest(submission.pdf.content if submission.pdf else submission.text)
+    thinking = [digest(submission.thinking)] if submission.thinking_body else []
+    return digest_of(main, _file_keys(submission.attachments), *thinking)
+
+
+def file_key(file: Attachment) -> str:
+    return file.stored_key or digest(file.content if file.pdf else file.text or file.content)
+
+
+def _file_keys(files: Iterable[Attachment]) -> dict[str, str]:
+    return {file.path: file_key(file) for file in files}
 
 
 def scale_key(rubric: Rubric) -> str:

@@ -12,7 +12,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 #: The modules that each extra brings.
 EXTRAS = {
-    "local": ("xllamacpp", "gguf", "huggingface_hub"),
+    "local": ("xllamacpp", "gguf"),
     "math": ("sympy", "mpmath", "scipy", "networkx"),
     "dask": ("distributed",),
 }
@@ -35,9 +35,14 @@ def install_command(name: str) -> str:
     if (Path(sys.prefix) / "uv-receipt.toml").exists():  # `uv tool` drops the extras that it is not told again.
         wanted = ",".join(each for each in EXTRAS if each == name or has_extra(each))
         return f"uv tool install {_requirement(installed, wanted)}"
-    if (installed.read_text("INSTALLER") or "").strip() == "uv":
-        return f"uv pip install --python {_quoted(sys.executable)} {_requirement(installed, name)}"
-    return f"{_quoted(sys.executable)} -m pip install {_requirement(installed, name)}"
+    return package_command(_requirement(installed, name))
+
+
+def package_command(packages: str) -> str:
+    """The command that installs other packages beside `judges`."""
+    if (distribution(_DISTRIBUTION).read_text("INSTALLER") or "").strip() == "uv":
+        return f"uv pip install --python {_quoted(sys.executable)} {packages}"
+    return f"{_quoted(sys.executable)} -m pip install {packages}"
 
 
 def _requirement(installed: Distribution, extras: str) -> str:

@@ -53,6 +53,8 @@ class Judge(Record):
     max_turns: PositiveInt = 30
     context: PositiveInt | None = None
     """The context window in tokens, for a model that litellm does not list."""
+    reads_pdf: bool | None = None
+    """Whether to send it a PDF as well as the PDF's text. By default, as litellm lists the model."""
     price: Price | None = None
     backend: Literal["litellm"] | None = None
     """Set to send through litellm where direct HTTP would be used."""

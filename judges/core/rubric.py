@@ -73,6 +73,11 @@ class Rubric(Record):
     headline: Literal["rate", "score"] = "rate"
     sandbox: Limits = Limits()
     reference: Literal["hidden", "optional", "required"] = "hidden"
+    """Whether judges get a problem's reference, and the files in its folder."""
+    thinking: Literal["hidden", "shown"] = "hidden"
+    """Whether judges and checks get what the solver thought before it answered."""
+    mask_solver: bool = False
+    """Whether the solver's name is masked in what judges get. `prompts/defaults.yaml` turns it on."""
     templates: dict[str, str] = {}
     """The shared templates around the prompt, by name, as they were when the study began."""
     reply_format: ReplyFormat = ReplyFormat()

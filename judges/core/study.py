@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -16,6 +17,51 @@ def identity_of(row: Json) -> Identity:
     return row["problem_id"], row["solver"], row["attempt"]
 
 
+#: The largest PDF that hosted models take. As base64 it must fit a request of 32 MB, the least that providers allow.
+MOST_PAGES_SENT, MOST_BYTES_SENT = 100, 20_000_000
+
+
+class Pdf(Record):
+    """A PDF, with the text that was extracted when its study first met it."""
+
+    content: bytes = Field(repr=False)
+    text: str
+    pages: int
+    is_scan: bool = False
+    """Whether so many pages gave no text that `text` cannot stand for the file."""
+    is_encrypted: bool = False
+
+    @property
+    def can_be_sent(self) -> bool:
+        return self.pages <= MOST_PAGES_SENT and len(self.content) <= MOST_BYTES_SENT and not self.is_encrypted
+
+
+class Attachment(Record):
+    """A file beside the main text of a submission, or beside the statement of a problem."""
+
+    path: str
+    content: bytes = Field(repr=False)
+    text: str | None
+    """None for a binary file."""
+    pdf: Pdf | None = None
+    """Set if `text` was extracted from a PDF."""
+    is_included: bool = False
+    """Whether the main text already holds it: a file that LaTeX includes, or the PDF made from that LaTeX."""
+    stored_key: str | None = None
+    """For one read back from a study without its content: the key that it had."""
+
+
+class Origin(NamedTuple):
+    """Where a stretch of a main text came from, if LaTeX joined it from several files."""
+
+    start: int
+    """Its offset in the main text. It ends where the next one starts."""
+    path: str
+    offset: int
+    line: int
+    """These two are its place in the file `path`."""
+
+
 class Problem(Record):
     """A question put to the solvers. Tags are for grouping results, and never reach a judge."""
 
@@ -23,18 +69,15 @@ class Problem(Record):
     statement: str
     title: str | None = None
     reference: str | None = None
+    pdf: Pdf | None = None
+    """The file that `statement` was extracted from."""
+    files: tuple[Attachment, ...] = ()
+    """The rest of its folder, such as cited papers. Like `reference`, they may give the solution away."""
     data: Json = {}
     """What a check needs, such as expected values or a validator."""
+    packages: dict[str, str] = {}
+    """By path, the source of the benchmark's own packages that its validator imports."""
     tags: dict[str, str] = {}
-
-
-class Attachment(Record):
-    """A file of a submission that came as a folder."""
-
-    path: str
-    content: bytes
-    text: str | None
-    """None for a binary file."""
 
 
 #: Starts the names of the rubric and the judge that write a probe's planted flaw. Results leave both out.
@@ -63,10 +106,15 @@ class Submission(Record):
     """The text, or a function that fetches it."""
     main_file: str | None = None
     """The name of the file that `text` came from."""
+    pdf: Pdf | None = None
+    """The main file, if `text` was extracted from a PDF."""
+    origins: tuple[Origin, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    thinking_body: str | Callable[[], str] = Field(default="", alias="thinking")
+    """What the solver thought before it answered, or a function that fetches it."""
     probe: Probe | None = None
     stored_key: str | None = None
-    """For one read back from a study, which keeps no binary files: the key that it had."""
+    """For one read back from a study, which comes without its binary files: the key that it had."""
     tags: dict[str, str] = {}
 
     @property
@@ -74,12 +122,16 @@ class Submission(Record):
         return self.body if isinstance(self.body, str) else self.body()
 
     @property
+    def thinking(self) -> str:
+        return self.thinking_body if isinstance(self.thinking_body, str) else self.thinking_body()
+
+    @property
     def identity(self) -> Identity:
         return self.problem_id, self.solver, self.attempt
 
     @cached_property
     def is_empty(self) -> bool:
-        return not self.text.strip() and not any(file.content.strip() for file in self.attachments)
+        return not (self.text.strip() or self.pdf or any(file.content.strip() for file in self.attachments))
 
     @property
     def main_name(self) -> str:
@@ -88,15 +140,27 @@ class Submission(Record):
 
     @property
     def texts(self) -> dict[str, str]:
-        """The text files by path, the main one first."""
+        """The text files by path, the main one first, without those that it includes."""
         return {self.main_name: self.text} | {
-            file.path: file.text for file in self.attachments if file.text is not None
+            file.path: file.text for file in self.attachments if file.text is not None and not file.is_included
         }
 
     @property
     def contents(self) -> dict[str, bytes]:
-        return {self.main_name: self.text.encode()} | {file.path: file.content for file in self.attachments}
+        main = self.pdf.content if self.pdf else self.text.encode()
+        return {self.main_name: main} | {file.path: file.content for file in self.attachments}
 
     @property
     def sizes(self) -> dict[str, int]:
         return {path: len(content) for path, content in self.contents.items()}
+
+    def changed(self, **fields: object) -> "Submission":
+        """A copy with other values. Unlike `model_copy`, it takes `text` and `thinking`, and forgets `is_empty`."""
+        own = {field.alias or name: getattr(self, name) for name, field in Submission.model_fields.items()}
+        return Submission.model_validate(own | fields)
+
+
+def describe(identity: Identity) -> str:
+    """A submission as messages name it: `alpha/P-17`, or `alpha/P-17#2` for a second attempt."""
+    problem_id, solver, attempt = identity
+    return f"{solver}/{problem_id}" + (f"#{attempt}" if attempt != 1 else "")

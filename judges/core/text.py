@@ -7,6 +7,7 @@ from functools import lru_cache
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
+_DASH = re.compile("[\u2010-\u2015\u2212]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -34,6 +35,14 @@ def number_in(cell: str) -> Decimal | None:
 
 
 def fuzzy_key(name: str) -> str:
-    """A key that is equal for names that differ only in case or separators, or as `007` and `7.0` do."""
+    """A key that is equal for names that look alike.
+
+    They may differ in case, separators, full-width or invisible characters and end punctuation, or as `007` and `7.0`
+    do.
+    """
+    if not name.isascii():
+        name = "".join(each for each in unicodedata.normalize("NFKC", name) if unicodedata.category(each) != "Cf")
+        name = _DASH.sub("-", name)
+    name = name.strip().rstrip(".,;:。") or name
     number = number_in(name)
     return re.sub(r"[_-]+", "_", label(name)) if number is None else str(number.as_integer_ratio())

@@ -22,6 +22,15 @@ _START = re.compile(
     r"|<\|channel\|>analysis",
     re.I,
 )
+_SOLVER_START = re.compile(
+    r"\s*(<(?:think|thinking|seed:think)>|\[THINK\]|◁think▷|<\|START_THINKING\|>|<\|begin_of_thought\|>"
+    r"|<\|channel>thought|(?:<\|start\|>assistant)?<\|channel\|>analysis(?:<\|message\|>)?|analysis(?=[A-Z].*assistantfinal))",
+    re.S,
+)
+_SOLVER_END = re.compile(
+    r"</(?:think|thinking|seed:think)>|\[/THINK\]|◁/think▷|<\|END_THINKING\|>|<\|end_of_thought\|>|<channel\|>"
+    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final(?:<\|message\|>)?|assistantfinal"
+)
 
 
 def after_thinking(text: str) -> str:
@@ -33,6 +42,27 @@ def after_thinking(text: str) -> str:
     while end := _first_outside_json(_END, text):
         text = text[end.end() :]
     return "" if _first_outside_json(_START, text) else text
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    """A solver's thinking and its answer. The answer is empty if the thinking never ends.
+
+    This is more careful than `after_thinking`, since a mistake would hide part of a proof. Thinking must start the
+    text, and `<reasoning>` does not count, as prompts ask for the argument itself under that tag.
+    """
+    if folded := _FOLDED.match(text):
+        return folded[0].strip(), text[folded.end() :].lstrip()
+    thoughts, at = [], 0
+    if not _SOLVER_START.match(text) and (end := _SOLVER_END.search(text)):  # The chat template opened it.
+        before = text[: end.start()]
+        is_quoted = before.count("```") % 2 or before.endswith(("`", '"')) or _START.search(before)
+        if not is_quoted and text[end.end() :].strip():
+            thoughts, at = [before], end.end()
+    while start := _SOLVER_START.match(text, at):
+        end = _SOLVER_END.search(text, start.end())
+        thoughts.append(text[start.end() : end.start() if end else None])
+        at = end.end() if end else len(text)
+    return "\n\n".join(map(str.strip, thoughts)).strip(), text[at:].lstrip() if at else text
 
 
 def _first_outside_json(tag: re.Pattern[str], text: str) -> re.Match[str] | None:

@@ -1,6 +1,6 @@
 """Pieces of the sentences that users read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from judges.core.text import fuzzy_key
@@ -31,3 +31,11 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def grouped(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    """From each name's reason to each reason's names, so that a message gives it once."""
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names.setdefault(reason, []).append(name)
+    return names

@@ -2,11 +2,14 @@
 
 import json
 import re
+import sys
+from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from pathlib import Path
 
 from judges.core.errors import InputError
+from judges.core.python_imports import imports_of
 from judges.core.record import Json
 from judges.core.study import Problem
 from judges.core.wording import did_you_mean
@@ -21,6 +24,7 @@ class CheckData:
     def __init__(self, problems: Path) -> None:
         """`validators/` and `baselines.json` lie beside the problems file, or one folder up."""
         self._path, self._folders = problems, (problems.parent, problems.resolve().parent.parent)
+        self._read_packages: dict[str, dict[str, str]] = {}
 
     def added_to(self, problem: Problem) -> Problem:
         """Raises `InputError` if the problem's mode lacks what it needs."""
@@ -37,7 +41,8 @@ class CheckData:
         if mode == _MODES[2]:
             data |= {"baseline": self._baselines.get(problem.id, {"value": "unknown"})}
         tags = {name: value for name, value in problem.tags.items() if name not in _SECRET_TAGS}
-        return problem.model_copy(update={"data": data, "tags": tags})
+        packages = self._packages(data.get("validators", {}))
+        return problem.model_copy(update={"data": data, "packages": packages, "tags": tags})
 
     def _points(self, problem: Problem) -> list[Json]:
         field = "test_points" if problem.tags.get("test_points", "[]") != "[]" else "numeric_value"
@@ -71,12 +76,34 @@ class CheckData:
                 waiting += [other for other in self._siblings if {Path(other).stem, Path(other).parts[0]} & words]
         return dict(sorted(needed.items()))
 
+    def _packages(self, sources: Mapping[str, str]) -> dict[str, str]:
+        """The packages and modules beside `validators/` that these files import, and those that they import in turn."""
+        found: dict[str, str] = {}
+        waiting = [text for path, text in sources.items() if path.endswith(".py")]
+        while waiting:
+            for name in {each.partition(".")[0] for each in imports_of(waiting.pop())}:
+                new = {path: text for path, text in self._package(name).items() if path not in found}
+                found |= new
+                waiting += [text for path, text in new.items() if path.endswith(".py")]
+        return dict(sorted(found.items()))
+
+    def _package(self, name: str) -> dict[str, str]:
+        if name not in self._read_packages:
+            root, is_own = self._root, name and name != "validators" and name not in sys.stdlib_module_names
+            found = _texts_in(root / name, root) if is_own and (root / name).is_dir() else {}
+            if is_own and (root / f"{name}.py").is_file():
+                found = {f"{name}.py": files.read_text(root / f"{name}.py")}
+            self._read_packages[name] = found if any(path.endswith(".py") for path in found) else {}
+        return self._read_packages[name]
+
+    @cached_property
+    def _root(self) -> Path:
+        """The folder that holds `validators/`."""
+        return next((each for each in self._folders if (each / "validators").is_dir()), self._folders[0])
+
     @cached_property
     def _siblings(self) -> dict[str, str]:
-        folder = next((each / "validators" for each in self._folders if (each / "validators").is_dir()), None)
-        paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"] if folder else []
-        texts = {path.relative_to(folder or "").as_posix(): files.as_text(files.read_bytes(path)) for path in paths}
-        return {name: text for name, text in texts.items() if text is not None}
+        return _texts_in(self._root / "validators", self._root / "validators")
 
     @cached_property
     def _baselines(self) -> dict[str, Json]:
@@ -93,3 +120,9 @@ class CheckData:
 
     def _error(self, problem: Problem, field: str, message: str) -> InputError:
         return InputError(f'{self._path}, problem "{problem.id}", field "{field}": {message}')
+
+
+def _texts_in(folder: Path, base: Path) -> dict[str, str]:
+    paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    texts = {files.name_of(path, base): files.as_text(files.read_bytes(path)) for path in paths}
+    return {name: text for name, text in texts.items() if text is not None}

@@ -5,13 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from judges.core.errors import InputError
 from judges.core.text import composed, label, number_in
 from judges.core.wording import did_you_mean, listed
 from judges.inputs import files
-from judges.inputs.tables import Row, Table, read_table
+from judges.inputs.tables import Row, Table, TableSource, read_table
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +26,8 @@ class Field:
     """Names that may mean this field or another, and so are never taken without `--column`."""
     certain_beside: str | None = None
     """Another field. Where the table has that one, a doubtful name can only mean this one."""
+    fallbacks: tuple[str, ...] = ()
+    """Other tools' names for it, best first. They count only if no other column holds the field."""
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,27 @@ class Sheet:
         return int(number)
 
     def tags(self, row: Row) -> dict[str, str]:
-        return {name: row.cells[name].strip() for name in self._tag_columns if row.cells.get(name, "").strip()}
+        return {name: row.cells[name].strip() for name in self.tag_columns if row.cells.get(name, "").strip()}
 
     def error(self, row: Row, field: str, problem: str) -> InputError:
         return self.table.error(row, self.columns.get(field, field), problem)
 
     @cached_property
-    def _tag_columns(self) -> list[str]:
+    def tag_columns(self) -> list[str]:
         return [name for name in self.table.columns if name not in self.columns.values()]
 
 
-def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str]) -> Sheet:
+def read_sheet(source: TableSource, fields: tuple[Field, ...], chosen: Mapping[str, str]) -> Sheet:
     """Read a table and find its fields. `chosen` maps fields to columns, as `--column` does."""
-    expected = [name for field in fields for name in (field.name, *field.aliases, *field.doubtful)]
-    table = read_table(path, [*expected, *chosen.values()])
+    return find_fields(read_table(source, column_names(fields, chosen)), fields, chosen)
+
+
+def column_names(fields: tuple[Field, ...], chosen: Mapping[str, str]) -> list[str]:
+    """The names that a table with these fields is likely to have."""
+    return [*(name for field in fields for name in (field.name, *field.aliases, *field.doubtful)), *chosen.values()]
+
+
+def find_fields(table: Table, fields: tuple[Field, ...], chosen: Mapping[str, str]) -> Sheet:
     columns = {field.name: _chosen(table, chosen[field.name]) for field in fields if field.name in chosen}
     for field in fields:
         free = [name for name in table.columns if name not in columns.values()]
@@ -86,13 +94,21 @@ def read_sheet(path: Path, fields: tuple[Field, ...], chosen: Mapping[str, str])
         if field.name not in columns and field.certain_beside in columns and len(doubtful) == 1:
             columns[field.name] = doubtful[0]
             free.remove(doubtful[0])
+        if field.name not in columns and (found := column_named(free, *field.fallbacks)):
+            columns[field.name] = found
+            free.remove(found)
         if field.name not in columns:
             _report_absent(table, field, free)
     return Sheet(table, columns)
 
 
-def has_column(path: Path, name: str) -> bool:
-    return bool(_matching(read_table(path, [name]).columns, name))
+def has_column(source: TableSource, name: str) -> bool:
+    return bool(_matching(read_table(source, [name]).columns, name))
+
+
+def column_named(columns: list[str], *names: str) -> str | None:
+    """The column with the first of these names that any has, however it is spelt."""
+    return next((column for name in names for column in _matching(columns, name)), None)
 
 
 def check_chosen(chosen: Mapping[str, str], *kinds: tuple[Field, ...]) -> None:

@@ -2,11 +2,14 @@
 
 import codecs
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from judges.core.errors import InputError
+from judges.core.text import encodable
 from judges.core.wording import did_you_mean
 
 log = logging.getLogger(__name__)
@@ -58,6 +61,20 @@ def entries(folder: Path) -> list[Path]:
             and not entry.name.endswith("~")
             and entry.name.casefold() not in _LITTER
         )
+
+
+def name_of(path: Path, folder: Path | None = None) -> str:
+    """A file's name, or its path within `folder`, as text that can be stored."""
+    name = path.relative_to(folder).as_posix() if folder else path.name
+    return name if encodable(name) == name else _from_latin_1(name)
+
+
+@cache  # One warning for each name.
+def _from_latin_1(name: str) -> str:
+    parts = (part if encodable(part) == part else os.fsencode(part).decode("latin-1") for part in name.split("/"))
+    decoded = "/".join(parts)
+    log.warning(f'The name of a file or folder is not UTF-8, and was read as Latin-1: "{decoded}".')
+    return decoded
 
 
 def read_bytes(path: Path) -> bytes:

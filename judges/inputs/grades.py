@@ -1,28 +1,40 @@
 """Grades made elsewhere: a row for each review, or a column for each judge."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from judges.core.errors import InputError
 from judges.core.review import ImportedGrade
 from judges.core.rubric import Grade, Rubric
 from judges.core.study import Identity
-from judges.core.text import label, number_in
+from judges.core.text import fuzzy_key, label, number_in
 from judges.core.wording import did_you_mean, listed
 from judges.inputs.columns import Field, Sheet, check_chosen, read_sheet
-from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER
-from judges.inputs.tables import Row
+from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER, epoch_of
+from judges.inputs.tables import Row, TableSource
 
 log = logging.getLogger(__name__)
 
 
-_SHARED = (replace(PROBLEM_ID, required=False, doubtful=()), Field("item"), SOLVER, ATTEMPT, Field("repeat"))
+_SHARED = (
+    replace(PROBLEM_ID, required=False, doubtful=(), fallbacks=()),
+    Field("item"),
+    SOLVER,
+    ATTEMPT,
+    Field("repeat"),
+)
 _LONG = (
-    Field("judge", ("evaluator", "grader", "rater", "expert", "judge_name", "judge_id")),
-    Field("grade", ("verdict", "score", "label", "rating", "points"), required=True),
+    Field(
+        "judge", ("evaluator", "grader", "rater", "expert", "judge_name", "judge_id"), fallbacks=("referee", "reviewer")
+    ),
+    Field(
+        "grade",
+        ("verdict", "score", "label", "rating", "points"),
+        required=True,
+        fallbacks=("decision", "recommendation"),
+    ),
     Field("overclaim"),
     Field("note", ("summary", "comment")),
 )
@@ -52,7 +64,7 @@ class GradeFile:
 
 
 def read_grades(
-    path: Path,
+    path: TableSource,
     rubric: Rubric,
     chosen: Mapping[str, str],
     judge_columns: Sequence[str],
@@ -60,24 +72,36 @@ def read_grades(
     is_expert: bool,
     lone_solver: str,
     audit_items: Mapping[str, Identity],
+    submissions: Collection[Identity],
+    words: Mapping[str, str],
 ) -> GradeFile:
-    """`lone_solver` is the solver of a table that names none. An expert's empty grade is skipped."""
+    """An expert's empty grade is skipped.
+
+    `lone_solver` is the solver of a table that names none. `audit_items` and `submissions` are the study's. `words` is
+    what `--map` gives: for the table's own words, the grades that they stand for.
+    """
+    meanings = _meanings(words, rubric)
     wide = {f"judge column {name}": name for name in judge_columns}
     sheet = _read_sheet(path, chosen, wide, is_expert=is_expert, has_audit=bool(audit_items))
-    identify = _identifier(sheet, lone_solver, audit_items)
+    identify = _identifier(sheet, lone_solver, audit_items, submissions)
     identities = [identify(row) for row in sheet.table.rows]
     tags, varying = _tags(sheet, identities)
-    on_scale = cache(lambda cell: _on_scale(cell, rubric))
+    on_scale = cache(lambda cell: _on_scale(meanings.get(_word(cell)) or cell, rubric))
     found = GradeFile(sheet, [], [], tags)
     seen: dict[tuple[Identity, str, int], int] = {}
     for row, identity in zip(sheet.table.rows, identities, strict=True):
         repeat, item = sheet.number(row, "repeat"), _item(sheet, row)
-        details = {name: row.cells[name] for name in varying if row.cells.get(name)} or None
+        details = {name: row.cells[name] for name in varying if row.cells.get(name)}
         for judge, field in _judges(sheet, row, wide, is_expert):
             cell = sheet.get(row, field)
             step = on_scale(cell) if cell else None
-            if cell and step is None and label(cell) != "incomplete":
-                raise sheet.error(row, field, _off_scale(cell, rubric))
+            is_mapped = bool(cell and meanings) and _word(cell or "") in meanings
+            if cell and step is None and label(cell) != "incomplete" and not is_mapped:
+                others = (sheet.get(each, name) for each in sheet.table.rows for name in wide or ["grade"])
+                unknown = [
+                    each.strip() for each in others if each and not on_scale(each) and _word(each) not in meanings
+                ]
+                raise sheet.error(row, field, _off_scale(cell, unknown, rubric))
             if is_expert and step is None:
                 continue
             if (first := seen.setdefault((identity, judge, repeat), row.number)) != row.number:
@@ -88,8 +112,9 @@ def read_grades(
                     '"repeat" or "attempt" column.',
                 )
             grade, note = step.grade if step else None, sheet.get(row, "note")
+            kept = details | ({"grade_as_written": (cell or "").strip()} if is_mapped else {})
             found.grades.append(
-                ImportedGrade(*identity, judge, repeat, grade, _overclaim(sheet, row), note, details, item)
+                ImportedGrade(*identity, judge, repeat, grade, _overclaim(sheet, row), note, kept or None, item)
             )
             found.rows.append(row)
     if not found.grades:
@@ -104,7 +129,7 @@ def read_grades(
 
 
 def _read_sheet(
-    path: Path, chosen: Mapping[str, str], wide: Mapping[str, str], *, is_expert: bool, has_audit: bool
+    path: TableSource, chosen: Mapping[str, str], wide: Mapping[str, str], *, is_expert: bool, has_audit: bool
 ) -> Sheet:
     check_chosen(chosen, _SHARED, _LONG)
     sheet = read_sheet(path, (*_SHARED, *(map(Field, wide) if wide else _LONG)), {**chosen, **wide})
@@ -119,7 +144,9 @@ def _item(sheet: Sheet, row: Row) -> str | None:
     return None if "problem_id" in sheet.columns else sheet.name(row, "item").lower()
 
 
-def _identifier(sheet: Sheet, lone_solver: str, audit_items: Mapping[str, Identity]) -> Callable[[Row], Identity]:
+def _identifier(
+    sheet: Sheet, lone_solver: str, audit_items: Mapping[str, Identity], submissions: Collection[Identity]
+) -> Callable[[Row], Identity]:
     def by_item(row: Row) -> Identity:
         item = _item(sheet, row) or ""
         if item not in audit_items:
@@ -128,7 +155,15 @@ def _identifier(sheet: Sheet, lone_solver: str, audit_items: Mapping[str, Identi
 
     def by_ids(row: Row) -> Identity:
         solver = sheet.name(row, "solver") if "solver" in sheet.columns else lone_solver
-        return sheet.name(row, "problem_id"), solver, sheet.number(row, "attempt")
+        problem_id, epoch = sheet.name(row, "problem_id"), epoch_of(sheet, row) if has_epochs else None
+        # An epoch is the attempt, unless the study has this submission only as attempt 1.
+        if epoch is not None and (
+            (problem_id, solver, epoch) in submissions or (problem_id, solver, 1) not in submissions
+        ):
+            return problem_id, solver, epoch
+        return problem_id, solver, sheet.number(row, "attempt")
+
+    has_epochs = "epoch" in map(label, sheet.tag_columns)
 
     if "problem_id" not in sheet.columns and "item" not in sheet.columns:
         raise InputError(
@@ -166,10 +201,32 @@ def _on_scale(cell: str, rubric: Rubric) -> Grade | None:
     return rubric.find(cell) or (equal[0] if len(equal) == 1 else None)
 
 
-def _off_scale(cell: str, rubric: Rubric) -> str:
+def _word(cell: str) -> str:
+    """The form in which `--map` compares words: case, hyphens and a full stop make no difference."""
+    return fuzzy_key(cell.removeprefix("'"))
+
+
+def _meanings(words: Mapping[str, str], rubric: Rubric) -> dict[str, str]:
+    meanings: dict[str, str] = {}
+    for word, grade in ((str(word), str(grade)) for word, grade in words.items()):
+        if _on_scale(grade, rubric) is None and label(grade) != "incomplete":
+            raise InputError(
+                f'--map: "{grade}" is not a grade of {rubric.name} ({listed(rubric.grades, 12)}).'
+                f'{did_you_mean(grade, rubric.grades)} Write the table\'s word first: --map "WORD=GRADE".'
+            )
+        if label(meanings.setdefault(_word(word), grade)) != label(grade):
+            raise InputError(f'--map gives "{word}" twice, with different grades.')
+    return meanings
+
+
+def _off_scale(cell: str, unknown: list[str], rubric: Rubric) -> str:
+    """`unknown` are all the table's cells that are off the scale, so that one try is enough to map them."""
+    words = {_word(each): f'"{each[:40]}"' for each in unknown if label(each) != "incomplete"}
+    others = [word for key, word in words.items() if key != _word(cell)]
     return (
         f'"{cell[:40]}" is not a grade of {rubric.name} ({listed(rubric.grades, 12)}).'
-        f"{did_you_mean(cell, rubric.grades)} For another scale, give --rubric."
+        f"{did_you_mean(cell, rubric.grades)}{f' Nor is {listed(others)}.' if others else ''} For another scale, give "
+        f'--rubric. To put a word onto this one, give --map "{cell.strip()[:40]}=GRADE".'
     )
 
 

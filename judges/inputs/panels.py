@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -33,10 +34,29 @@ def read_panel(path: Path) -> Panel:
     if not isinstance(settings, dict):
         raise InputError(f"{path}: a panel begins with `judges:`, then lists each judge's name and model.")
     for at, entry in enumerate(settings["judges"] if isinstance(settings.get("judges"), list) else []):
-        if isinstance(entry, dict):
-            _refuse_misplaced(entry, f'{path}, "judges" > item {at + 1}')
-            if "name" in entry:
-                entry["name"] = as_written["judges"][at]["name"]  # The judge `1.10` is not the judge `1.1`.
+        if isinstance(entry, dict) and "name" in entry:
+            entry["name"] = as_written["judges"][at]["name"]  # The judge `1.10` is not the judge `1.1`.
+    return _panel(settings, path)
+
+
+def panel_of(given: object) -> Panel:
+    """A panel that is given in Python: a list of model names or of judges' settings, or a table of those."""
+    if isinstance(given, Mapping):
+        return _panel(dict(given) if "judges" in given else {"judges": [dict(given)]}, Path("`panel`"))
+    if hasattr(given, "to_dict"):  # A DataFrame has a blank wherever a judge lacks a setting.
+        records = given.astype(object).where(given.notna(), None).to_dict("records")  # type: ignore[attr-defined]
+        given = [{key: value for key, value in record.items() if value is not None} for record in records]
+    if not isinstance(given, Iterable):
+        raise InputError("`panel` takes a file, or a list of model names or of dicts.")
+    return _panel({"judges": list(given)}, Path("`panel`"))
+
+
+def _panel(settings: Json, path: Path) -> Panel:
+    if isinstance(settings.get("judges"), list):
+        settings["judges"] = [{"model": each} if isinstance(each, str) else each for each in settings["judges"]]
+        for at, entry in enumerate(settings["judges"]):
+            if isinstance(entry, dict):
+                _refuse_misplaced(entry, f'{path}, "judges" > item {at + 1}')
     panel = validate(Panel, settings, str(path))
     for judge in panel.judges:
         _warn_of_typos(judge, path)

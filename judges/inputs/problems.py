@@ -9,9 +9,15 @@ from pathlib import Path
 from judges.core.errors import InputError
 from judges.core.study import Problem
 from judges.core.wording import listed
-from judges.inputs import files
+from judges.inputs import files, papers
 from judges.inputs.check_data import CheckData
-from judges.inputs.columns import Field, read_sheet
+from judges.inputs.columns import Field, Sheet, read_sheet
+from judges.inputs.held import Held
+from judges.inputs.locations import tables_in
+from judges.inputs.model_output import prompt_in
+from judges.inputs.papers import Folder, Paper, is_pdf
+from judges.inputs.pdf import PdfReader
+from judges.inputs.tables import Row, TableSource, is_table, one_table
 
 log = logging.getLogger(__name__)
 
@@ -24,75 +30,145 @@ REFERENCE = Field(
     preferred=("original_problem",),
     doubtful=("solution", "answer"),
 )
+#: What batch APIs call the id that the user gave a request, and the columns that hold a request.
+REQUEST_IDS, REQUESTS = ("custom_id", "key"), ("body", "params", "request", "messages")
 FIELDS = (
-    Field("id", ("problem_id", *ID_ALIASES), required=True),
-    Field("statement", ("problem", "prompt", "text", *STATEMENT_ALIASES), required=True),
+    Field("id", ("problem_id", *ID_ALIASES), required=True, fallbacks=(*REQUEST_IDS, "unique_id")),
+    Field(
+        "statement", ("problem", "prompt", "text", *STATEMENT_ALIASES), required=True, fallbacks=(*REQUESTS, "input")
+    ),
     TITLE,
     replace(REFERENCE, aliases=(*REFERENCE.aliases, "answer")),
 )
 
-_SUFFIXES = (".md", ".tex", ".txt", ".lean")
+_SUFFIXES = (".md", ".tex", ".txt", ".lean", ".pdf")
+#: The names of a statement in a problem's folder, beside the problem's id. No other file is taken for it, since that
+#: could be the solution.
+_STATEMENT_NAMES = ("problem", "statement", "question", "main")
 
 
-def read_problems(path: Path, chosen: Mapping[str, str]) -> dict[str, Problem]:
-    return _from_folder(path) if files.require(path).is_dir() else _from_table(path, chosen)
+def read_problems(source: TableSource, chosen: Mapping[str, str], held: Held, pdfs: PdfReader) -> dict[str, Problem]:
+    if isinstance(source, Path) and files.require(source).is_dir():
+        source = _within_repository(source)
+    if isinstance(source, Path) and source.is_dir():
+        return _from_folder(source, held, pdfs)
+    return _from_table(source, chosen, held)
 
 
-def _from_table(path: Path, chosen: Mapping[str, str]) -> dict[str, Problem]:
-    sheet = read_sheet(path, FIELDS, chosen)
+def _within_repository(root: Path) -> TableSource:
+    """Where the problems are, if `root` is a benchmark's repository or a saved data set."""
+    if (root / "problems").is_dir():
+        return root / "problems"
+    data = files.entries(root / "data") if (root / "data").is_dir() and not _statement_in(root / "data") else []
+    if named := [path for path in data if path.name.lower().startswith("problems") and is_table(path)]:
+        if len(named) > 1:
+            raise InputError(f"{root / 'data'} holds {listed(path.name for path in named)}. Name one with --problems.")
+        return named[0]
+    has_statements = any(_is_statement(each) or (each.is_dir() and _statement_in(each)) for each in files.entries(root))
+    tables = [] if has_statements else tables_in(root)
+    return one_table(tables, root) if tables else root
+
+
+def _from_table(source: TableSource, chosen: Mapping[str, str], held: Held) -> dict[str, Problem]:
+    sheet = read_sheet(source, FIELDS, chosen)
     problems: dict[str, Problem] = {}
-    rows: dict[str, int] = {}
+    rows: dict[str, Row] = {}
     for row in sheet.table.rows:
         problem = Problem(
             id=sheet.name(row, "id"),
-            statement=sheet.name(row, "statement"),
+            statement=_statement(sheet, row, held),
             title=sheet.get(row, "title"),
             reference=sheet.get(row, "reference"),
             tags=sheet.tags(row),
         )
         if problem.id in rows:
-            raise sheet.error(row, "id", f'"{problem.id}" is already the id of row {rows[problem.id]}.')
-        problems[problem.id], rows[problem.id] = problem, row.number
-    beside = CheckData(path)
+            raise sheet.error(row, "id", f'"{problem.id}" is already the id of {rows[problem.id].name_beside(row)}.')
+        problems[problem.id], rows[problem.id] = problem, row
+    beside = CheckData(source if isinstance(source, Path) else Path(str(source)))
     return {name: beside.added_to(problem) for name, problem in problems.items()}
 
 
-def _from_folder(folder: Path) -> dict[str, Problem]:
-    if (folder / "problems").is_dir():  # The root of a benchmark's repository.
-        folder = folder / "problems"
+def _statement(sheet: Sheet, row: Row, held: Held) -> str:
+    """A statement that is a chat request is what its user asks, unless the study already has it as JSON."""
+    literal, stored = sheet.name(row, "statement"), held.problems.get(sheet.name(row, "id"))
+    return literal if stored and stored.statement == literal else prompt_in(literal) or literal
+
+
+def _is_statement(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and path.stem.lower() != "readme" and not path.is_dir()
+
+
+def _from_folder(folder: Path, held: Held, pdfs: PdfReader) -> dict[str, Problem]:
+    entries = files.entries(folder)
+    texts = {entry.stem for entry in entries if entry.is_dir() or (_is_statement(entry) and not is_pdf(entry))}
+    # A study that began without the PDFs keeps its problems: each one more would lower every solver's rate.
+    is_begun = any(name in held.unmerged_fields for name in texts)
+    found: dict[Path, Problem] = {}
+    passed_over, parts = [], set()
+    for entry in sorted(entries, key=Path.is_dir):  # A folder may turn out to hold the sections of a statement.
+        name = files.name_of(entry).removesuffix("" if entry.is_dir() else entry.suffix)
+        if entry.is_dir() and entry.name not in parts:
+            found[entry] = _from_own_folder(name, entry, held, pdfs)
+        elif _is_statement(entry) and not (
+            is_pdf(entry) and (name in texts or (is_begun and name not in held.problems))
+        ):
+            paper = _from_file(name, entry, held, pdfs)
+            found[entry] = _problem(name, entry, replace(paper, attachments=()))
+            parts |= {file.path.split("/")[0] for file in paper.attachments}
+        elif entry.stem.lower() != "readme" and entry.name not in parts and not (is_pdf(entry) and name in texts):
+            passed_over.append(entry.name)
     problems: dict[str, Problem] = {}
-    passed_over = []
-    for entry in files.entries(folder):
-        if entry.is_dir():
-            problem = _from_file(entry.name, _readme(entry))
-        elif entry.suffix.lower() in _SUFFIXES and entry.stem.lower() != "readme":
-            problem = _from_file(entry.stem, entry)
-        else:
-            passed_over += [entry.name] if entry.stem.lower() != "readme" else []
-            continue
-        if problem.id in problems:
-            raise InputError(f'{entry}: another file in {folder} is also problem "{problem.id}". Keep one.')
-        problems[problem.id] = problem
+    for entry in sorted(each for each in found if each.name not in parts):
+        if problems.setdefault(found[entry].id, found[entry]) is not found[entry]:
+            raise InputError(f'{entry}: another file in {folder} is also problem "{found[entry].id}". Keep one.')
     if not problems:
-        raise InputError(f"{folder}: no problems here. Each is a file <id>.md, or <id>/README.md.")
+        raise InputError(f"{folder}: no problems here. Each is a file <id>.md (or .tex, .pdf), or <id>/README.md.")
     if passed_over:
         log.warning(f"{folder}: not read as problems: {listed(passed_over)}.")
     return problems
 
 
-def _readme(folder: Path) -> Path:
-    for entry in files.entries(folder):
-        if entry.name.lower() == "readme.md":
-            return entry
-    raise InputError(f"{folder}: a problem's folder needs a README.md with its statement.")
+def _from_file(problem_id: str, path: Path, held: Held, pdfs: PdfReader) -> Paper:
+    stored = held.problems.get(problem_id)
+    if stored and path.suffix.lower() == ".tex" and stored.statement == files.read_text(path).strip():
+        return Paper(stored.statement, path.name)  # As the first release read it, without its includes.
+    return papers.read_file(path, path.name, pdfs)
 
 
-def _from_file(problem_id: str, path: Path) -> Problem:
+def _statement_in(folder: Path) -> Path | None:
+    """README.md if there is one; else the text with the best name; else such a PDF."""
+    entries = [entry for entry in files.entries(folder) if entry.suffix.lower() in _SUFFIXES and entry.is_file()]
+    names = [*_STATEMENT_NAMES, folder.name.lower()]
+    named = [entry for entry in entries if entry.stem.lower() in names]
+    readme = [entry for entry in entries if entry.name.lower() == "readme.md"]
+    return next(iter(readme or sorted(named, key=lambda entry: (is_pdf(entry), names.index(entry.stem.lower())))), None)
+
+
+def _from_own_folder(problem_id: str, path: Path, held: Held, pdfs: PdfReader) -> Problem:
+    if (statement := _statement_in(path)) is None:
+        raise InputError(
+            f"{path}: a problem's folder needs its statement in README.md, or in problem.md, .tex or .pdf. No other "
+            "file is taken for it, since that could be the solution."
+        )
+    if "files" in held.unmerged_fields.get(problem_id, ()):
+        if len(files.entries(path)) > 1:
+            log.warning(
+                f"The study has graded {problem_id} without its files. --update-rubric adds them, and regrades."
+            )
+        return _problem(problem_id, statement, papers.read_file(statement, statement.name, pdfs))
+    paper = Folder(path, pdfs).paper(files.name_of(statement))
+    if statement.suffix.lower() == ".md":  # Every line end and encoding is read as for a statement without a folder.
+        paper = replace(paper, text=files.read_text(statement))
+    return _problem(problem_id, statement, paper)
+
+
+def _problem(problem_id: str, path: Path, paper: Paper) -> Problem:
     """A first line such as `# ORB-PHYS-62: Title` gives the title; the rest is the statement."""
-    statement, title = files.read_text(path).strip(), None
+    statement, title = paper.text.strip(), None
     heading = re.match(rf"# +(?:{re.escape(problem_id)} *: *)?(.+)\n", statement)
     if heading and path.suffix.lower() == ".md":
         statement, title = statement[heading.end() :].strip(), heading[1].strip()
     if not statement:
         raise InputError(f"{path}: the statement is empty.")
-    return Problem(id=problem_id, statement=statement, title=title)
+    beside = tuple(file for file in paper.attachments if not file.is_included)
+    return Problem(id=problem_id, statement=statement, title=title, pdf=paper.pdf, files=beside)

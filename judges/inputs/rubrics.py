@@ -16,6 +16,7 @@ from judges.inputs.settings import keys_of, parse_yaml, refuse_derived, validate
 DEFAULT_RUBRIC = "open-problem"
 
 _SHARED_TEMPLATES = ("protocol", "material", "notices")
+_DEFAULTS = "prompts/defaults.yaml"
 _MAX_EXTENDS = 20
 
 
@@ -50,7 +51,8 @@ def read_rubric(name_or_path: str | Path, pinned: PinnedFiles) -> Rubric:
     refuse_derived(settings, where)
     templates = {name: pinned.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
     reply_format = {name: pinned.read(f"prompts/{name}.yaml") for name in ReplyFormat.model_fields}
-    rubric = validate(Rubric, settings | {"templates": templates, "reply_format": reply_format}, where)
+    defaults = parse_yaml(pinned.read(_DEFAULTS) or "", _DEFAULTS, typed=False)
+    rubric = validate(Rubric, defaults | settings | {"templates": templates, "reply_format": reply_format}, where)
     if rubric.passing() == rubric.grades:
         raise InputError(
             f'{where}: everything would pass, as "{rubric.passes_at}" is the lowest grade. List `scale` worst first.'

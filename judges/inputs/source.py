@@ -1,71 +1,145 @@
 """What `SOURCE` stands for: the submissions, their problems, and the settings kept beside them."""
 
 import logging
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from judges.core.errors import InputError
-from judges.core.study import Identity, Problem, Submission
+from judges.core.study import Identity, Problem, Submission, describe
 from judges.core.wording import count, did_you_mean, listed
 from judges.inputs import files, problems, submission_table
 from judges.inputs.columns import check_chosen, has_column
-from judges.inputs.submission_tree import read_tree
-from judges.inputs.tables import is_table
+from judges.inputs.held import Held
+from judges.inputs.locations import as_tables, tables_in
+from judges.inputs.pdf import PdfReader
+from judges.inputs.submission_table import Submitted, read_submission_table
+from judges.inputs.submission_tree import is_tree, read_tree
+from judges.inputs.tables import TableSource, is_table
+from judges.inputs.tables.in_memory import InMemory
 
 log = logging.getLogger(__name__)
 
 _Value = TypeVar("_Value")
 _IN_EITHER_TABLE = {"title", "reference"}
+#: A request's id that is a problem's id and the number of an attempt, such as `P-17-attempt-2` or `P-17_0`.
+_NUMBERED = re.compile(r"(.+?)[-_#:/. ]+(?:(?:attempt|sample|epoch|run|try|rep|seed|[aeknrs])[-_=]?)?(\d{1,6})", re.I)
 
 
 @dataclass(frozen=True)
 class Source:
     problems: dict[str, Problem]
     submissions: list[Submission]
+    failed_requests: int = 0
+    """How many submissions are missing because the input records an error in their place."""
 
 
 def read_source(
-    source: Path,
-    problems_path: Path | None,
-    chosen: Mapping[str, str],
-    stored: Mapping[str, Problem],
-    unmerged_fields: Mapping[str, set[str]],
+    source: list[Path] | InMemory, problems_source: TableSource | None, chosen: Mapping[str, str], held: Held
 ) -> Source:
-    """Read and cross-check the input.
+    """Read and cross-check the input. `chosen` is what `--column` gives.
 
-    `chosen` is what `--column` gives. `stored` problems serve where the input brings none. `unmerged_fields` names, by
-    problem, the fields that the submissions may not add to it.
+    A statement comes from the problems that were named, else from the submissions' rows, else from problems beside the
+    submissions, else from the study, and last from what the solvers were asked.
     """
     check_chosen(chosen, submission_table.FIELDS, problems.FIELDS)
-    path = (_named(source, "submissions") if files.require(source).is_dir() else None) or source
-    if source.is_dir():
-        problems_path = problems_path or _named(source, "problems")
-    own = _columns_of_submissions(chosen, problems_path)
-    located, inline = (read_tree(path), {}) if path.is_dir() else submission_table.read_submission_table(path, own)
+    paths = [] if isinstance(source, InMemory) else source
+    problems_source = problems_source or next(filter(None, map(problems_in, paths)), None)
+    paths = [(_named(path, "submissions") if path.is_dir() else None) or path for path in paths]
+    trees, tables = _trees_and_tables(paths)
+    own, found = _columns_of_submissions(chosen, problems_source), Submitted()
+    for table in [source] if isinstance(source, InMemory) else tables:
+        read_submission_table(table, own, held, found)
+
+    inline = dict(found.stated)
     given = {name: Problem(id=name, **fields) for name, fields in inline.items() if "statement" in fields}
-    if not (given or problems_path):
-        problems_path = _named(_spelt_out(path).parent, "problems")
-        own = _columns_of_submissions(chosen, problems_path)
+    if paths and not (given or problems_source):
+        problems_source = _named(_spelt_out(paths[0]).parent, "problems")
+        own = _columns_of_submissions(chosen, problems_source)
         inline = {name: _without(fields, chosen.keys() - own.keys()) for name, fields in inline.items()}
-    if problems_path:
-        of_problems = _without(chosen, own.keys() & _IN_EITHER_TABLE)
-        given |= _merged(
-            problems.read_problems(problems_path, of_problems), inline, unmerged_fields, str(problems_path)
-        )
-    known = given if problems_path else _merged(_without(stored, given), inline, unmerged_fields, "The study") | given
-    _check_problems(located, known, problems_path, is_tree=path.is_dir())
+    with PdfReader(held.pdf_texts) as pdfs:
+        if problems_source:
+            named = problems.read_problems(problems_source, _without(chosen, own.keys() & _IN_EITHER_TABLE), held, pdfs)
+            known = given = given | _merged(named, inline, held.unmerged_fields, str(problems_source))
+        else:
+            given |= _from_prompts(found, held.problems.keys() | given.keys(), held)
+            known = _merged(_without(held.problems, given), inline, held.unmerged_fields, "The study") | given
+        for tree in trees:
+            found.submissions += read_tree(tree, known, held, pdfs)
+
+    located = [(place, _numbered(each, known, found.request_ids)) for place, each in found.submissions]
+    held.warn_of_kept()
+    _report_failures(found)
+    _check_problems(located, known, problems_source, is_tree=bool(trees))
     _check_submissions(located)
     submissions = [submission for _, submission in located]
     needed = {submission.problem_id: known[submission.problem_id] for submission in submissions}
-    return Source({**given, **needed}, submissions)
+    return Source({**given, **needed}, submissions, len(found.failures))
 
 
-def study_folders(source: Path) -> list[Path]:
+def _trees_and_tables(paths: list[Path]) -> tuple[list[Path], list[TableSource]]:
+    """A folder is a tree of submissions, or else stands for the tables in it."""
+    trees, tables = [], []
+    for path in paths:
+        within = tables_in(path) if path.is_dir() else [path]
+        if path.is_dir() and is_tree(path, within):
+            trees.append(path)
+        else:
+            tables += within
+    return trees, list(as_tables(tables))
+
+
+def _from_prompts(found: Submitted, stated: Collection[str], held: Held) -> dict[str, Problem]:
+    """The problems that nothing else states, as the solvers were asked them."""
+    for name in found.from_inspect.intersection(held.problems):
+        stored = " ".join(held.problems[name].statement.split())
+        asked = [" ".join(prompt.split()) for prompt in found.prompts[name]]
+        if not all(stored in prompt or prompt in stored for prompt in asked):
+            raise InputError(
+                f'The study has a problem "{name}", and it is not what the log\'s sample "{name}" asks. For another '
+                "task, use another --db. If it is the same problem, give the statements with --problems."
+            )
+    made = {}
+    for name, prompts in found.prompts.items():
+        if name not in stated and len(prompts) > 1:
+            raise InputError(f'The solvers were asked problem "{name}" in different words. Give --problems.')
+        if name not in stated and prompts:
+            made[name] = Problem(id=name, statement=min(prompts), **found.stated.get(name, {}))
+    if made.keys() - found.from_inspect:
+        log.info(f"The statements of {count(len(made), 'problem')} are the solvers' prompts. --problems gives others.")
+    return made
+
+
+def _numbered(submission: Submission, known: Collection[str], request_ids: Collection[str]) -> Submission:
+    """A batch needs an id for each request, so several attempts at a problem are told apart by a number."""
+    name = submission.problem_id
+    parts = _NUMBERED.fullmatch(name) if name in request_ids and name not in known else None
+    return submission.changed(problem_id=parts[1], attempt=int(parts[2])) if parts and parts[1] in known else submission
+
+
+def _report_failures(found: Submitted) -> None:
+    causes = Counter(cause for _, cause in found.failures)
+    names = listed(dict.fromkeys(name for name, _ in found.failures), 5)
+    commonest = "; ".join(f"{cause} ({number:,})" for cause, number in causes.most_common(3))
+    failed = f"{count(len(found.failures), 'request')} failed in the input ({names}): {commonest}"
+    if not found.submissions:
+        raise InputError(
+            f"There are no submissions. {failed}."
+            if causes
+            else "The input holds only requests. Give their results too."
+        )
+    if causes:
+        log.warning(f"{failed}. Each is a missing submission, and is not graded.")
+
+
+def study_folders(given: list[Path] | InMemory) -> list[Path]:
     """Where to look for the panel and the rubric, nearest first. A tree named `submissions*` is part of a study."""
-    source = _spelt_out(source)
+    if isinstance(given, InMemory):
+        return [Path()]
+    source = _spelt_out(given[0])
     if not source.is_dir():
         return [source.parent]
     is_part = source.name.lower().startswith("submissions") and not _named(source, "submissions")
@@ -83,6 +157,15 @@ def settings_file(name: str, *folders: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
+def problems_in(folder: Path) -> Path | None:
+    """The problems of a study folder, or of a benchmark's repository."""
+    if not folder.is_dir():
+        return None
+    return _named(folder, "problems") or (
+        folder if (folder / "validators").is_dir() and (folder / "data").is_dir() else None
+    )
+
+
 def _named(folder: Path, prefix: str) -> Path | None:
     found = [
         entry
@@ -95,12 +178,12 @@ def _named(folder: Path, prefix: str) -> Path | None:
     return found[0] if found else None
 
 
-def _columns_of_submissions(chosen: Mapping[str, str], problems_path: Path | None) -> dict[str, str]:
+def _columns_of_submissions(chosen: Mapping[str, str], problems_source: TableSource | None) -> dict[str, str]:
     """A column that is named for `title` or `reference` is the problems table's, if that has it."""
     either = chosen.keys() & _IN_EITHER_TABLE
-    if not (either and problems_path and is_table(problems_path)):
+    if not (either and problems_source) or (isinstance(problems_source, Path) and not is_table(problems_source)):
         return dict(chosen)
-    return _without(chosen, [field for field in either if has_column(problems_path, chosen[field])])
+    return _without(chosen, [field for field in either if has_column(problems_source, chosen[field])])
 
 
 def _without(mapping: Mapping[str, _Value], names: Collection[str]) -> dict[str, _Value]:
@@ -136,7 +219,11 @@ def _merged(
 
 
 def _check_problems(
-    located: list[tuple[str, Submission]], known: Mapping[str, Problem], problems_path: Path | None, *, is_tree: bool
+    located: list[tuple[str, Submission]],
+    known: Mapping[str, Problem],
+    problems_path: TableSource | None,
+    *,
+    is_tree: bool,
 ) -> None:
     unknown = [(place, each.problem_id) for place, each in located if each.problem_id not in known]
     if not unknown:
@@ -149,6 +236,7 @@ def _check_problems(
     if not problems_path:
         sentences.append("Give --problems." if is_tree else 'Give --problems, or a "problem" column.')
     if is_tree and known:
+        sentences.append("A tree is <solver>/<problem_id>, or <problem_id>/<solver>.")
         sentences.append("Move whatever is no submission out of the solvers' folders.")
     raise InputError(" ".join(sentences))
 
@@ -163,6 +251,6 @@ def _check_submissions(located: list[tuple[str, Submission]]) -> None:
                 f'{seen[submission.identity]}). Keep one, or number them in an "attempt" column.'
             )
         seen[submission.identity] = place
-    empty = [f"{submission.solver}/{submission.problem_id}" for _, submission in located if submission.is_empty]
+    empty = [describe(submission.identity) for _, submission in located if submission.is_empty]
     if empty:
         log.warning(f"{count(len(empty), 'empty submission')} will get the lowest grade, at no cost: {listed(empty)}.")

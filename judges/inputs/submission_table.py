@@ -1,80 +1,249 @@
 """Submissions in a table, which may state their problems inline."""
 
 import logging
+import re
 import tempfile
 import threading
 import weakref
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from pathlib import Path
 
+from judges.core.keys import digest
 from judges.core.study import Submission
-from judges.inputs.columns import Field, Sheet, read_sheet
-from judges.inputs.problems import ID_ALIASES, REFERENCE, STATEMENT_ALIASES, TITLE
-from judges.inputs.tables import Row
+from judges.core.text import encodable, label, number_in
+from judges.core.thinking import split_thinking
+from judges.inputs.columns import Field, Sheet, column_named, column_names, find_fields
+from judges.inputs.held import Held
+from judges.inputs.model_output import Answer, answers_in, message_of, parsed, prompt_in
+from judges.inputs.problems import ID_ALIASES, REFERENCE, REQUEST_IDS, REQUESTS, STATEMENT_ALIASES, TITLE
+from judges.inputs.tables import Row, Table, TableSource, read_table
+from judges.inputs.tables.inspect_logs import INPUT
+from judges.inputs.tables.rows import Nested
 
 log = logging.getLogger(__name__)
 
-#: For each problem and field, its value and the row that first gave it.
-_Stated = dict[str, dict[str, tuple[str, int]]]
-
 _KEPT_AT_HAND = 32  # texts, since each review asks for its own many times
+_CONVERSATIONS = ("messages", "conversations", "conversation")
+_LISTS = ("responses", "completions", "outputs", "generations", "proofs")
+_NO_ERROR = ("", "false", "0", "none", "null", "no", "nan", "{}", "[]")
 
-PROBLEM_ID = Field("problem_id", ID_ALIASES, required=True, doubtful=("id", "idx", "problem"))
+PROBLEM_ID = Field("problem_id", ID_ALIASES, required=True, doubtful=("id", "idx", "problem"), fallbacks=REQUEST_IDS)
 SOLVER = Field("solver", ("model", "model_id", "model_name", "solver_id", "solver_name"))
 ATTEMPT = Field("attempt", ("idx_answer", "sample"))
+_TEXT = Field(
+    "text",
+    ("response", "proof", "submission", "completion", "output"),
+    required=True,
+    doubtful=("solution", "answer"),
+    certain_beside="reference",
+    fallbacks=(*_CONVERSATIONS, *_LISTS, "generation"),
+)
 FIELDS = (
     PROBLEM_ID,
     SOLVER,
     ATTEMPT,
-    Field(
-        "text",
-        ("response", "proof", "submission", "completion", "output"),
-        required=True,
-        doubtful=("solution", "answer"),
-        certain_beside="reference",
-    ),
+    _TEXT,
+    Field("reasoning_content"),
     Field("problem", ("statement", *STATEMENT_ALIASES)),
     TITLE,
     REFERENCE,
 )
 
 
-def read_submission_table(
-    path: Path, chosen: Mapping[str, str]
-) -> tuple[list[tuple[str, Submission]], dict[str, dict[str, str]]]:
-    """The submissions, each after the place that it came from, and by problem the fields of it that the rows give."""
-    sheet = read_sheet(path, FIELDS, chosen)
-    if "solver" not in sheet.columns:
-        log.warning(f'{path} has no solver column, so its rows are by one solver, named "{path.stem}".')
-    found, spool = [], TextSpool() if sheet.table.is_large else None
-    stated: _Stated = {}
-    for row in sheet.table.rows:
-        submission = Submission(
-            problem_id=sheet.name(row, "problem_id"),
-            solver=sheet.name(row, "solver") if "solver" in sheet.columns else path.stem,
+@dataclass
+class Submitted:
+    """What the submissions' tables and trees hold."""
+
+    submissions: list[tuple[str, Submission]] = field(default_factory=list)
+    """Each after the place that it came from."""
+    failures: list[tuple[str, str]] = field(default_factory=list)
+    """For each request that failed, its problem's id and the cause."""
+    stated: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    """By problem, the fields of it that the rows give."""
+    prompts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By problem, what the solvers were asked. It serves as the statement where there is no other."""
+    from_inspect: set[str] = field(default_factory=set)
+    request_ids: set[str] = field(default_factory=set)
+    """The problem ids that come from Inspect, and those that are the ids of a batch's requests."""
+
+
+def read_submission_table(source: TableSource, chosen: Mapping[str, str], held: Held, into: Submitted) -> None:
+    """Add the table's submissions to `into`. A batch's file of requests adds only their prompts."""
+    table = read_table(source, column_names(FIELDS, chosen))
+    request_id, request = column_named(table.columns, *REQUEST_IDS), column_named(table.columns, *REQUESTS[:-1])
+    is_answered = "text" in chosen or column_named(
+        table.columns, "result", "error", "text", *_TEXT.aliases, *_TEXT.fallbacks
+    )
+    if request_id and request and not is_answered:
+        for row in table.rows:
+            into.prompts[row.cells.get(request_id, "").strip()] |= {prompt_in(row.cells.get(request, "")) or ""} - {""}
+        return
+    reader = _Reader(find_fields(table, _fields_for(table), chosen), held, into)
+    for row in table.rows:
+        reader.add(row)
+    reader.warn()
+
+
+def _fields_for(table: Table) -> tuple[Field, ...]:
+    """`FIELDS`, as other tools' output needs them."""
+    problem_id, text = PROBLEM_ID, _TEXT
+    if column_named(table.columns, *REQUEST_IDS):  # A batch's results, in which every request may have failed.
+        text = replace(text, fallbacks=(*text.fallbacks, "result", "error"))
+    if column_named(table.columns, *_CONVERSATIONS):  # A conversation states its problem, and so needs no id.
+        problem_id = replace(problem_id, required=False, doubtful=(), fallbacks=(*REQUEST_IDS, "prompt_id", "id"))
+    return tuple({"problem_id": problem_id, "text": text}.get(each.name, each) for each in FIELDS)
+
+
+def epoch_of(sheet: Sheet, row: Row) -> int | None:
+    """The row's `epoch`, if that stands for its attempt."""
+    column = None if "attempt" in sheet.columns else column_named(sheet.tag_columns, "epoch")
+    number = number_in(row.cells.get(column, "")) if column else None
+    return int(number) if number is not None and 0 <= number < 1_000_000 and not number % 1 else None
+
+
+class _Reader:
+    """Turns one table's rows into submissions."""
+
+    def __init__(self, sheet: Sheet, held: Held, into: Submitted) -> None:
+        self._sheet, self._held, self._into = sheet, held, into
+        self._keep: Callable[[str], str | Callable[[], str]] = TextSpool().put if sheet.table.is_large else str
+        self._first_rows: dict[tuple[str, str], Row] = {}
+        self._attempts: Counter[tuple[str, str]] = Counter()
+        self._error = column_named(
+            sheet.table.columns, "error", *(["status"] if "request" in sheet.table.columns else [])
+        )
+        self._prompt = column_named(sheet.table.columns, INPUT, "request", "prompt", "input")
+        self._has_epochs = bool(column_named(sheet.tag_columns, "epoch"))
+        self._is_batch = label(sheet.columns.get("problem_id", "")) in REQUEST_IDS
+        column = label(sheet.columns["text"])
+        self._is_wrapped = column in _CONVERSATIONS or (self._is_batch and column in ("response", "result"))
+        # CSV cannot tell a list from a text that looks like one, as a final answer may.
+        texts = (row.cells.get(sheet.columns["text"], "") for row in sheet.table.rows)
+        self._has_lists = (sheet.table.is_grid or column in _LISTS) and all(
+            _is_list_of_texts(parsed(text)) for text in texts if text.strip()
+        )
+        self._unnamed = self._as_json = 0
+
+    def add(self, row: Row) -> None:
+        sheet, answers = self._sheet, self._answers(row)
+        prompt = next(filter(None, [self._prompt_of(row), *(answer.prompt for answer in answers)]), None)
+        problem_id = self._problem_id(row, prompt)
+        literal = Submission(
+            problem_id=problem_id,
+            solver=sheet.name(row, "solver") if "solver" in sheet.columns else sheet.table.stem,
             attempt=sheet.number(row, "attempt"),
-            text=spool.put(_text(sheet, row)) if spool else _text(sheet, row),
+            text=sheet.get(row, "text") or "",
             tags=sheet.tags(row),
         )
-        found.append((f'{path}, row {row.number}, field "{sheet.columns["problem_id"]}"', submission))
-        _note_problem(sheet, row, stated.setdefault(submission.problem_id, {}))
-    return found, {name: {field: value for field, (value, _) in known.items()} for name, known in stated.items()}
+        place = sheet.table.place(row, sheet.columns.get("problem_id", sheet.columns["text"]))
+        found = self._held.reading(literal, lambda: self._submissions(row, literal, answers))
+        self._into.submissions += [(place, self._spooled(each)) for each in found]
+        if not any(each is literal for each in found):
+            self._into.failures += [(problem_id, answer.failure) for answer in answers if answer.failure]
+        self._note_problem(row, problem_id, prompt)
+
+    def warn(self) -> None:
+        table = self._sheet.table
+        if self._unnamed:
+            log.warning(f'{table.path} has no solver column, so its rows are by one solver, named "{table.stem}".')
+        if self._as_json:
+            log.warning(
+                f'{table.path}: in {self._as_json:,} of the rows, "{self._sheet.columns["text"]}" holds JSON in no '
+                "format of a provider's. Judges get it as it is."
+            )
+
+    def _answers(self, row: Row) -> list[Answer]:
+        """A blank or null text is an empty submission, unless an error says why. A row without the key is a mistake."""
+        sheet = self._sheet
+        cell = sheet.get(row, "text") or ""
+        error = row.cells.get(self._error or "", "").strip()
+        has_failed = label(error[:10]) not in _NO_ERROR
+        if has_failed and (not cell or cell == "{}" or self._prompt == INPUT or sheet.columns["text"] == self._error):
+            return [Answer(failure=message_of(parsed(error) or error))]
+        if sheet.columns["text"] not in row.cells:
+            raise sheet.error(row, "text", 'it is missing. For an empty submission, give "".')
+        if not cell and self._is_wrapped:
+            return [Answer(failure="no response")]
+        value, is_nested = None if self._prompt == INPUT else parsed(cell), isinstance(cell, Nested)
+        is_plain_list = isinstance(value, list) and not any(isinstance(each, dict | list) for each in value)
+        answers = None if is_plain_list and not (is_nested or (self._has_lists and value)) else answers_in(value)
+        self._as_json += answers is None and is_nested and isinstance(value, dict)
+        return answers or [Answer(cell)]
+
+    def _prompt_of(self, row: Row) -> str | None:
+        cell = row.cells.get(self._prompt or "", "").strip()
+        if not cell and (conversation := column_named(self._sheet.tag_columns, *_CONVERSATIONS)):
+            cell = row.cells.get(conversation, "")
+        return (prompt_in(cell) or cell) if cell else None
+
+    def _problem_id(self, row: Row, prompt: str | None) -> str:
+        if "problem_id" in self._sheet.columns:
+            return self._sheet.name(row, "problem_id")
+        if not (statement := self._sheet.get(row, "problem") or prompt):
+            raise self._sheet.error(row, "text", "it has no prompt, and no column gives a problem_id.")
+        return f"p-{digest(statement.strip())[:8]}"
+
+    def _submissions(self, row: Row, literal: Submission, answers: list[Answer]) -> list[Submission]:
+        sheet, found = self._sheet, []
+        if self._is_wrapped and answers[0].text == literal.text and re.match(r"""[\s\[]*\{\s*['"]""", literal.text):
+            raise sheet.error(row, "text", "it is neither a conversation nor a reply in a format that can be read.")
+        for answer in answers:
+            solver = literal.solver if "solver" in sheet.columns else answer.model or literal.solver
+            attempt = self._attempt(row, literal, solver, len(answers))
+            if answer.failure:
+                continue
+            self._unnamed += "solver" not in sheet.columns and not answer.model
+            thought, text = split_thinking(answer.text)
+            thinking = "\n\n".join(filter(None, [sheet.get(row, "reasoning_content"), answer.thinking, thought]))
+            tags = answer.tags | {name: value for name, value in literal.tags.items() if name != INPUT}
+            found.append(
+                Submission(
+                    problem_id=literal.problem_id,
+                    solver=solver,
+                    attempt=attempt,
+                    text=encodable(text.replace("\r\n", "\n")),
+                    thinking=encodable(thinking),
+                    tags=tags,
+                )
+            )
+        return found
+
+    def _attempt(self, row: Row, literal: Submission, solver: str, in_row: int) -> int:
+        """Where a row holds several attempts, or no id tells rows apart, they are numbered in order."""
+        pair = literal.problem_id, solver
+        self._attempts[pair] += 1
+        if in_row > 1 or ("problem_id" not in self._sheet.columns and "attempt" not in self._sheet.columns):
+            return self._attempts[pair]
+        epoch = epoch_of(self._sheet, row) if self._has_epochs else None
+        return literal.attempt if epoch in (None, number_in(self._held.first_epochs.get(pair, ""))) else epoch or 0
+
+    def _spooled(self, submission: Submission) -> Submission:
+        if not self._sheet.table.is_large:
+            return submission
+        return submission.changed(
+            text=self._keep(submission.text), thinking=submission.thinking and self._keep(submission.thinking)
+        )
+
+    def _note_problem(self, row: Row, problem_id: str, prompt: str | None) -> None:
+        known = self._into.stated[problem_id]
+        for name in ("problem", "title", "reference"):
+            if value := (self._sheet.get(row, name) or "").strip():
+                first = self._first_rows.setdefault((problem_id, name), row)
+                if value != known.setdefault("statement" if name == "problem" else name, value):
+                    other = "another table" if first is row else first.name_beside(row)
+                    raise self._sheet.error(row, name, f"it differs from {other}, which has the same problem id.")
+        if prompt and "statement" not in known and len(self._into.prompts[problem_id]) < 2:
+            self._into.prompts[problem_id].add(prompt.strip())
+        if self._prompt == INPUT:
+            self._into.from_inspect.add(problem_id)
+        if self._is_batch:
+            self._into.request_ids.add(problem_id)
 
 
-def _text(sheet: Sheet, row: Row) -> str:
-    """A blank or null text is an empty submission. A row without the key is more likely a mistake."""
-    if sheet.columns["text"] not in row.cells:
-        raise sheet.error(row, "text", 'it is missing. For an empty submission, give "".')
-    return sheet.get(row, "text") or ""
-
-
-def _note_problem(sheet: Sheet, row: Row, known: dict[str, tuple[str, int]]) -> None:
-    for field in ("problem", "title", "reference"):
-        if value := (sheet.get(row, field) or "").strip():
-            earlier, number = known.setdefault("statement" if field == "problem" else field, (value, row.number))
-            if value != earlier:
-                raise sheet.error(row, field, f"it differs from row {number}, which has the same problem id.")
+def _is_list_of_texts(value: object) -> bool:
+    return isinstance(value, list) and all(each is None or isinstance(each, str) for each in value)
 
 
 class TextSpool:

@@ -1,97 +1,158 @@
-"""Submissions kept as `<solver>/<problem_id>.md` files or `<solver>/<problem_id>/` folders."""
+"""Submissions as files and folders: `<solver>/<problem>`, `<problem>/<solver>`, or one solver's `<problem>`."""
 
 import logging
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
 
 from judges.core.errors import InputError
 from judges.core.study import Attachment, Submission
+from judges.core.text import composed
+from judges.core.thinking import split_thinking
 from judges.core.wording import listed
-from judges.inputs import files
+from judges.inputs import files, papers
+from judges.inputs.held import Held
+from judges.inputs.main_text import HOW_TO_CONVERT, TEXT_SUFFIXES, UNREADABLE, main_text, most_prominent
+from judges.inputs.papers import Folder, Paper, is_pdf
+from judges.inputs.pdf import PdfReader
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = (".md", ".tex", ".txt", ".lean", ".py")
-_MAIN_NAMES = ("submission", "solution", "proof", "answer", "main", "paper", "report")
+_NO_SOLVERS = ("problems", "validators")
+#: What LaTeX leaves beside a paper.
+_BY_PRODUCTS = (".aux", ".bbl", ".blg", ".fdb_latexmk", ".fls", ".log", ".out", ".toc", ".synctex.gz")
 
 
-def read_tree(root: Path) -> list[tuple[str, Submission]]:
-    """Every submission under `root`, each after the place that it came from."""
-    found: list[tuple[str, Submission]] = []
-    passed_over = []
-    top = files.entries(root)
-    for solver in top:
-        if not solver.is_dir() or solver.name in ("problems", "validators"):
-            continue
-        for entry in files.entries(solver):
-            if entry.is_dir():
-                found.append((str(entry), _from_folder(solver.name, entry)))
-            elif entry.suffix.lower() not in _SUFFIXES:
-                passed_over.append(str(entry.relative_to(root)))
-            elif _could_be_submission(entry):
-                found.append((str(entry), _from_file(solver.name, entry)))
+def is_tree(root: Path, tables: Collection[Path]) -> bool:
+    """Whether the folder holds submissions as files, and not in the `tables` that were found in it."""
+    holders = {folder for table in tables for folder in table.parents}
+    entries = (entry for folder in _folders(root) for entry in files.entries(folder))
+    return not tables or any(_is_paper(entry) or (entry.is_dir() and entry not in holders) for entry in entries)
+
+
+def read_tree(root: Path, problems: Collection[str], held: Held, pdfs: PdfReader) -> list[tuple[str, Submission]]:
+    """Every submission under `root`, each after its place. The ids of `problems` tell which way round the tree is."""
+    tree, folders = _Tree(root, problems, held, pdfs), _folders(root)
+    loose = [entry for entry in files.entries(root) if _is_paper(entry)]
+    is_by_solver = any(tree.is_problem(entry) for folder in folders for entry in files.entries(folder))
+    by_problem = [] if is_by_solver else [folder for folder in folders if tree.is_problem(folder)]
+    if by_problem and not _are_papers(by_problem):
+        found = [each for folder in folders for each in tree.read(folder, problem=files.name_of(folder))]
+    elif by_problem or (not is_by_solver and any(map(tree.is_problem, loose))):
+        solver, loose = files.name_of(root.resolve()), []
+        log.warning(f'{root} has no folder for each solver, so its submissions are by one solver, named "{solver}".')
+        found = tree.read(root, solver=solver)
+    else:
+        found = [each for folder in folders for each in tree.read(folder, solver=files.name_of(folder))]
     if not found:
         raise InputError(
-            f"{root}: no submissions here. Expected <solver>/<problem_id>.md (or {', '.join(_SUFFIXES[1:])}), "
-            "<solver>/<problem_id>/ folders, or a table such as submissions.jsonl."
+            f"{root}: no submissions here. Expected <solver>/<problem_id>.md (or {', '.join(TEXT_SUFFIXES[1:])}, "
+            ".pdf), <solver>/<problem_id>/ folders, or a table such as submissions.jsonl."
         )
-    if loose := [entry.name for entry in top if _could_be_submission(entry)]:
-        log.warning(f"{root}: not read as submissions, because they are in no solver's folder: {listed(loose)}.")
-    if passed_over:
-        log.warning(f"{root}: not read as submissions, because of their file type: {listed(passed_over)}.")
+    if loose:
+        names = listed(entry.name for entry in loose)
+        log.warning(f"{root}: not read as submissions, because they are in no solver's folder: {names}.")
+    for reason, paths in tree.passed_over.items():
+        names = listed(str(path.relative_to(root)) for path in paths)
+        log.warning(f"{root}: not read as submissions, because {reason}: {names}.")
     return found
 
 
-def _could_be_submission(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES and path.stem.lower() != "readme" and not path.is_dir()
+def _folders(root: Path) -> list[Path]:
+    return [entry for entry in files.entries(root) if entry.is_dir() and entry.name not in _NO_SOLVERS]
 
 
-def _from_file(solver: str, path: Path) -> Submission:
-    name = f"submission{path.suffix.lower()}"
-    return Submission(problem_id=path.stem, solver=solver, text=files.read_text(path), main_file=name)
+def _is_paper(path: Path) -> bool:
+    return path.suffix.lower() in (*TEXT_SUFFIXES, ".pdf") and path.stem.lower() != "readme" and not path.is_dir()
 
 
-def _from_folder(solver: str, folder: Path) -> Submission:
-    attachments = []
-    paths = list(islice(_files_within(folder, folder.resolve()), files.MOST_FILES + 1))
-    if len(paths) > files.MOST_FILES or sum(path.stat().st_size for path in paths) > files.LARGEST_WHOLE_FILE:
-        raise InputError(
-            f"{folder}: a submission may hold {files.MOST_FILES:,} files and "
-            f"{files.LARGEST_WHOLE_FILE // files.MEGABYTE} MB. Remove what the judges do not need."
-        )
-    for path in paths:
-        content = files.read_bytes(path)
-        name = path.relative_to(folder).as_posix()
-        attachments.append(Attachment(path=name, content=content, text=files.as_text(content)))
-    texts = [file for file in attachments if file.text and PurePosixPath(file.path).suffix.lower() in _SUFFIXES]
-    main = min(texts, key=_prominence, default=None)
-    if main:
-        files.within(folder / main.path, files.LONGEST_TEXT)
-    return Submission(
-        problem_id=folder.name,
-        solver=solver,
-        text=(main.text or "") if main else "",
-        main_file=main.path if main else None,
-        attachments=tuple(file for file in attachments if file is not main),
-    )
+def _are_papers(folders: list[Path]) -> bool:
+    """Whether each problem's folder is one submission, as `P-17/paper.pdf` is, and not a file for each solver."""
+    stems = [{entry.stem.lower() for entry in files.entries(folder) if _is_paper(entry)} for folder in folders]
+    return any(each & {"submission", "solution", "proof", "answer", "main", "paper", "report"} for each in stems)
 
 
-def _files_within(folder: Path, boundary: Path) -> Iterator[Path]:
-    """A solver wrote this folder, so a link out of it must not send the user's files to a provider."""
-    if len(folder.resolve().relative_to(boundary).parts) > files.DEEPEST_FOLDER:
-        raise InputError(f"{boundary}: its folders are nested more than {files.DEEPEST_FOLDER} deep.")
-    for entry in files.entries(folder):
-        if entry.is_symlink() and not (entry.is_file() and entry.resolve().is_relative_to(boundary)):
-            log.warning(f"{entry} is left out: it is a link, and not to a file of the same submission.")
-        elif entry.is_dir():
-            yield from _files_within(entry, boundary)
-        elif entry.is_file():
-            yield entry
+def _name(entry: Path) -> str:
+    name = files.name_of(entry)
+    return composed(name if entry.is_dir() else name.removesuffix(entry.suffix)).strip()
 
 
-def _prominence(file: Attachment) -> tuple[bool, int, int, int]:
-    """Sorts the main text first: prose before code, shallow before deep, then by name, then the longest."""
-    path = PurePosixPath(file.path.lower())
-    by_name = _MAIN_NAMES.index(path.stem) if path.stem in _MAIN_NAMES else len(_MAIN_NAMES)
-    return path.suffix == ".py", len(path.parts), by_name, -len(file.text or "")
+@dataclass
+class _Tree:
+    root: Path
+    problems: Collection[str]
+    held: Held
+    pdfs: PdfReader
+
+    def __post_init__(self) -> None:
+        self.passed_over: dict[str, list[Path]] = defaultdict(list)
+        """By reason."""
+
+    def is_problem(self, entry: Path) -> bool:
+        return _name(entry) in self.problems
+
+    def read(self, folder: Path, *, solver: str = "", problem: str = "") -> list[tuple[str, Submission]]:
+        """The submissions of one solver, or to one problem. Each entry of `folder` is named for the other."""
+        entries = [each for each in files.entries(folder) if folder != self.root or each.name not in _NO_SOLVERS]
+        texts = {entry.stem for entry in entries if entry.is_dir() or (_is_paper(entry) and not is_pdf(entry))}
+        found: dict[Path, list[Submission]] = {}
+        parts: set[str] = set()
+        for entry in sorted(entries, key=lambda entry: (not self.is_problem(entry), not _is_whole_latex(entry))):
+            if entry.name in parts and not self.is_problem(entry):
+                continue
+            blank = Submission(problem_id=problem or _name(entry), solver=solver or _name(entry), text="")
+            if entry.is_dir():
+                found[entry] = self._from_folder(entry, blank)
+            elif reason := self._why_not(entry, blank, texts, {each.stem for each in filter(_is_paper, entries)}):
+                self.passed_over[reason].append(entry)
+            elif _is_paper(entry) and not (is_pdf(entry) and entry.stem in texts):
+                found[entry] = self._from_file(entry, blank)
+                parts |= {file.path.split("/")[0] for each in found[entry] for file in each.attachments}
+        return [(str(entry), submission) for entry in sorted(found) for submission in found[entry]]
+
+    def _why_not(self, entry: Path, blank: Submission, texts: set[str], papers: set[str]) -> str | None:
+        """Why a file is passed over, if the user should know.
+
+        Raises `InputError` if it is a submission all the same.
+        """
+        stem, suffix = entry.name.partition(".")[0], entry.suffix.lower()
+        if is_pdf(entry):
+            is_stray = blank.problem_id not in self.problems and entry.stem not in texts and len(papers) > 1
+            return "no problem has their name" if is_stray and any(each in self.problems for each in papers) else None
+        if suffix in TEXT_SUFFIXES or (entry.name.lower().endswith(_BY_PRODUCTS) and {stem, entry.stem} & texts):
+            return None
+        is_submission = blank.problem_id in self.problems and entry.stem not in texts | papers
+        if is_submission and suffix in UNREADABLE:
+            raise InputError(f"{entry}: this kind of file cannot be read. {HOW_TO_CONVERT}")
+        return "of their file type"
+
+    def _from_file(self, path: Path, blank: Submission) -> list[Submission]:
+        name = f"submission{path.suffix.lower()}"
+        if is_pdf(path):
+            return [_submission(blank, papers.read_file(path, name, self.pdfs))]
+        literal = blank.changed(text=files.read_text(path), main_file=name)
+        if path.suffix.lower() != ".tex":
+            return self.held.reading(literal, lambda: [_submission(blank, Paper(literal.text, name))])
+        return self.held.reading(literal, lambda: [_submission(blank, papers.read_file(path, name, self.pdfs))])
+
+    def _from_folder(self, path: Path, blank: Submission) -> list[Submission]:
+        folder = Folder(path, self.pdfs)
+        main = most_prominent(folder)
+        others: tuple[Attachment, ...] = tuple(file for file in folder.files.values() if file is not main)
+        literal = blank.changed(text=main.text if main else "", main_file=main and main.path, attachments=others)
+
+        def read() -> list[Submission]:
+            return [_submission(blank, folder.paper(name)) if (name := main_text(folder)) else literal]
+
+        return self.held.reading(literal, read)
+
+
+def _is_whole_latex(entry: Path) -> bool:
+    return entry.suffix.lower() == ".tex" and entry.is_file() and b"\\documentclass" in files.read_bytes(entry)
+
+
+def _submission(blank: Submission, paper: Paper) -> Submission:
+    is_prose = not paper.pdf and not paper.origins
+    thinking, text = split_thinking(paper.text) if is_prose else ("", paper.text)
+    return blank.changed(**vars(paper) | {"text": text, "thinking": thinking})

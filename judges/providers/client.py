@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result
 
 from judges.core.errors import PendingError
-from judges.core.exchange import Attempt, Failure, Reply, Request, Sending
+from judges.core.exchange import TOKENS_A_PAGE, Attempt, Failure, Reply, Request, Sending
 from judges.core.panel import Judge
 from judges.core.protocols import Backend, GraderStatus
 from judges.core.stopping import StopSignal
@@ -112,7 +112,8 @@ class ModelClient:
             raise
 
     async def _send(self, request: Request) -> AsyncGenerator[Sending | Attempt, None]:
-        tokens = request.characters // 3 + (self.judge.max_tokens or 0) if self.judge.tpm else 0
+        tokens = request.pages * TOKENS_A_PAGE + (self.judge.max_tokens or 0)
+        tokens = tokens + request.characters // 3 if self.judge.tpm else 0
         if not await self._limiter.enter(tokens):
             raise PendingError
         sent_at, outcome = time.monotonic(), None

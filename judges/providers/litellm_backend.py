@@ -63,7 +63,7 @@ class LitellmBackend:
         self._started.add(self)
 
     async def send(self, request: Request) -> Reply | Failure:
-        messages = _with_cache_marks(request) if self._info.marks_cache else request.messages
+        messages = _with_cache_marks(request) if self._info.marks_cache else request.messages_to_send()
         arguments: Json = self._arguments | request.options | {"messages": [dict(each) for each in messages]}
         if quirks.takes_http_client(arguments["model"]):
             arguments["client"] = self._http_client
@@ -186,16 +186,9 @@ def _lost_in_joining(chunks: list[Any]) -> Json:
 
 def _with_cache_marks(request: Request) -> list[Json]:
     """Mark the ends of the system prompt, of the problem and, in a longer exchange, of the latest turn."""
-    messages = list(request.messages)
+    messages = list(request.messages_to_send(_CACHE_MARK))
     if messages[0]["role"] == "system":
-        messages[0] = {**messages[0], "content": [_part(messages[0]["content"]) | _CACHE_MARK]}
-    if cut := request.shared_prefix:
-        text = messages[1]["content"]
-        messages[1] = {**messages[1], "content": [_part(text[:cut]) | _CACHE_MARK, _part(text[cut:])]}
+        messages[0] = {**messages[0], "content": [{"type": "text", "text": messages[0]["content"]} | _CACHE_MARK]}
     if len(messages) > 2:
         messages[-1] = messages[-1] | _CACHE_MARK
     return messages
-
-
-def _part(text: str) -> Json:
-    return {"type": "text", "text": text}

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from judges.core.errors import InputError
-from judges.core.exchange import Request, Usage
+from judges.core.exchange import MOST_TOKENS_A_PAGE, Request, Usage
 from judges.core.panel import Judge, Price
 from judges.core.record import Json
 from judges.core.wording import did_you_mean
@@ -47,10 +47,11 @@ class ModelInfo:
         ) / _MILLION
 
     def worst_case(self, request: Request) -> float:
-        """An upper bound, since no token is shorter than a byte. Needs `require_bounded` to have passed."""
+        """An upper bound, since no token of text is shorter than a byte. Needs `require_bounded` to have passed."""
         if self.highest is None:
             raise ValueError("a request with no known price has no worst case")
         size = len(json.dumps([request.messages, request.options], ensure_ascii=False).encode(errors="replace"))
+        size += request.pages * MOST_TOKENS_A_PAGE
         read = sum(size + _FRAMING_TOKENS + part * _GEMINI_PART for part in range(self.reply_parts))
         return (read * self.highest.input + (self.max_output or 0) * self.highest.output) / _MILLION
 
@@ -96,6 +97,15 @@ def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
         takes_json_schema=provider != "deepseek",
         reply_parts=math.ceil((judge.max_tokens or 1) / _GEMINI_PART) if is_gemini else 1,
     )
+
+
+def lists_pdf_input(judge: Judge) -> bool:
+    """Whether litellm's list says that the model takes PDFs. OpenRouter passes them on to three providers that do."""
+    if judge.is_local:
+        return False
+    provider, listing = _listing(judge)
+    is_passed_on = provider == "openrouter" and judge.model.split("/")[1] in ("anthropic", "google", "openai")
+    return bool(listing.get("supports_pdf_input") or (is_passed_on and listing.get("supports_vision")))
 
 
 def _listing(judge: Judge) -> tuple[str, Json]:

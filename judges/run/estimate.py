@@ -4,13 +4,14 @@ import math
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from judges.core.exchange import Usage
+from judges.core.exchange import TOKENS_A_PAGE, Usage
 from judges.core.review import Task
 from judges.graders.llm.grader import ModelGrader
 
 _SAMPLE = 100  # prompts that are rendered to size them
 _ENOUGH_HISTORY = 10  # reviews
 _SHORT_REPLY, _LONG_REPLY = 500, 16_000  # tokens; the second is for a judge without max_tokens
+_CHEAP_PAGE = 258  # tokens, which is what Gemini counts for a page of a PDF
 
 
 class CostRange(NamedTuple):
@@ -31,9 +32,9 @@ def cost_range(grader: ModelGrader, tasks: list[Task], past: list[float]) -> Cos
     if len(past) >= _ENOUGH_HISTORY:
         spread = 3 * stdev(past) * math.sqrt(1 / len(past) + 1 / len(tasks))
         return CostRange(len(tasks) * max(min(past), fmean(past) - spread), len(tasks) * (fmean(past) + spread), True)
-    sample = map(grader.first_request, tasks[:: len(tasks) // _SAMPLE + 1])
-    size = fmean(request.characters for request in sample)
+    sample = [(each.characters, each.pages) for each in map(grader.first_request, tasks[:: len(tasks) // _SAMPLE + 1])]
+    size, pages = map(fmean, zip(*sample, strict=True))
     longest = grader.client.judge.max_tokens or _LONG_REPLY
-    low = info.cost(Usage(input_tokens=int(size / 4.5), output_tokens=min(_SHORT_REPLY, longest)))
-    high = info.cost(Usage(input_tokens=int(size / 2.5), output_tokens=longest))
+    low = info.cost(Usage(input_tokens=int(size / 4.5 + pages * _CHEAP_PAGE), output_tokens=min(_SHORT_REPLY, longest)))
+    high = info.cost(Usage(input_tokens=int(size / 2.5 + pages * TOKENS_A_PAGE), output_tokens=longest))
     return CostRange(len(tasks) * (low or 0), len(tasks) * (high or 0), False)

@@ -8,6 +8,7 @@ from typing import Self
 from judges.core import keys
 from judges.core.check import CHECK
 from judges.core.review import Slot, Task
+from judges.core.study import describe
 from judges.core.wording import count
 from judges.run.job import Job
 from judges.store import state
@@ -74,6 +75,7 @@ def impact_of(
     def detached(kind: str) -> int:
         return len(before.imports.get(kind, set()) - after.imports.get(kind, set()))
 
+    named = job.names | {"submission": {describe(each.identity) for each in job.submissions}}
     return Impact(
         superseded=superseded,
         detached_expert_grades=detached("expert"),
@@ -90,7 +92,7 @@ def impact_of(
             for slot in withdrawn
         ),
         elsewhere={} if job.is_probe else _elsewhere(job, after.slots),
-        retired={kind: found for kind, asked in job.names.items() if (found := before.retired[kind] & asked)},
+        retired={kind: found for kind, asked in named.items() if (found := before.retired[kind] & asked)},
     )
 
 
@@ -102,7 +104,7 @@ def _elsewhere(job: Job, held: Collection[Slot]) -> dict[str, set[str]]:
     rest = {kind: {getattr(slot, name) for slot in held} - asked[kind] for kind, name in fields.items()}
     absent = {slot.submission for slot in held} - {submission.identity for submission in job.submissions}
     rest["submission"] = {
-        f"{solver}/{problem}" + (f" (attempt {attempt})" if attempt != 1 else "")
+        describe((problem, solver, attempt))
         for problem, solver, attempt in absent
         if problem in asked["problem"] and solver in asked["solver"]
     }

@@ -31,6 +31,8 @@ class Job:
     limit: int | None = None
     retry_incomplete: bool = False
     update_rubric: bool = False
+    failed_requests: int = 0
+    """How many submissions are missing because the input records an error in their place."""
 
     def __post_init__(self) -> None:
         for name, number in (("repeats", self.repeats), ("limit", self.limit)):

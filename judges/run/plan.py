@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -13,9 +13,10 @@ from judges.core.errors import InputError
 from judges.core.panel import Judge
 from judges.core.review import Review, ReviewKey, Slot, Task, Transcript
 from judges.core.rubric import Rubric
-from judges.core.study import Identity
+from judges.core.study import Identity, describe
 from judges.run.impact import Impact, StudyState, impact_of
 from judges.run.job import Job
+from judges.run.readable import require_readable, with_pdf_readers
 from judges.store import entries, state
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
@@ -72,6 +73,8 @@ class Plan:
     study_budget: StudyBudget | None
     earlier_verdicts: Mapping[Slot, tuple[str, str | None]]
     """The status and grade that another version of the check gave, for each submission that it will check again."""
+    uncheckable: Mapping[str, str] = field(default_factory=dict)
+    """By problem, why this machine cannot run its check. Its submissions will stay pending."""
 
     def check_round(self) -> Round:
         return _round((slot, work) for slot, work in self.slots.items() if slot.judge == CHECK)
@@ -80,8 +83,10 @@ class Plan:
         """What the checks leave to the judges, given the verdict of each check that ran. Before they run, all of it."""
 
         def is_left(slot: Slot) -> bool:
-            if checked is None or not isinstance(self.slots.get(slot.check), Task):
+            if not isinstance(self.slots.get(slot.check), Task):
                 return True
+            if checked is None:
+                return slot.problem_id not in self.uncheckable
             return slot.check in checked and checked[slot.check][0] == "undecided"
 
         found = _round((slot, work) for slot, work in self.slots.items() if slot.judge != CHECK and is_left(slot))
@@ -91,6 +96,7 @@ class Plan:
 
 def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: float | None) -> Plan:
     """The snapshot is left showing the study with the plan's changes. `new_cap` is `--study-budget`."""
+    job = with_pdf_readers(job, state.judge_history(snapshot))
     before = StudyState.read(snapshot, of_probes=job.is_probe)
     asked = list(_asked_slots(job, before.retired))
     if not asked:
@@ -102,11 +108,12 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
     texts = entries.StoredTexts(state.text_keys(snapshot))
     changes = list(state.changes(snapshot, _definitions(job, snapshot, runs_code, texts)))
     changes += map(entries.slot, _new_slots(job, asked, before.slots))
-    snapshot.preview(entry for entry in changes if entry.table != "texts")
+    snapshot.preview(entry for entry in changes if entry.table not in ("texts", "binaries"))
     after = StudyState.read(snapshot, of_probes=job.is_probe) if changes else before
 
     withdrawn = list(_unasked_repeats(job, asked, after.slots))
     slots = dict(_work(job, asked, after.slots, runs_code, _cut_off_with_more_room(job, after.slots, snapshot)))
+    require_readable(job, [work for work in slots.values() if isinstance(work, Task)])
     changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
     changes += _grades_for_empty_submissions(job, slots, after.slots)
     cap = state.study_budget(snapshot) if new_cap is None else new_cap
@@ -151,7 +158,9 @@ def _asked_slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
     rubrics = [rubric for rubric in job.rubrics if rubric.name not in retired["rubric"]]
     judged = [rubric.name for rubric in rubrics if rubric.can_prompt]
     for submission in sorted(job.submissions, key=lambda each: order[each.problem_id]):
-        if submission.problem_id not in retired["problem"] and submission.solver not in retired["solver"]:
+        original = (submission.problem_id, submission.probe.solver, submission.attempt) if submission.probe else None
+        is_retired = submission.problem_id in retired["problem"] or submission.solver in retired["solver"]
+        if not is_retired and describe(original or submission.identity) not in retired["submission"]:
             yield from (Slot(rubric.name, *submission.identity, CHECK, 1) for rubric in rubrics if rubric.check)
             for repeat, rubric, judge in product(range(1, job.repeats + 1), judged, judges):
                 yield Slot(rubric, *submission.identity, judge, repeat)
@@ -207,7 +216,8 @@ def _definitions(
     if checked := [rubric.name for rubric in job.rubrics if rubric.check]:
         yield entries.check_as_judge()
         yield from (entries.offer(name, CHECK, (), runs_code=None) for name in checked)
-    yield from (entries.problem(problem, problems.get(problem.id)) for problem in job.problems.values())
+    for problem in job.problems.values():
+        yield from entries.problem(problem, problems.get(problem.id), texts)
     for submission in job.submissions:
         yield from entries.submission(submission, texts)
 

@@ -10,6 +10,7 @@ from judges.core.check import CHECK
 from judges.core.errors import InputError
 from judges.core.protocols import Sandbox
 from judges.core.review import Slot
+from judges.graders.checks.grader import obstacles
 from judges.graders.llm.grader import TRIES, ModelGrader
 from judges.graders.llm.schema import load_instructor
 from judges.run.budget import Budget, Outlook
@@ -64,7 +65,9 @@ async def _plan(job: Job, database: Path, sandbox: Sandbox, options: RunOptions)
 
     def plan() -> Plan:
         with snapshot.read_state(database) as study:
-            return make_plan(job, study, sandbox_fault, options.study_budget)
+            plan = make_plan(job, study, sandbox_fault, options.study_budget)
+        to_check = [(task.rubric, task.problem) for task in plan.check_round().tasks]
+        return replace(plan, uncheckable=obstacles(to_check, job.folder))
 
     return await asyncio.to_thread(plan)
 

@@ -75,6 +75,10 @@ class RunSummary:
     budget_needed: float | None
     """If the budget was reached: the least with which another run would go on."""
     study_budget_left: float | None
+    uncheckable: dict[str, str]
+    """By problem, why this machine cannot run its check."""
+    failed_requests: int
+    """How many submissions are missing because the input records an error in their place."""
 
     @property
     def pending(self) -> int:
@@ -128,6 +132,8 @@ def summarise(
         budget_left=max(0, budget.limit - budget.spent) if budget else None,
         budget_needed=budget.needed if budget else None,
         study_budget_left=max(0, cap.left - (budget.spent if budget else 0)) if (cap := plan.study_budget) else None,
+        uncheckable=dict(plan.uncheckable),
+        failed_requests=plan.job.failed_requests,
     )
 
 

@@ -1,7 +1,9 @@
 """Lean 4 in the sandbox: from the user's Lake project if there is one, or else from the PATH."""
 
 import os
+import re
 import subprocess
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -9,17 +11,34 @@ from judges.core.errors import PendingError
 from judges.sandbox.bubblewrap import Toolchain
 
 
+@dataclass(frozen=True)
+class LeanSetup:
+    toolchain: Toolchain
+    libraries: tuple[Path, ...]
+    sources: tuple[Path, ...]
+    """These two are the folders in which Lean and Lake look for a module, built or not."""
+
+    def is_built(self, module: str) -> bool:
+        return any((folder / f"{_path(module)}.olean").is_file() for folder in self.libraries)
+
+    def has_source(self, module: str) -> bool:
+        return any((folder / f"{_path(module)}.lean").is_file() for folder in self.sources)
+
+
+def _path(module: str) -> str:
+    return "/".join(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module))
+
+
 @cache
-def lean_toolchain(near: Path) -> Toolchain:
+def lean_setup(near: Path) -> LeanSetup:
     """Only the compiler and built libraries are visible, never the project's sources."""
     named = os.environ.get("JUDGES_LEAN_PROJECT")
     folders = (folder for start in (near.resolve(), Path.cwd()) for folder in (start, *start.parents))
     project = Path(named).resolve() if named else next((each for each in folders if _is_project(each)), None)
     lake = ["lake", "env"] if project else []
     prefix = Path(_ask([*lake, "lean", "--print-prefix"], project)).resolve()
-    listed = _ask([*lake, "printenv", "LEAN_PATH"], project).split(os.pathsep) if project else []
-    libraries = [(Path(project or "") / each).resolve() for each in listed if each]
-    return Toolchain(
+    libraries, sources = (_folders(name, project) if project else [] for name in ("LEAN_PATH", "LEAN_SRC_PATH"))
+    toolchain = Toolchain(
         paths=tuple(
             folder for folder in dict.fromkeys((prefix / "bin", prefix / "lib", *libraries)) if folder.is_dir()
         ),
@@ -30,6 +49,12 @@ def lean_toolchain(near: Path) -> Toolchain:
         },
         reserves_memory=True,
     )
+    return LeanSetup(toolchain, (*libraries, prefix / "lib" / "lean"), tuple(sources))
+
+
+def _folders(variable: str, project: Path) -> list[Path]:
+    listed = _ask(["lake", "env", "printenv", variable], project).split(os.pathsep)
+    return [(project / each).resolve() for each in listed if each]
 
 
 def _is_project(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from judges.core.execution import Execution, Limits
 from judges.sandbox import process
 from judges.sandbox.advice import how_to_get_one
 from judges.sandbox.bubblewrap import Toolchain
+from judges.sandbox.sage import with_sage
 
 _SCRIPT = "_run.py"
 
@@ -23,9 +24,10 @@ class LocalSandbox:
         return await process.on_free_core(partial(run_python, code, files, limits))
 
 
-def run_python(code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:
+def run_python(code: str, files: Mapping[str, bytes], limits: Limits, *, has_sage: bool = False) -> Execution:
     """Run `code` as a script beside `files`. Raises `SandboxError`, and runs nothing, without a sandbox."""
-    return process.run(["python", _SCRIPT], {**files, _SCRIPT: code.encode(errors="replace")}, _toolchain(), limits)
+    toolchain = with_sage(_toolchain()) if has_sage else _toolchain()
+    return process.run(["python", _SCRIPT], {**files, _SCRIPT: code.encode(errors="replace")}, toolchain, limits)
 
 
 def fault() -> str | None:

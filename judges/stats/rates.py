@@ -47,3 +47,18 @@ def share_of(hits: Mask, problems: Codes) -> Share:
     sizes, share = np.bincount(problem), hits.mean()
     linearised = share + (np.bincount(problem, hits) - share * sizes) / sizes.mean()
     return Share(int(hits.sum()), len(hits), padded_mean(linearised))
+
+
+def pass_at_k(passed: Floats, k: int) -> float:
+    """The chance that k of a problem's attempts, drawn without replacement, hold a pass. NaN with fewer than k.
+
+    `passed` has each attempt's share of passes. Where c of the n are 1 and the rest 0, this is the unbiased estimator
+    1 − C(n − c, k) ÷ C(n, k) of Chen et al. (2021), "Evaluating large language models trained on code".
+    """
+    if len(passed) < k:
+        return math.nan
+    # After n attempts, all_fail[j] is the mean, over every choice of j of them, of the chance that all j fail.
+    all_fail, sizes = np.append(1.0, np.zeros(k)), np.arange(1, k + 1)
+    for n, share in enumerate(passed.tolist(), 1):
+        all_fail[1:] = (np.maximum(n - sizes, 0) * all_fail[1:] + sizes * (1 - share) * all_fail[:-1]) / n
+    return max(0, float(1 - all_fail[k]))

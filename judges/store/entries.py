@@ -1,8 +1,9 @@
 """Records as rows of the log."""
 
+import base64
 import math
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from judges.core import keys
@@ -12,15 +13,19 @@ from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.review import ImportedGrade, Review, ReviewKey, Slot
 from judges.core.rubric import Rubric
-from judges.core.study import Problem, Submission
+from judges.core.study import IDENTITY, Attachment, Identity, Pdf, Problem, Submission
 from judges.store.journal import Entry
+
+#: The files that a study keeps for its pages to show, and how many bytes of them: for one file, and for one folder.
+_KEPT_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+LARGEST_KEPT, MOST_KEPT = 25_000_000, 50_000_000
 
 
 class StoredTexts:
-    """Stores each long text once. A prompt is the same for every judge, and its opening for every review."""
+    """Stores each long text, and each file, once. A prompt is the same for every judge."""
 
     def __init__(self, stored: Iterable[str]) -> None:
-        """`stored` are the keys of the texts that the study has."""
+        """`stored` is what `state.text_keys` gives."""
         self._stored = set(stored)
 
     def keys(self) -> frozenset[str]:
@@ -29,39 +34,88 @@ class StoredTexts:
     def add(self, text: str | Callable[[], str], entries: list[Entry]) -> str:
         """The text's key. If the text is new, an entry for it is added to `entries`."""
         key = keys.digest((text if isinstance(text, str) else text()).encode(errors="replace"))
-        if key not in self._stored:
-            self._stored.add(key)
+        if self._is_new(key):
             entries.append(Entry("texts", {"key": key, "text": text}))
         return key
 
+    def add_binary(self, content: bytes, entries: list[Entry]) -> str:
+        key = keys.digest(content)
+        if self._is_new(f"binaries/{key}"):
+            entries.append(Entry("binaries", {"key": key, "base64": lambda: base64.b64encode(content).decode()}))
+        return key
 
-def problem(problem: Problem, stored: Json | None) -> Entry:
-    """`stored` is the problem's present row, if the study has one."""
+    def add_extraction(self, pdf: Pdf, entries: list[Entry]) -> str:
+        """Pin the text of a PDF. Returns the file's key."""
+        key = keys.digest(pdf.content)
+        if self._is_new(f"extractions/{key}"):
+            facts = pdf.model_dump(exclude={"content", "text"})
+            entries.append(Entry("extractions", {"key": key, "text_key": self.add(pdf.text, entries), **facts}))
+        return key
+
+    def _is_new(self, key: str) -> bool:
+        is_new = key not in self._stored
+        self._stored.add(key)
+        return is_new
+
+
+def problem(problem: Problem, stored: Json | None, texts: StoredTexts) -> list[Entry]:
+    """The problem's new texts and files, then the problem. `stored` is its present row, if the study has one."""
+    entries: list[Entry] = []
+    if problem.pdf:  # Whatever its size, since later runs may send it without the user's files.
+        texts.add_binary(problem.pdf.content, entries)
+    _kept({file.path: file.content for file in problem.files if file.content}, texts, entries)
+    files = [
+        {"path": file.path, "text_key": _text_key(file, texts, entries), "key": keys.file_key(file)}
+        for file in problem.files
+    ]
+    packages = [{"path": path, "text_key": texts.add(text, entries)} for path, text in problem.packages.items()]
     row = {
         "problem_id": problem.id,
-        **problem.model_dump(exclude={"id"}),
+        **problem.model_dump(include={"title", "statement", "reference", "data", "tags"}),
+        "pdf_key": problem.pdf and texts.add_extraction(problem.pdf, entries),
+        "files": files or None,
+        "packages": packages or None,
         "statement_key": keys.statement_key(problem),
         "reference_key": keys.reference_key(problem),
+        "packages_key": keys.packages_key(problem),
         "tags_key": keys.kept_tags_key(problem.tags, stored),
     }
-    return Entry("problems", row)
+    return [*entries, Entry("problems", row)]
 
 
 def submission(submission: Submission, texts: StoredTexts) -> list[Entry]:
-    """The submission's new texts, then the submission. A binary file is kept by name and size only."""
+    """The submission's new texts and files, then the submission."""
     entries: list[Entry] = []
-    row = submission.model_dump(exclude={"body", "attachments", "stored_key"})
-    row["text_key"] = texts.add(submission.body, entries)
-    row["submission_key"] = keys.submission_key(submission)
-    row["files"] = [
-        {
-            "path": file.path,
-            "bytes": len(file.content),
-            "text_key": None if file.text is None else texts.add(file.text, entries),
-        }
-        for file in submission.attachments
-    ]
+    main = {submission.main_name: submission.pdf.content} if submission.pdf else {}
+    binary = {file.path: file.content for file in submission.attachments if file.pdf or file.text is None}
+    row = submission.model_dump(include={*IDENTITY, "main_file", "probe", "tags"}) | {
+        "text_key": texts.add(submission.body, entries),
+        "thinking_key": texts.add(submission.thinking_body, entries) if submission.thinking_body else None,
+        "pdf_key": submission.pdf and texts.add_extraction(submission.pdf, entries),
+        "files": [
+            {"path": file.path, "bytes": len(file.content), "text_key": _text_key(file, texts, entries)}
+            for file in submission.attachments
+        ],
+        "included": [file.path for file in submission.attachments if file.is_included] or None,
+        "binaries": [{"path": path, "key": key} for path, key in _kept(main | binary, texts, entries).items()] or None,
+        "submission_key": keys.submission_key(submission),
+    }
     return [*entries, Entry("submissions", row)]
+
+
+def _text_key(file: Attachment, texts: StoredTexts, entries: list[Entry]) -> str | None:
+    if file.pdf:
+        texts.add_extraction(file.pdf, entries)
+    return None if file.text is None else texts.add(file.text, entries)
+
+
+def _kept(contents: Mapping[str, bytes], texts: StoredTexts, entries: list[Entry]) -> dict[str, str]:
+    """Store those files that are PDFs or images, in order, as far as the limits allow. Returns their keys by path."""
+    kept, room = {}, MOST_KEPT
+    for path, content in contents.items():
+        if path.lower().endswith(_KEPT_SUFFIXES) and len(content) <= min(room, LARGEST_KEPT):
+            kept[path], room = texts.add_binary(content, entries), room - len(content)
+    return kept
 
 
 def rubric(rubric: Rubric, history: Sequence[tuple[Rubric, keys.RubricKeys]]) -> Entry:
@@ -110,12 +164,17 @@ def retirement(kind: str, name: str, *, retired: bool) -> Entry:
     return Entry("retirements", {"kind": kind, "name": name, "retired": retired})
 
 
+def submission_name(identity: Identity) -> str:
+    """The name under which a submission is retired. The view `_now.retired_submissions` takes it apart."""
+    return "\x1f".join(map(str, identity))
+
+
 def sent(key: ReviewKey, turn: int, request: Request, worst_case: float | None, texts: StoredTexts) -> list[Entry]:
     """The request's new messages, and last the note that it is leaving. `worst_case` is what a budget reserved."""
     entries: list[Entry] = []
     row = _filed_under(key) | {
         "turn": turn,
-        "message_keys": [texts.add(message, entries) for message in request.messages_as_json()],
+        "message_keys": [texts.add(message, entries) for message in request.stored_messages()],
         "options_key": texts.add(request.options_as_json(), entries),
         "request_id": uuid.uuid4().hex[:16],
         "worst_case_usd": worst_case,

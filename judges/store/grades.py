@@ -1,6 +1,6 @@
 """One rubric's current reviews as arrays, which stay small and quick at a million rows."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -70,6 +70,19 @@ class Grades:
     expert_reviews: Reviews
     """The complete ones. Their `judge` is a position in `experts`."""
     retired: dict[str, set[str]]
+    is_by_experts: bool = False
+    """Whether `judges` and `reviews` are the experts'."""
+
+    def with_experts_as_panel(self) -> Self:
+        return replace(
+            self,
+            judges=self.experts,
+            models=dict.fromkeys(self.experts),
+            reviews=self.expert_reviews,
+            experts=[],
+            expert_reviews=self.expert_reviews.take(np.arange(0)),
+            is_by_experts=True,
+        )
 
     def identity(self, submission: int) -> Identity:
         each = self.submissions

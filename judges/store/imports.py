@@ -6,7 +6,7 @@ from judges.core import keys
 from judges.core.review import ImportedGrade, Slot
 from judges.core.rubric import Rubric
 from judges.core.study import IDENTITY, Identity, Problem, identity_of
-from judges.store import entries
+from judges.store import entries, state
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT, problem_rows
@@ -19,6 +19,7 @@ class ImportTarget:
         self.problems = problem_rows(snapshot)
         rows = snapshot.rows("SELECT * EXCLUDE (seq) FROM _now.submissions WHERE probe IS NULL")
         self.submissions = {identity_of(row): row for row in rows}
+        self._texts = entries.StoredTexts(state.text_keys(snapshot))
         self._issues = {row["item"]: row for row in snapshot.rows("FROM _now.audit_issues")}
         self.audit_items = {item: identity_of(row) for item, row in self._issues.items()}
         self.graded = set(map(Slot._make, snapshot.tuples(f"SELECT {SLOT} FROM _log.slots")))
@@ -31,12 +32,11 @@ class ImportTarget:
         for name in dict.fromkeys([*problems, *(identity[0] for identity in tags)]):
             stored = self.problems.get(name)
             row = stored or {"problem_id": name, "tags": {}}
-            if given := problems.get(name):
-                row = (
-                    row | {"tags": row["tags"] | given.tags}
-                    if row.get("statement")
-                    else entries.problem(given, None).row
-                )
+            if (given := problems.get(name)) and row.get("statement"):
+                row = row | {"tags": row["tags"] | given.tags}
+            elif given:
+                *texts, (_, row) = entries.problem(given, None, self._texts)
+                yield from texts
             row = row | {"tags_key": keys.kept_tags_key(row["tags"], stored)}
             if row != stored:
                 self.problems[name] = row

@@ -5,7 +5,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import compress
 from typing import Literal, NamedTuple
 
 from judges.core.errors import InputError, retired_name, unknown_name
@@ -15,7 +14,7 @@ from judges.core.panel import Judge, reply_limit
 from judges.core.record import Json
 from judges.core.review import ReviewKey, Slot, Transcript
 from judges.core.rubric import Rubric
-from judges.core.study import IDENTITY, Problem
+from judges.core.study import IDENTITY, Identity, describe
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
 
@@ -71,7 +70,12 @@ def changes(snapshot: Snapshot, entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def text_keys(snapshot: Snapshot) -> frozenset[str]:
-    return frozenset(key for (key,) in snapshot.tuples("SELECT key FROM _log.texts"))
+    """The keys of the stored texts, and those of the stored files and extractions after their table's name."""
+    query = """
+        SELECT key FROM _log.texts UNION ALL SELECT 'binaries/' || key FROM _log.binaries
+        UNION ALL SELECT 'extractions/' || key FROM _log.extractions
+    """
+    return frozenset(key for (key,) in snapshot.tuples(query))
 
 
 def problem_rows(snapshot: Snapshot) -> dict[str, Json]:
@@ -116,14 +120,6 @@ def cut_off_limits(snapshot: Snapshot) -> dict[Slot, int | None]:
 
 def pinned_files(snapshot: Snapshot) -> dict[str, str]:
     return dict(snapshot.tuples("SELECT path, text FROM _now.bundled"))
-
-
-def problems(snapshot: Snapshot) -> dict[str, Problem]:
-    rows = snapshot.rows(
-        "SELECT problem_id AS id, title, statement, reference, data, tags FROM _now.problems WHERE "
-        "statement IS NOT NULL"
-    )
-    return {row["id"]: Problem.model_validate(row) for row in rows}
 
 
 def rubric_names(snapshot: Snapshot) -> list[str]:
@@ -182,10 +178,11 @@ def names(snapshot: Snapshot) -> dict[str, set[str]]:
 
 
 def retired(snapshot: Snapshot) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {"problem": set(), "solver": set(), "judge": set(), "rubric": set()}
-    for kind, name in snapshot.tuples("FROM _now.retired"):
+    """Names by kind. A submission's is as `study.describe` gives it."""
+    found: dict[str, set[str]] = {kind: set() for kind in ("problem", "solver", "judge", "rubric")}
+    for kind, name in snapshot.tuples("FROM _now.retired WHERE kind <> 'submission'"):
         found[kind].add(name)
-    return found
+    return found | {"submission": set(map(describe, snapshot.tuples("FROM _now.retired_submissions")))}
 
 
 def imported_slots(snapshot: Snapshot, judges: list[str]) -> set[Slot]:
@@ -277,16 +274,24 @@ def panel(snapshot: Snapshot, rubric: str) -> list[Json]:
     return snapshot.rows(query, [rubric])
 
 
-def unmerged_fields(snapshot: Snapshot) -> dict[str, set[str]]:
-    """By problem, the fields that it must go on lacking, though a column of the submissions may give them.
-
-    The first release dropped such columns beside a problems file. Merging them in now would regrade its studies.
-    """
+def submission_keys(snapshot: Snapshot) -> dict[Identity, list[str]]:
+    """The keys that each submission has had, newest first."""
     rows = snapshot.tuples(
-        """
-        SELECT problem_id, title IS NULL, reference IS NULL AND EXISTS (FROM _now.rubrics WHERE uses_reference)
-        FROM _now.problems
-        SEMI JOIN (FROM _log.problems WHERE tags_key IS NULL AND statement IS NOT NULL) USING (problem_id)
-        """
+        "SELECT problem_id, solver, attempt, list(submission_key ORDER BY seq DESC) FROM _log.submissions "
+        "WHERE submission_key IS NOT NULL AND probe IS NULL GROUP BY ALL"
     )
-    return {name: set(compress(("title", "reference"), lacking)) for name, *lacking in rows}
+    return {(problem_id, solver, attempt): keys for problem_id, solver, attempt, keys in rows}
+
+
+def first_epochs(snapshot: Snapshot) -> dict[tuple[str, str], str]:
+    """By problem and solver, the tag `epoch` of attempt 1, where it has one."""
+    rows = snapshot.tuples(
+        "SELECT problem_id, solver, coalesce(tags ->> 'epoch', tags ->> 'Epoch') AS epoch FROM _now.submissions "
+        "WHERE attempt = 1 AND epoch IS NOT NULL"
+    )
+    return {(problem_id, solver): epoch for problem_id, solver, epoch in rows}
+
+
+def identities(snapshot: Snapshot) -> list[Identity]:
+    """Every submission, retired ones too."""
+    return snapshot.tuples("SELECT problem_id, solver, attempt FROM _now.submissions WHERE probe IS NULL")

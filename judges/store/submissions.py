@@ -1,4 +1,4 @@
-"""Submissions read back from a study, with their problems. Binary files are there by name only."""
+"""Submissions read back from a study, with their problems."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,9 @@ class StoredSubmission:
     text: str | None
     main_file: str | None
     files: dict[str, str | None]
-    """The other files' texts by path; None for a binary one."""
+    """The other files' texts by path; None for a binary one. Those that the main text includes are left out."""
+    binaries: list[str]
+    """The PDFs and images that the study keeps. In `files`, a PDF has its extracted text."""
     tags: dict[str, str]
     """Its own, over its problem's."""
     title: str | None
@@ -35,11 +37,12 @@ class StoredSubmission:
     def identity(self) -> Identity:
         return self.problem_id, self.solver, self.attempt
 
-    def as_submission(self) -> Submission:
+    def as_submission(self, *, with_all_files: bool = False) -> Submission:
+        """No binary file has its content. By default they are left out, and so are PDFs."""
         files = [
-            Attachment(path=path, content=text.encode(), text=text)
+            Attachment(path=path, content=(text or "").encode(), text=text)
             for path, text in self.files.items()
-            if text is not None
+            if with_all_files or (text is not None and path not in self.binaries)
         ]
         return Submission(
             problem_id=self.problem_id,
@@ -60,12 +63,14 @@ def stored_submissions(snapshot: Snapshot, only: Sequence[Identity] | None = Non
         WITH chosen AS (FROM _now.active_submissions {_ONLY if only else ""}),
         attached AS (
             SELECT seq_of AS seq, map(list(path ORDER BY path), list(text ORDER BY path)) AS files
-            FROM (SELECT seq AS seq_of, unnest(files, recursive := true) FROM chosen)
+            FROM (SELECT seq AS seq_of, included, unnest(files, recursive := true) FROM chosen)
             LEFT JOIN _log.texts ON key = text_key
+            WHERE NOT coalesce(list_contains(included, path), false)
             GROUP BY ALL
         )
         SELECT
             problem_id, solver, attempt, text, main_file, coalesce(attached.files, MAP {{}}) AS files,
+            coalesce(list_transform(binaries, lambda file: file.path), []) AS binaries,
             json_merge_patch(problems.tags, chosen.tags) AS tags,
             title, statement, reference, statement_key, submission_key
         FROM chosen JOIN _now.problems USING (problem_id)

@@ -20,6 +20,9 @@ from judges.core.wording import did_you_mean
 from judges.sandbox.bubblewrap import SCRATCH
 from judges.sandbox.process import SandboxError
 
+#: Starts the path by which a model knows a file of the problem.
+PROBLEM_FILE = "problem:"
+
 _MOST_MATCHES = 40
 _AROUND = 120  # characters on each side of a match
 _MOST_LISTED = 200
@@ -29,6 +32,8 @@ class Workspace(NamedTuple):
     """What a tool works on."""
 
     submission: Submission
+    problem_files: Mapping[str, str]
+    """They can be read and searched. The sandbox, which runs the submission's code, never gets them."""
     sandbox: Sandbox
     limits: Limits
     page: int
@@ -70,13 +75,15 @@ class ReadFile(Tool):
 
     async def use(self, workspace: Workspace) -> ToolResult:
         path, offset = posixpath.normpath(self.path).removeprefix(f"{SCRATCH}/"), self.offset or 0
-        sizes = workspace.submission.sizes
+        sizes = workspace.submission.sizes | {name: len(text) for name, text in workspace.problem_files.items()}
+        path = PROBLEM_FILE + path if path not in sizes and PROBLEM_FILE + path in sizes else path
         if inside := {name: size for name, size in sizes.items() if path == "." or name.startswith(f"{path}/")}:
             return ToolResult(output=listing(inside))
         if path not in sizes:
             hint = did_you_mean(path, sizes)
             raise ToolError(f'the submission has no file "{self.path}".{hint} "." lists its files.')
-        text = workspace.submission.texts.get(path)
+        included = {file.path: file.text for file in workspace.submission.attachments if file.is_included}
+        text = {**included, **workspace.submission.texts, **workspace.problem_files}.get(path)
         if text is None:
             raise ToolError(f"{path} is binary, and can only be read by a program.")
         if offset and offset >= len(text):
@@ -93,15 +100,15 @@ class SearchFiles(Tool):
     query: str = Field(min_length=1)
 
     async def use(self, workspace: Workspace) -> ToolResult:
-        matches = self._matches(workspace.submission)
+        matches = self._matches({**workspace.submission.texts, **workspace.problem_files})
         shown = list(islice(matches, _MOST_MATCHES))
         if next(matches, None):
             shown.append(f"[Only the first {_MOST_MATCHES} matches are shown.]")
         return ToolResult(output="\n".join(shown) or "No match. The query is plain text, not a pattern.")
 
-    def _matches(self, submission: Submission) -> Iterator[str]:
+    def _matches(self, texts: Mapping[str, str]) -> Iterator[str]:
         pattern = re.compile(r"\s+".join(map(re.escape, self.query.split())) or " ", re.I)
-        for path, text in submission.texts.items():
+        for path, text in texts.items():
             for match in pattern.finditer(text):
                 around = " ".join(text[max(0, match.start() - _AROUND) : match.end() + _AROUND].split())
                 yield f"{path}, offset {match.start()}: {around}"

@@ -1,6 +1,7 @@
 """Describing tools to a model, and carrying out its calls."""
 
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import lru_cache, partial
 
 import yaml
 from pydantic import ValidationError
@@ -11,6 +12,7 @@ from judges.core.protocols import Sandbox
 from judges.core.record import Json
 from judges.core.review import Task
 from judges.core.rubric import Rubric
+from judges.core.study import Submission
 from judges.core.text import encodable
 from judges.tools.builtin import TOOLS, Tool, ToolError, Workspace
 
@@ -38,14 +40,15 @@ def is_mistake(result: ToolResult) -> bool:
 class Toolbox:
     """The tools that a judge is offered for one review."""
 
-    def __init__(self, task: Task, sandbox: Sandbox) -> None:
-        self._task, self._sandbox = task, sandbox
+    def __init__(self, task: Task, shown: Submission, problem_files: Mapping[str, str], sandbox: Sandbox) -> None:
+        """`shown` is the task's submission as the judge gets it."""
+        self._task = task
+        self._workspace = partial(Workspace, shown, problem_files, sandbox, task.rubric.sandbox)
 
     async def use(self, call: ToolCall, page: int) -> ToolResult:
         """A mistake in the call comes back as the result, for the judge to correct. `page` is in characters."""
-        workspace = Workspace(self._task.submission, self._sandbox, self._task.rubric.sandbox, page)
         try:
-            return await self._read(call).use(workspace)
+            return await self._read(call).use(self._workspace(page))
         except ToolError as error:
             return ToolResult(output=encodable(f"{_MISTAKE}{error}"))
 

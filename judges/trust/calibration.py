@@ -152,6 +152,8 @@ class Calibration(Charted):
 def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
     if not 0 < precision < 1:
         raise InputError(f"--precision is a fraction, such as 0.05 for ±5 points, not {precision}.")
+    if selection.grades.is_by_experts:
+        raise InputError("There is no panel to calibrate: these grades are all experts'. Run `judges grade` first.")
     if not selection.grades.experts:
         raise InputError("The study has no expert grades. Run `judges audit`, then `judges import --expert`.")
     experts = ExpertLabels.of(selection)

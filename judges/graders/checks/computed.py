@@ -1,22 +1,31 @@
 """The check of `computed-solution`. The submission runs where neither the reference nor the validator is."""
 
 import json
+import re
 from collections.abc import Mapping
 from decimal import Decimal, DecimalException, localcontext
 from fractions import Fraction
 from typing import Any
 
 from judges.core.check import Check, Verdict
+from judges.core.errors import PendingError
 from judges.core.execution import Execution, Limits
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
 from judges.graders.checks.code import program, submitted_code
+from judges.graders.checks.needs import PACKAGES, lacks_package, uses_sage
 from judges.sandbox import python
 
 _DIGITS = 20
 _SHORTEST_ROUNDED = 4  # A reference with fewer digits, such as 0.5, is exact.
 _TIE = Fraction(1, 10**12)
 _RESULT_BYTES = 32_000_000
+_NO_MODULE = re.compile(r"No module named '(\w+)")
+#: How validators report that the machine lacks a program, and that they failed themselves. Neither is a verdict.
+_NO_PROGRAM = re.compile(r"^\S+ (not found|is not installed|not available)\b.*\b(install|PATH)|command not found", re.I)
+_OWN_FAILURE = re.compile(
+    r"(Computation timed out|Unexpected output|SageMath error|Execution error|Validation error: *$)"
+)
 
 
 def check_computed(check: Check, problem: Problem, submission: Submission, limits: Limits) -> Verdict:
@@ -30,6 +39,8 @@ def check_computed(check: Check, problem: Problem, submission: Submission, limit
     request = {"calls": [point["args"] for point in points] if points else [[]], "numeric": bool(points)}
     ran, values = _run("call_solution.py", request, {**submission.contents, "_solution.py": code.encode()}, limits)
     if not (isinstance(values, list) and len(values) == len(request["calls"])):  # type: ignore[arg-type]
+        if (missing := _NO_MODULE.search(_failure(ran))) and missing[1] in PACKAGES:
+            raise PendingError(lacks_package("a submission", missing[1]))
         return Verdict(result="rejected", reason=f"the submission gave no result ({_failure(ran)})")
     return _closed_form(values, points) if points else _construction(values[0], problem, limits)
 
@@ -65,10 +76,17 @@ def _closed_form(values: list[Any], points: list[Json]) -> Verdict:
 
 
 def _construction(solution: object, problem: Problem, limits: Limits) -> Verdict:
-    files = {f"validators/{name}": text.encode() for name, text in problem.data["validators"].items()}
-    ran, said = _run("call_validator.py", {"validator": problem.id, "solution": solution}, files, limits)
-    if not (isinstance(said, dict) and isinstance(said["valid"], bool)):
-        return Verdict(result="incomplete", reason=f"the validator gave no verdict ({_failure(ran)})")
+    sources = {f"validators/{name}": text for name, text in problem.data["validators"].items()} | problem.packages
+    request = {"validator": problem.id, "solution": solution, "has_sage": uses_sage(problem)}
+    ran, said = _run("call_validator.py", request, {name: text.encode() for name, text in sources.items()}, limits)
+    has_verdict = isinstance(said, dict) and isinstance(said["valid"], bool)
+    complaint = _failure(ran) if not has_verdict else "" if said["valid"] else str(said["message"])
+    if missing := _NO_MODULE.search(complaint):
+        raise PendingError(lacks_package(f"the validator of {problem.id}", missing[1]))
+    if _NO_PROGRAM.search(complaint):
+        raise PendingError(f"the validator of {problem.id} says: {complaint[:300]}")
+    if not has_verdict or _OWN_FAILURE.match(complaint):
+        return Verdict(result="incomplete", reason=f"the validator gave no verdict ({complaint[:300]})")
     details = {"metrics": said["metrics"] or {}}
     if not said["valid"]:
         return Verdict(result="rejected", reason=f"invalid: {said['message']}", details=details)
@@ -105,7 +123,8 @@ def _number(value: object) -> Fraction | None:
 
 def _run(name: str, request: Json, files: Mapping[str, bytes], limits: Limits) -> tuple[Execution, Any]:
     """What the program printed, as plain data; None if it failed."""
-    ran = python.run_python(program(name), {**files, "_request.json": json.dumps(request).encode()}, limits)
+    files = {**files, "_request.json": json.dumps(request).encode()}
+    ran = python.run_python(program(name), files, limits, has_sage=request.get("has_sage", False))
     try:
         return ran, json.loads(ran.stdout, parse_constant=str) if ran.exit_code == 0 else None
     except (ValueError, RecursionError):

@@ -2,21 +2,23 @@
 
 import asyncio
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from judges.core.check import Verdict
+from judges.core.check import BUNDLED_CHECKS, Verdict
 from judges.core.errors import InputError, PendingError
 from judges.core.machine import CORES, has_extra, lacks_extra
 from judges.core.protocols import GraderStatus, Session
 from judges.core.review import Review, ReviewKey, Task
 from judges.core.rubric import Rubric
+from judges.core.shown import Shown
 from judges.core.stopping import StopSignal
 from judges.core.study import Problem
 from judges.graders.checks.computed import check_computed
-from judges.graders.checks.lean import check_lean, target_of
+from judges.graders.checks.lean import check_lean, lean_lacks, target_of
+from judges.graders.checks.needs import lacking
 from judges.graders.checks.worker import Workers
-from judges.sandbox import process
+from judges.sandbox import process, python
 from judges.sandbox.advice import how_to_get_one
 
 
@@ -72,18 +74,46 @@ class CheckGrader:
         """Blocks. Raises `PendingError` if this machine cannot tell."""
         check, limits = task.rubric.check, task.rubric.sandbox
         assert check is not None
-        # Without the extra, a computed solution's own imports would fail, and it would be rejected for that.
-        if check.use in ("final-answer", "computed-solution") and not has_extra("math"):
-            raise PendingError(lacks_extra(check.use, "math"))
+        if reason := obstacle(task.rubric, task.problem, self._folder):
+            raise PendingError(reason)
+        submission = Shown.to_checks(task.submission, task.rubric).submission
         try:
             if check.use == "computed-solution":
-                return check_computed(check, task.problem, task.submission, limits)
+                return check_computed(check, task.problem, submission, limits)
             if check.use == "lean-proof":
-                return check_lean(check, task.problem, task.submission, limits, self._folder)
+                return check_lean(check, task.problem, submission, limits, self._folder)
         except process.SandboxError as error:
-            advice = how_to_get_one()
-            raise PendingError(f"submitted code never runs without a sandbox: {error}. {advice}") from None
-        return self._workers.check(check, task.problem, task.submission)
+            raise PendingError(_no_sandbox(f"{error}. {how_to_get_one()}")) from None
+        if submission.pdf:  # Its text has 2^10 as 210.
+            return Verdict(result="undecided", reason="a check cannot rely on the text of a PDF")
+        return self._workers.check(check, task.problem, submission)
+
+
+def obstacles(pairs: Iterable[tuple[Rubric, Problem]], folder: Path) -> dict[str, str]:
+    """By problem, why it cannot be checked on this machine. It blocks, and runs no submission."""
+    distinct = {(rubric.name, problem.id): (rubric, problem) for rubric, problem in pairs if rubric.check}
+    sandbox_fault, found = cache(python.fault), {}
+    for rubric, problem in distinct.values():
+        bundled = BUNDLED_CHECKS.get(rubric.check.use if rubric.check else "")
+        fault = sandbox_fault() if bundled and bundled.uses_sandbox else None
+        if reason := _no_sandbox(fault) if fault else obstacle(rubric, problem, folder):
+            found[problem.id] = reason
+    return found
+
+
+def obstacle(rubric: Rubric, problem: Problem, folder: Path) -> str | None:
+    """What this machine lacks to check any submission to the problem, and what to do."""
+    use = rubric.check.use if rubric.check else ""
+    # Without the extra, a computed solution's own imports would fail, and it would be rejected for that.
+    if use in ("final-answer", "computed-solution") and not has_extra("math"):
+        return lacks_extra(use, "math")
+    if use == "lean-proof":
+        return lean_lacks(problem.statement, folder)
+    return lacking(problem) if use == "computed-solution" else None
+
+
+def _no_sandbox(why: str) -> str:
+    return f"submitted code never runs without a sandbox: {why}"
 
 
 def _as_review(verdict: Verdict, rubric: Rubric) -> Review:

@@ -10,14 +10,20 @@ from judges.core.check import Check, Verdict
 from judges.core.errors import PendingError
 from judges.core.execution import Execution, Limits
 from judges.core.study import Problem, Submission
+from judges.core.wording import listed
 from judges.graders.checks.code import program, submitted_code
 from judges.sandbox import process
-from judges.sandbox.lean import lean_toolchain
+from judges.sandbox.lean import lean_setup
 
 _SECONDS = 600
 _OLEAN_BYTES = 256_000_000
 # The problem and the submission get one module name, so that their private and generated names agree.
-_COMPILE = ["sh", "-c", "lean -j 2 -o Main.olean Main.lean >&2 && base64 Main.olean"]
+# A file that starts with `module` compiles to three parts, and its proofs are in the last. Each part is one line.
+_PARTS = (".olean", ".olean.server", ".olean.private")
+_PRINT_PARTS = f"for part in {' '.join(_PARTS)}; do [ ! -f Main$part ] || {{ base64 -w0 Main$part; echo; }}; done"
+_COMPILE = ["sh", "-c", f"lean -j 2 -o Main.olean Main.lean >&2 && {_PRINT_PARTS}"]
+_IMPORT = re.compile(r"^\s*(?:public\s+|meta\s+)*import\s+(?:all\s+)?([\w.«»']+)", re.M)
+_HOW_TO_BUILD = "Keep the study inside a built Lake project, or name one in JUDGES_LEAN_PROJECT."
 _COMMENT = re.compile(r"/-.*?-/|--[^\n]*", re.S)
 
 
@@ -28,18 +34,35 @@ def target_of(statement: str) -> str | None:
     return next((name for name in reversed(names) if not name.endswith(".disproof")), None)
 
 
+def lean_lacks(source: str, near: Path) -> str | None:
+    """Why this machine cannot compile a problem: it has no Lean, or a library that the problem imports is not built."""
+    try:
+        missing = [name for name in _imports(source) if not lean_setup(near).is_built(name)]
+    except PendingError as error:
+        return str(error)
+    return f"it imports {listed(missing)}, which Lean does not find. {_HOW_TO_BUILD}" if missing else None
+
+
+def _imports(source: str) -> list[str]:
+    return _IMPORT.findall(_COMMENT.sub("", source))
+
+
 def check_lean(check: Check, problem: Problem, submission: Submission, limits: Limits, near: Path) -> Verdict:
     """`near` is where to look for the user's Lake project."""
     limits = limits.model_copy(update={"seconds": check.seconds or _SECONDS, "output_bytes": _OLEAN_BYTES})
-    trusted = _compiled_problem(problem.statement, limits, near)
+    trusted, setup = _compiled_problem(problem.statement, limits, near), lean_setup(near)
     name = re.escape((target_of(problem.statement) or "").rpartition(".")[2])
     source = submitted_code(submission, rf"\b(theorem|lemma|def|axiom)\s+\S*{name}", ".lean") or submission.text
-    ran, olean = _compile(source, limits, near)
-    if olean is None:
+    if unbuilt := [each for each in _imports(source) if not setup.is_built(each) and setup.has_source(each)]:
+        raise PendingError(f"a submission imports what is not built yet. Run: lake build {' '.join(unbuilt)}")
+    ran, parts = _compile(source, limits, near)
+    if not parts:
         return Verdict(result="rejected", reason=f"it does not compile: {_complaint(ran)}")
-    files = {"Checker.lean": program("Checker.lean").encode(), "problem.olean": trusted, "submission.olean": olean}
+    files = {"Checker.lean": program("Checker.lean").encode()}
+    for stem, compiled in (("problem", trusted), ("submission", parts)):
+        files |= {stem + suffix: part for suffix, part in zip(_PARTS, compiled, strict=False)}
     command = ["lean", "-j", "2", "--run", "Checker.lean", target_of(problem.statement) or ""]
-    ran = process.run(command, files, lean_toolchain(near), limits)
+    ran = process.run(command, files, setup.toolchain, limits)
     result, _, reason = ran.stdout.strip().partition(": ")
     if ran.exit_code != 0 or result not in ("accepted", "rejected", "incomplete"):
         return Verdict(result="incomplete", reason=f"the checker failed: {_complaint(ran)}")
@@ -49,22 +72,23 @@ def check_lean(check: Check, problem: Problem, submission: Submission, limits: L
 
 
 @lru_cache(maxsize=16)
-def _compiled_problem(statement: str, limits: Limits, near: Path) -> bytes:
-    ran, olean = _compile(statement, limits, near)
-    if olean is None:
-        raise PendingError(
-            f"the problem itself does not compile ({_complaint(ran)}). If it needs a library such as Mathlib, "
-            "keep the study inside a built Lake project, or name one in JUDGES_LEAN_PROJECT."
+def _compiled_problem(statement: str, limits: Limits, near: Path) -> list[bytes]:
+    ran, parts = _compile(statement, limits, near)
+    if not parts:
+        remedy = (
+            "Raise the rubric's `sandbox` limits." if ran.stopped_by else f"Does it need a library? {_HOW_TO_BUILD}"
         )
-    return olean
+        raise PendingError(f"the problem itself does not compile ({_complaint(ran)}). {remedy}")
+    return parts
 
 
-def _compile(source: str, limits: Limits, near: Path) -> tuple[Execution, bytes | None]:
-    ran = process.run(_COMPILE, {"Main.lean": source.encode()}, lean_toolchain(near), limits)
+def _compile(source: str, limits: Limits, near: Path) -> tuple[Execution, list[bytes]]:
+    """The parts of the compiled file; none if it does not compile."""
+    ran = process.run(_COMPILE, {"Main.lean": source.encode()}, lean_setup(near).toolchain, limits)
     try:
-        return ran, base64.b64decode(ran.stdout) if ran.exit_code == 0 else None
+        return ran, list(map(base64.b64decode, ran.stdout.split())) if ran.exit_code == 0 else []
     except (binascii.Error, ValueError):
-        return ran, None
+        return ran, []
 
 
 def _complaint(ran: Execution) -> str:

@@ -41,7 +41,10 @@ class Workers:
         assert process.stdin is not None
         assert process.stdout is not None
         seconds = check.seconds or _SECONDS.get(check.use, _OWN_SECONDS)
-        given = {"problem": problem.model_dump(exclude={"data"}), "text": submission.text}
+        given = {
+            "problem": problem.model_dump(include={"id", "statement", "title", "reference", "tags"}),
+            "text": submission.text,
+        }
         print(json.dumps({**check.model_dump(), **given, "seconds": seconds}), file=process.stdin, flush=True)
         if not (line := process.stdout.readline()):
             process.communicate()

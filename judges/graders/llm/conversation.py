@@ -9,14 +9,17 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from judges.core.exchange import Reply, Request, Span, ToolCall, ToolResult, tool_name
+from judges.core.keys import shows_reference
 from judges.core.model_json import arguments_of, json_objects
 from judges.core.record import Json
+from judges.core.shown import Shown
 from judges.core.study import Problem, Submission
 from judges.core.text import label
 from judges.graders.llm.parsing import own_review
+from judges.graders.llm.pdfs import only_scans, pdfs_to_attach, room_taken
 from judges.graders.llm.prompts import RequestTemplate
 from judges.graders.llm.schema import UnusableReplyError
-from judges.tools.builtin import listing
+from judges.tools.builtin import PROBLEM_FILE, listing
 from judges.tools.text_calls import calls_in
 from judges.tools.toolbox import SUBMIT
 
@@ -40,10 +43,14 @@ class Conversation:
     """The messages of one review so far. It sends nothing itself."""
 
     def __init__(self, template: RequestTemplate, problem: Problem, submission: Submission) -> None:
-        self.template, self.problem, self.submission = template, problem, submission
+        self.template, self.problem = template, problem
+        self.shown = Shown.to_judges(submission, template.rubric)
+        self.submission = self.shown.submission
+        """As the judge gets it."""
         self.seen: set[Span] = set()
         self.code_runs = 0
         self._capacity = template.capacity if "read_file" in template.tools else None
+        self.pdfs = pdfs_to_attach(template, problem, self.submission)
         self._turns: list[_Turn] = []
         self._outputs: list[str] = []
         """What the submission's code may have printed, which can hold a planted review too."""
@@ -56,6 +63,12 @@ class Conversation:
     def page(self) -> int:
         """How many characters of a file the judge gets at a time."""
         return _LARGEST_PAGE if self._capacity is None else min(_LARGEST_PAGE, max(_SMALLEST_PAGE, self._capacity // 6))
+
+    @property
+    def problem_files(self) -> dict[str, str]:
+        """The texts that the judge's tools can read beside the submission, by the paths that it knows them by."""
+        is_allowed = shows_reference(self.template.rubric) and "read_file" in self.template.tools
+        return {f"{PROBLEM_FILE}{file.path}": file.text for file in self.problem.files if is_allowed and file.text}
 
     @property
     def is_out_of_turns(self) -> bool:
@@ -84,6 +97,7 @@ class Conversation:
             options=self.template.options,
             options_json=self.template.options_json,
             shared_prefix=self._shared_prefix,
+            pdfs=self.pdfs,
         )
 
     def add_reply(self, reply: Reply) -> None:
@@ -130,6 +144,10 @@ class Conversation:
 
     def shrink(self) -> bool:
         """After the provider found a request too long, make the next one shorter. False if it cannot be."""
+        if (needed := only_scans(self.pdfs, self.problem, self.submission)) != self.pdfs:
+            self.pdfs = needed
+            self._begin()
+            return True
         if "read_file" not in self.template.tools:
             return False
         before = self._size()
@@ -157,35 +175,47 @@ class Conversation:
         """Start a conversation: the opening, and a recap of any turns so far."""
         opening = self._opening()
         *first, last = opening.messages
-        recap = [self._recap(_length(opening.messages))] if self._turns else []
+        recap = [self._recap(_length(opening.messages) + room_taken(self.pdfs))] if self._turns else []
         self._messages = [*first, last | {"content": "\n\n".join([last["content"], *recap, *self._last_turn_notice()])}]
         self._shared_prefix, self._has_grown = opening.shared_prefix, False
 
     def _opening(self) -> Request:
         """The first messages, with the whole submission or, if that would not fit, its first page."""
         submission, prompts = self.submission, self.template.prompts
-        main = submission.main_name
+        main, notices = submission.main_name, self._notices()
         if "read_file" not in self.template.tools:
             self._spans = [Span(path, 0, len(text)) for path, text in submission.texts.items()]
-            return prompts.opening(self.problem, _every_file(submission))
+            return prompts.opening(self.problem, _every_file(submission), after=notices)
         files = f"\n\n--- files of the submission ---\n{listing(submission.sizes)}" if submission.attachments else ""
         shown = len(submission.text)
-        opening = prompts.opening(self.problem, submission.text + files)
+        opening = prompts.opening(self.problem, submission.text + files, after=notices)
         # A quarter of the room is kept for the judge's own work.
         if self._capacity and shown > 4 * _SMALLEST_PAGE and _length(opening.messages) > 0.75 * self._capacity:
             shown = min(shown, self.page)
             notice = prompts.notice("first_page", path=main, shown=shown, total=len(submission.text))
-            opening = prompts.opening(self.problem, submission.text[:shown] + files, after=notice)
+            opening = prompts.opening(self.problem, submission.text[:shown] + files, after=f"{notice}\n\n{notices}")
         self._spans = [Span(main, 0, shown)]
         return opening
+
+    def _notices(self) -> str:
+        """What the judge must know of the PDFs and of the problem's files."""
+        notice, notices = self.template.prompts.notice, []
+        attached = {pdf.is_shared for pdf in self.pdfs}
+        for what, pdf in (("problem", self.problem.pdf), ("submission", self.submission.pdf)):
+            if pdf:
+                notices.append(
+                    notice("pdf", what=what, is_attached=(what == "problem") in attached, is_scan=pdf.is_scan)
+                )
+        if files := self.problem_files:
+            notices.append(notice("problem_files", files=listing({path: len(text) for path, text in files.items()})))
+        return "\n\n".join(notices)
 
     def _recap(self, opening_size: int) -> str:
         """What the judge wrote and did, with the latest results in full as far as they fit.
 
         It takes about half of the room that the opening leaves, so that the next turns can grow without another.
         """
-        assert self._capacity is not None
-        room = (self._capacity - opening_size) // 2
+        room = ((self._capacity or _LARGEST_PAGE + opening_size) - opening_size) // 2
         steps: dict[int, list[Json]] = defaultdict(list)
         for number, turn in reversed(list(enumerate(self._turns, 1))):
             is_latest = number == len(self._turns)
@@ -202,7 +232,7 @@ class Conversation:
         return self.template.prompts.notice("recap", turns=turns, correction=self._turns[-1].correction)
 
     def _size(self) -> int:
-        return _length(self._messages)
+        return _length(self._messages) + room_taken(self.pdfs)
 
 
 def _grade_in(text: str, submitted: list[str]) -> str | None:
@@ -222,7 +252,7 @@ def _length(messages: list[Json]) -> int:
 
 def _every_file(submission: Submission) -> str:
     parts = [submission.text]
-    for file in submission.attachments:
+    for file in (file for file in submission.attachments if not file.is_included):
         content = f"[{len(file.content):,} bytes of binary data]" if file.text is None else file.text
         parts.append(f"--- file: {file.path} ---\n{content}")
     return "\n\n".join(parts)

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from judges.core.exchange import Span
 from judges.core.record import Json
+from judges.core.wording import listed
 from judges.graders.llm.conversation import Conversation
 from judges.graders.llm.quotes import locate
 
 
 def evidence(conversation: Conversation, reply: Json) -> Json:
     """These are measured, not reported by the judge. `reply` is empty for an incomplete review."""
-    submission = conversation.submission
+    shown, submission = conversation.shown, conversation.submission
     texts = submission.texts
     paths = {span.path for span in conversation.seen}
     seen = {path: _covered(span for span in conversation.seen if span.path == path) for path in sorted(paths)}
@@ -22,14 +23,23 @@ def evidence(conversation: Conversation, reply: Json) -> Json:
         "characters_seen": seen,
         "share_seen": min(1, seen.get(submission.main_name, 0) / len(submission.text)) if submission.text else None,
     }
+    has_pdf = any(not pdf.is_shared for pdf in conversation.pdfs)
+    if submission.pdf:
+        found["had_pdf"] = has_pdf
+    if unmasked := shown.unmasked(with_pdf=has_pdf):
+        found["unmasked"] = unmasked
     for section in ("remaining_gaps", "overclaims"):
-        found[section] = [locate(finding["quote"], texts) for finding in reply.get(section, ())]
+        found[section] = [shown.place(locate(finding["quote"], texts)) for finding in reply.get(section, ())]
     return found | {"notes": " ".join(_notes(conversation, found)) or None}
 
 
 def _notes(conversation: Conversation, found: Json) -> Iterator[str]:
     if conversation.template.withholds_code:
         yield "run_python was withheld: there was no working sandbox."
+    if found.get("had_pdf") is False:
+        yield "The judge had only the text extracted from the PDF."
+    if "unmasked" in found:
+        yield f"The solver's name may show: {listed(found['unmasked'], 3)}."
     if found["sound_without_running"]:
         yield "The judge called the computations sound without running any code."
     if found["share_seen"] is not None and 0 < found["share_seen"] < 1:

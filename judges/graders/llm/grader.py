@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+from judges.core.errors import PendingError
 from judges.core.exchange import Failure, Reply, Request
 from judges.core.protocols import GraderStatus, Sandbox, Session
 from judges.core.record import Json
 from judges.core.review import Review, Task
 from judges.graders.llm.conversation import Conversation
 from judges.graders.llm.evidence import evidence
+from judges.graders.llm.pdfs import unreadable_scan
 from judges.graders.llm.prompts import RequestTemplate
 from judges.graders.llm.schema import UnusableReplyError
 from judges.providers.client import ModelClient
@@ -37,8 +39,11 @@ class ModelGrader:
     async def review(self, task: Task, session: Session) -> Review:
         """Given the same answers this takes the same steps, so an interrupted review resumes by replaying them."""
         self.client.raise_if_stopped()
+        if reason := unreadable_scan(self.client.judge, task.problem, task.submission):
+            raise PendingError(f"{reason}. Add a text layer with OCR, as `ocrmypdf` does.")
         conversation = self._conversation(task)
-        review = await self._converse(conversation, Toolbox(task, self._sandbox), session)
+        toolbox = Toolbox(task, conversation.submission, conversation.problem_files, self._sandbox)
+        review = await self._converse(conversation, toolbox, session)
         return review.model_copy(update={"evidence": evidence(conversation, review.reply or {})})
 
     def stop(self) -> None:

@@ -25,7 +25,7 @@ from judges.tools.toolbox import SUBMIT, tool_definition
 
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _VARIABLES = ("problem", "submission", "reference", "scale", "instructions")
-_CHARACTERS_PER_TOKEN = 2.5  # Mathematics is dense; prose has about 4.
+CHARACTERS_PER_TOKEN = 2.5  # Mathematics is dense; prose has about 4.
 _ROOM_FOR_REPLY = 8000  # tokens, where max_tokens is not set
 
 
@@ -45,7 +45,7 @@ class RequestTemplate:
         """About how many characters a request can hold."""
         if context := judge.context or info.context:
             reply = min(judge.max_tokens or _ROOM_FOR_REPLY, context // 2)
-            self.capacity = int((context - reply) * _CHARACTERS_PER_TOKEN)
+            self.capacity = int((context - reply) * CHARACTERS_PER_TOKEN)
 
     @property
     def withholds_code(self) -> bool:

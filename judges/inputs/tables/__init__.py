@@ -1,19 +1,23 @@
 """Tables in any format, as rows of text. No cell is retyped and no row is dropped unannounced."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from judges.core.errors import InputError
 from judges.core.text import label
 from judges.inputs import files
+from judges.inputs.tables.arrow import read_arrow
 from judges.inputs.tables.delimited import read_delimited
 from judges.inputs.tables.excel import read_excel
+from judges.inputs.tables.in_memory import InMemory
+from judges.inputs.tables.inspect_logs import InspectLogs, is_inspect_log
 from judges.inputs.tables.parquet import read_parquet
 from judges.inputs.tables.records import read_json, read_jsonl
-from judges.inputs.tables.rows import Row, Table
+from judges.inputs.tables.rows import Reread, Row, Table
 
-__all__ = ["Row", "Table", "is_table", "read_table"]
+__all__ = ["Row", "Table", "TableSource", "is_table", "one_table", "read_table"]
 
 _READERS: dict[str, Callable[[Path, set[str]], Iterable[Row]]] = {
     ".jsonl": read_jsonl,
@@ -23,25 +27,70 @@ _READERS: dict[str, Callable[[Path, set[str]], Iterable[Row]]] = {
     ".tsv": read_delimited,
     ".xlsx": read_excel,
     ".parquet": read_parquet,
+    ".arrow": read_arrow,
 }
 _LARGE = 8_000_000  # bytes, beyond which a table is not held in memory
 
 
+@dataclass(frozen=True)
+class Shards:
+    """One table in several files."""
+
+    paths: tuple[Path, ...]
+    stem: str
+
+    def __str__(self) -> str:
+        return f"{self.paths[0]} and {len(self.paths) - 1:,} more" if self.paths[1:] else str(self.paths[0])
+
+
+TableSource = Path | Shards | InspectLogs | InMemory
+
+
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in _READERS and path.is_file()
+    return path.suffix.lower() in (*_READERS, ".eval") and path.is_file()
 
 
-def read_table(path: Path, expected: Collection[str]) -> Table:
+def one_table(paths: Sequence[Path], folder: Path) -> TableSource:
+    """The files, which were found in `folder`, as a single table."""
+    return paths[0] if len(paths) == 1 else Shards(tuple(paths), files.name_of(folder.resolve()))
+
+
+def read_table(source: TableSource, expected: Collection[str]) -> Table:
     """Read a table. `expected` holds likely column names, which tell a header from a title above it."""
-    reader = _READERS.get(files.require(path).suffix.lower())
-    if reader is None:
-        raise InputError(f"{path}: a table's name must end in one of {', '.join(_READERS)}.")
-    streams = reader in (read_jsonl, read_delimited)
-    files.within(path, files.LARGEST_TABLE if streams else files.LARGEST_WHOLE_FILE)
-    is_large = streams and path.stat().st_size > _LARGE
-    rows = reader(path, {label(name) for name in expected})
-    rows = rows if is_large else list(rows)
+    names, is_large = {label(name) for name in expected}, False
+    rows: Iterable[Row]
+    match source:
+        case Path() if is_inspect_log(files.require(source)):
+            rows = InspectLogs((source,)).rows()
+        case Path():
+            rows, is_large = _rows(source, names, _LARGE)
+        case Shards(paths):
+            parts = {path: _rows(path, names, _LARGE // len(paths)) for path in paths}
+            rows = Reread(lambda: (row._replace(file=path) for path, (own, _) in parts.items() for row in own))
+            is_large = any(is_large for _, is_large in parts.values())
+        case InspectLogs():
+            rows = source.rows()
+        case InMemory():
+            rows = source.rows(names)
     columns = list(dict.fromkeys(chain.from_iterable(row.cells for row in rows)))
     if not columns:
-        raise InputError(f"{path}: the table has no rows.")
-    return Table(path, columns, rows, is_large)
+        raise InputError(f"{source}: the table has no rows.")
+    stem = files.name_of(source).removesuffix(source.suffix) if isinstance(source, Path) else source.stem
+    first = source.paths[0] if isinstance(source, Shards) else source
+    is_grid = isinstance(first, Path) and _READERS.get(first.suffix.lower()) in (read_delimited, read_excel)
+    return Table(str(source), stem, columns, rows, is_large, is_grid)
+
+
+def _rows(path: Path, expected: set[str], large: int) -> tuple[Iterable[Row], bool]:
+    """The rows, and whether they stay on disk, as they do in a file of over `large` bytes if its format allows."""
+    reader = _READERS.get(files.require(path).suffix.lower())
+    if reader is None:
+        hint = (
+            " For papers, give the folder that holds each solver's." if path.suffix in (".pdf", ".tex", ".md") else ""
+        )
+        raise InputError(f"{path}: a table's name must end in one of {', '.join(_READERS)}, .eval.{hint}")
+    streams = reader in (read_jsonl, read_delimited)
+    files.within(path, files.LARGEST_TABLE if streams else files.LARGEST_WHOLE_FILE)
+    is_large = streams and path.stat().st_size > large
+    rows = reader(path, expected)
+    return rows if is_large else list(rows), is_large

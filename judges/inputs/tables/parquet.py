@@ -4,17 +4,30 @@ import glob
 from pathlib import Path
 
 from judges.core.errors import InputError
+from judges.inputs.files import MEGABYTE
 from judges.inputs.tables.rows import Row, cell_text
+
+_LARGEST_UNPACKED, _ROW_BYTES = 1000 * MEGABYTE, 200
+_ROWS_AT_ONCE = 32
 
 
 def read_parquet(path: Path, expected: set[str]) -> list[Row]:
     import duckdb
 
+    rows: list[Row] = []
+    size = 0
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
             # DuckDB would take `run[1]` in a path for a pattern, and `seed=1` for a column.
-            table = connection.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)
-            names, rows = table.columns, table.fetchall()
+            pattern = glob.escape(str(path.resolve()))
+            table = connection.execute("FROM read_parquet(?, hive_partitioning = false)", [pattern])
+            names = [column[0] for column in table.description]
+            while batch := table.fetchmany(_ROWS_AT_ONCE):
+                for values in batch:
+                    rows.append(Row(len(rows) + 1, dict(zip(names, map(cell_text, values), strict=True))))
+                    size += _ROW_BYTES + sum(map(len, rows[-1].cells.values()))
+                if size > _LARGEST_UNPACKED:
+                    raise InputError(f"{path}: unpacked, it is over the limit of {_LARGEST_UNPACKED // MEGABYTE:,} MB.")
     except duckdb.Error as error:
         raise InputError(f"{path}: this cannot be read as Parquet ({error}).") from None
-    return [Row(number, dict(zip(names, map(cell_text, row), strict=True))) for number, row in enumerate(rows, 1)]
+    return rows

@@ -32,7 +32,7 @@ def read_json(path: Path, expected: set[str]) -> Iterable[Row]:
     records = _parse(text, path, 1) if text.strip() else []
     if isinstance(records, dict):
         try:
-            records = _unfold(records, expected)
+            records = unfold(records, expected)
         except (ValueError, TypeError):
             raise InputError(
                 f"{path}: its columns, or its rows, are not all of one length, or a column is given twice."
@@ -42,7 +42,7 @@ def read_json(path: Path, expected: set[str]) -> Iterable[Row]:
     return [_row(path, number, record) for number, record in enumerate(records, 1)]
 
 
-def _unfold(whole: Json, expected: set[str]) -> list[Any]:
+def unfold(whole: Json, expected: set[str]) -> list[Any]:
     """The rows of a table that is saved as one object, in any of the layouts that pandas writes."""
     lists = [value for value in whole.values() if isinstance(value, list)]
     has_only_objects = all(isinstance(value, dict) for value in whole.values())

@@ -17,18 +17,32 @@ class Row(NamedTuple):
     """The row's number, as an editor or a spreadsheet shows it."""
     cells: dict[str, str]
     """A null cell is blank; a key that a JSON row lacks is absent."""
+    file: Path | None = None
+    """Where it is, in a table of several files."""
+
+    def name_beside(self, other: "Row") -> str:
+        """How to name this row in a message about the other."""
+        return f"row {self.number}" + (f" of {self.file}" if self.file != other.file else "")
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    path: str
+    """How messages name it."""
+    stem: str
+    """A short name, which serves for the solver if no column gives one."""
     columns: list[str]
     rows: Iterable[Row]
     """They can be iterated more than once."""
     is_large: bool
+    is_grid: bool
+    """Whether it is CSV or a spreadsheet, in which a list can only be written as text."""
+
+    def place(self, row: Row, column: str) -> str:
+        return f'{row.file or self.path}, row {row.number}, field "{column}"'
 
     def error(self, row: Row, column: str, problem: str) -> InputError:
-        return InputError(f'{self.path}, row {row.number}, field "{column}": {problem}')
+        return InputError(f"{self.place(row, column)}: {problem}")
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,12 @@ class WrittenNumber(float):
         return number
 
 
+class Nested(str):
+    """The JSON of a cell that held a list or an object, unlike a text that only looks like one."""
+
+    __slots__ = ()
+
+
 def cell_text(value: object) -> str:
     match value:
         case str():
@@ -62,8 +82,10 @@ def cell_text(value: object) -> str:
             return value.written
         case float() if math.isnan(value):  # How pandas and numpy write a blank.
             return ""
-        case bool() | list() | dict():
-            return encodable(json.dumps(value, ensure_ascii=False, default=str))
+        case bool():
+            return json.dumps(value)
+        case list() | dict():
+            return Nested(encodable(json.dumps(value, ensure_ascii=False, default=str)))
         case bytes():
             return value.decode(errors="replace")
         case datetime.datetime() if value.time() == datetime.time():

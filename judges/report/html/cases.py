@@ -29,6 +29,7 @@ class Case:
     reviews: list[Json]
     """Rows of the view `reviews`, the panel's first, each with its `transcript`."""
     passing: tuple[str, ...]
+    is_by_experts: bool
 
     @cached_property
     def anchor(self) -> str:
@@ -37,7 +38,9 @@ class Case:
 
     @cached_property
     def votes(self) -> list[Json]:
-        return [review for review in self.reviews if review["repeat"] == 1 and review["kind"] != "expert"]
+        return [
+            each for each in self.reviews if each["repeat"] == 1 and (each["kind"] == "expert") == self.is_by_experts
+        ]
 
     @cached_property
     def passes(self) -> int:
@@ -51,13 +54,15 @@ class Case:
 
     def highlights(self, path: str) -> list[Highlight]:
         """The located quotes in one file, named as the template names them."""
-        return [
-            (place["start"], place["stop"], f"{section[0]}{number}n{position}")
+        places = {
+            f"{section[0]}{number}n{position}": place
             for number, review in enumerate(self.reviews)
             for section in ("remaining_gaps", "overclaims")
             for position, place in enumerate((review["evidence"] or {}).get(section, ()))
             if place["quote_found"] and (place["file"] if place["file"] in self.stored.files else "") == path
-        ]
+        }
+        spans = {name: place.get("in_main_text", (place["start"], place["stop"])) for name, place in places.items()}
+        return [(start, stop, name) for name, (start, stop) in spans.items() if start < stop]
 
 
 def cases_of(snapshot: Snapshot, selection: Selection) -> list[Case]:
@@ -73,6 +78,7 @@ def cases_of(snapshot: Snapshot, selection: Selection) -> list[Case]:
             stored[identity],
             sorted(reviews[identity], key=lambda row: row["kind"] == "expert"),
             rubric.passing(selection.passes_at),
+            selection.grades.is_by_experts,
         )
         for identity in identities
         if identity in stored

@@ -39,6 +39,8 @@ class Findings:
 def finding(found: Findings) -> Iterator[str]:
     board, best = found.board, found.board.solvers[0]
     rater = "A deterministic check" if board.judges == [CHECK] else f"A panel of {count(len(board.judges), 'AI judge')}"
+    if board.by_experts:
+        rater = count(len({judge for row in board.solvers for judge in row.judge_details}), "expert")
     yield (
         f"{rater} graded {count(len(found.cases), 'submission')} by {count(len(board.solvers), 'solver')}, on "
         f"{count(best.problems, 'problem')}."
@@ -82,7 +84,7 @@ def caveats(found: Findings) -> Iterator[str]:
     yield from panel_caveats(
         {each["judge"]: each["model"] for each in found.judges if each["judge"] in found.board.judges}
     )
-    if found.board.judges != [CHECK]:
+    if found.board.judges != [CHECK] and not found.board.by_experts:
         yield "These grades are the judgments of models, which can be wrong together."
         if found.calibration is None:
             yield "No expert has audited them, so their error rates are unknown."

@@ -7,8 +7,15 @@ CREATE SCHEMA IF NOT EXISTS _now;
 CREATE OR REPLACE VIEW _now.retired AS
 SELECT kind, name FROM _log.retirements GROUP BY ALL HAVING arg_max(retired, seq);
 
+-- A submission is retired under its problem, solver and attempt, joined by the character 31.
+CREATE OR REPLACE VIEW _now.retired_submissions AS
+SELECT
+    split_part(name, chr(31), 1) AS problem_id, split_part(name, chr(31), 2) AS solver,
+    TRY_CAST(split_part(name, chr(31), 3) AS INTEGER) AS attempt
+FROM _now.retired WHERE kind = 'submission';
+
 CREATE OR REPLACE VIEW _now.bundled AS
-FROM _log.bundled WHERE seq IN (SELECT max(seq) FROM _log.bundled GROUP BY path);
+FROM _log.bundled SEMI JOIN (SELECT path, max(seq) AS seq FROM _log.bundled GROUP BY path) USING (path, seq);
 
 CREATE OR REPLACE VIEW _now.problems AS
 FROM _log.problems WHERE seq IN (SELECT max(seq) FROM _log.problems GROUP BY problem_id);
@@ -36,8 +43,14 @@ SELECT
     rubric, problem_id, solver, attempt, judge, repeat, probe, is_withdrawn,
     concat_ws(
         '.', statement_key, CASE WHEN uses_reference OR judge = 'check' THEN reference_key ELSE '' END,
-        submission_key, rubric_key, judge_key, tools,
-        CASE WHEN judge = 'check' THEN nullif(concat(check_key, CASE WHEN reads_tags THEN tags_key END), '') END
+        submission_key, rubric_key, judge_key,
+        CASE
+            WHEN coalesce(submissions.pdf_key, problems.pdf_key) IS NULL THEN tools
+            WHEN (judges.definition ->> 'reads_pdf') = 'true' THEN tools || ',pdf' ELSE tools
+        END,
+        CASE WHEN judge = 'check' THEN
+            nullif(concat(check_key, CASE WHEN reads_tags THEN tags_key END, packages_key), '')
+        END
     ) AS content_key
 FROM (
     SELECT rubric, problem_id, solver, attempt, judge, repeat, arg_max(withdrawn IS TRUE, seq) AS is_withdrawn
@@ -61,6 +74,8 @@ LEFT JOIN (
         max(seq) AS review_seq, arg_max(status, seq) AS status, max(round) AS rounds, bool_or(kind = 'model') AS is_paid
     FROM _log.reviews GROUP BY ALL
 ) USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
+ANTI JOIN _now.retired_submissions AS gone ON gone.problem_id = slots.problem_id
+    AND gone.solver = coalesce(probe.solver, slots.solver) AND gone.attempt = slots.attempt
 WHERE (review_seq IS NOT NULL OR NOT is_withdrawn)
     AND problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem')
     AND coalesce(probe.solver, solver) NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver')
@@ -89,13 +104,31 @@ FROM _now.problems
 WHERE problem_id NOT IN (SELECT name FROM _now.retired WHERE kind = 'problem');
 
 CREATE OR REPLACE VIEW _now.active_submissions AS
-FROM _now.submissions
+FROM _now.submissions ANTI JOIN _now.retired_submissions USING (problem_id, solver, attempt)
 WHERE probe IS NULL AND problem_id IN (SELECT problem_id FROM main.problems)
     AND solver NOT IN (SELECT name FROM _now.retired WHERE kind = 'solver');
 
 CREATE OR REPLACE VIEW main.submissions AS
-SELECT problem_id, solver, attempt, text, list_transform(files, lambda file: file.path) AS files, tags
-FROM _now.active_submissions LEFT JOIN _log.texts ON key = text_key;
+SELECT
+    problem_id, solver, attempt, answer.text, list_transform(files, lambda file: file.path) AS files, tags,
+    main_file, thought.text AS thinking
+FROM _now.active_submissions
+LEFT JOIN _log.texts AS answer ON answer.key = text_key LEFT JOIN _log.texts AS thought ON thought.key = thinking_key;
+
+-- The PDFs and images that the study keeps. A problem's own have no solver.
+CREATE OR REPLACE VIEW main.files AS
+SELECT * EXCLUDE (seq, key, base64), from_base64(base64) AS content
+FROM (
+    SELECT problem_id, solver, attempt, unnest(binaries, recursive := true) FROM _now.active_submissions
+    UNION ALL
+    SELECT problem_id, NULL, NULL, file.path, file.key
+    FROM (
+        SELECT problem_id, unnest(files) AS file FROM _now.problems
+    ) SEMI JOIN main.problems USING (problem_id)
+    UNION ALL
+    SELECT problem_id, NULL, NULL, 'problem.pdf', pdf_key FROM _now.problems SEMI JOIN main.problems USING (problem_id)
+)
+JOIN _log.binaries USING (key);
 
 CREATE OR REPLACE VIEW main.judges AS
 SELECT judge, model, definition AS settings

@@ -50,10 +50,20 @@ def objection (find : Name → Option ConstantInfo) (name : Name) (levels : List
       unless allowedAxioms.contains used do return some s!"the proof of {name} uses the axiom {used}"
   return none
 
+/-- A file that starts with `module` has further parts, and only the last has its proofs and private definitions. -/
+def readCompiled (stem : String) : IO ModuleData := do
+  let paths := #[".olean", ".olean.server", ".olean.private"].map fun suffix => System.FilePath.mk (stem ++ suffix)
+  if !(← paths[2]!.pathExists) then return (← readModuleData paths[0]!).1
+  let some (data, _) := (← readModuleDataParts paths).back? | throw (IO.userError "no compiled file")
+  return data
+
 def verdict (wanted : String) : IO String := do
-  let (problem, _) ← readModuleData "problem.olean"
-  let (submission, _) ← readModuleData "submission.olean"
-  let library ← importModules problem.imports {}
+  let problem ← readCompiled "problem"
+  let submission ← readCompiled "submission"
+  let base ← importModules submission.imports {}
+  -- A second copy of Mathlib would take gigabytes, since only the first can be mapped from disk.
+  let isCovered := problem.imports.all fun needed => (base.getModuleIdx? needed.module).isSome
+  let library ← if isCovered then pure base else importModules problem.imports {}
   let stated := declarations problem
   let trusted := fun name => stated[name]? <|> library.toKernelEnv.find? name
   let isTarget := fun (info : ConstantInfo) => match info with
@@ -63,7 +73,6 @@ def verdict (wanted : String) : IO String := do
     | return s!"incomplete: the problem has no single theorem {wanted} that ends in sorry"
   unless submission.imports.any (·.module == `Init) do return "rejected: it does not import Lean's prelude"
 
-  let base ← importModules submission.imports {}
   let replayed ← try pure (Except.ok (← base.replay (declarations submission))) catch error => pure (.error error)
   let find ← match replayed with
     | .ok env => pure env.toKernelEnv.find?

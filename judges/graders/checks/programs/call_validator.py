@@ -13,6 +13,8 @@ def main() -> None:
     sys.set_int_max_str_digits(0)
     sys.path.append("validators")
     request = json.loads(Path("_request.json").read_text(encoding="utf-8"))
+    if request["has_sage"]:  # Sage has a Python of its own, which our packages would break.
+        del os.environ["PYTHONPATH"]
     said = importlib.import_module(f"validators.{request['validator']}").validate(request["solution"])
     parts = {
         name: said.get(name) if isinstance(said, dict) else getattr(said, name, None)

@@ -1,0 +1,172 @@
+"""A solver's results in more detail: for each judge, for each problem, over attempts, and against what it spent."""
+
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from judges.analysis.solver_rates import SolverRates
+from judges.stats.arrays import Mask, group_means, mean_of_known
+from judges.stats.estimate import Estimate, Share, defined
+from judges.stats.rates import pass_at_k, share_of
+from judges.store.grades import INCOMPLETE, OVERCLAIM
+
+#: The figures of a solver's own spending, each with the tags that may hold it.
+_USAGE = {
+    "cost": ("cost", "cost_usd"),
+    "input_tokens": ("input_tokens",),
+    "output_tokens": ("output_tokens",),
+    "seconds": ("seconds", "time", "total_time", "duration"),
+}
+_HAS_USAGE = re.compile("|".join(tag for tags in _USAGE.values() for tag in tags))
+_AMOUNT = re.compile(r"\$?(\d+\.?\d*(e[-+]?\d+)?)")
+
+
+@dataclass(frozen=True)
+class JudgeBreakdown:
+    """One judge's reviews of one solver."""
+
+    counts: dict[str, int]
+    """Reviews with each grade, and so with each partial level, and `incomplete` ones."""
+    overclaims: dict[str, int]
+    overclaim_rate: Share | None
+    overclaim_coverage: float | None
+    """These three are as for the solver's whole row."""
+
+
+@dataclass(frozen=True)
+class PassAtK:
+    k: int
+    rate: Estimate
+    problems: int
+    """Those that it covers: the missing ones, and those with k settled attempts or more."""
+    too_few_attempts: int
+
+
+@dataclass(frozen=True)
+class ProblemResult:
+    """One solver's result on one problem."""
+
+    passed: float | None
+    """The share passed, over attempts, repeats and judges. None while every review is pending."""
+    attempts: int
+    counts: dict[str, int]
+    """Reviews with each grade that was given, best first."""
+
+
+@dataclass(frozen=True)
+class ProblemRow:
+    problem_id: str
+    solvers: dict[str, ProblemResult]
+    """Without those that submitted nothing."""
+
+
+def breakdown(rates: SolverRates, which: Mask) -> JudgeBreakdown:
+    """Of some of the solver's reviews."""
+    rank, claims = rates.reviews.rank[which], rates.reviews.overclaim[which]
+    ranks = {grade: at for at, grade in enumerate(rates.selection.grades.rubric.grades)} | {"incomplete": INCOMPLETE}
+    is_determined, is_asked = (claims == 0) | (claims == 1), bool((claims >= 0).any())
+    problems = rates.selection.grades.submissions.problem[rates.reviews.submission[which]]
+    detected = claims[is_determined] == OVERCLAIM.index("detected")
+    return JudgeBreakdown(
+        counts={name: int((rank == at).sum()) for name, at in ranks.items()},
+        overclaims={name: int((claims == code).sum()) for code, name in enumerate(OVERCLAIM)},
+        overclaim_rate=share_of(detected, problems[is_determined]) if is_asked else None,
+        overclaim_coverage=float(is_determined.mean()) if is_asked else None,
+    )
+
+
+def by_judge(rates: SolverRates) -> dict[str, JudgeBreakdown]:
+    masks = {judge: rates.reviews.judge == code for code, judge in rates.selection.panel.items()}
+    return {judge: breakdown(rates, own) for judge, own in masks.items() if own.any()}
+
+
+def passes_within(rates: SolverRates, k: int) -> PassAtK:
+    """Pass@k for each problem and judge, then averaged as a rate is."""
+    reviews, shape = rates.reviews, rates.passed.shape
+    passed = (reviews.rank >= rates.selection.pass_rank).astype(float)
+    # For each judge, an attempt has a share of passes: over its repeats, or over the experts who graded it.
+    pairs = reviews.submission * shape[1] + rates.cells % shape[1]
+    _, first, attempt = np.unique(pairs, return_index=True, return_inverse=True)
+    shares, cells = group_means(attempt, passed, 0), rates.cells[first]
+    order = np.argsort(cells, kind="stable")
+    filled, starts = np.unique(cells[order], return_index=True)
+    grid = np.full(shape, np.nan)
+    for cell, own in zip(filled, np.split(shares[order], starts[1:]), strict=False):
+        grid.flat[cell] = pass_at_k(own, k)
+    covered = int((~np.isnan(grid).all(axis=1)).sum())
+    return PassAtK(k, rates.estimate(grid), covered + int(rates.missing.sum()), shape[0] - covered)
+
+
+def side_by_side(solvers: Sequence[SolverRates]) -> list[ProblemRow]:
+    """Every selected problem, the most solved first."""
+    if not solvers:
+        return []
+    selection = solvers[0].selection
+    rows: dict[int, dict[str, ProblemResult]] = {problem: {} for problem in np.flatnonzero(selection.problems).tolist()}
+    for rates in solvers:
+        for problem, result in _by_problem(rates):
+            rows[problem][rates.name] = result
+    order = sorted(rows, key=lambda problem: -round(sum(each.passed or 0 for each in rows[problem].values()), 12))
+    return [ProblemRow(selection.grades.problems[problem], rows[problem]) for problem in order]
+
+
+def _by_problem(rates: SolverRates) -> Iterator[tuple[int, ProblemResult]]:
+    selection, every = rates.selection, rates.selection.grades.submissions
+    names = [*selection.grades.rubric.grades, "incomplete"]
+    counts = np.zeros((len(selection.problems), len(names)), int)
+    np.add.at(counts, (every.problem[rates.reviews.submission], rates.reviews.rank), 1)  # INCOMPLETE is -1: the last.
+    attempts = np.bincount(every.problem[selection.submissions & (every.solver == rates.code)])
+    best_first = [*reversed(range(len(names) - 1)), INCOMPLETE]
+    for problem, passed in zip(
+        np.flatnonzero(rates.attempted).tolist(), mean_of_known(rates.passed, axis=1), strict=True
+    ):
+        given = {names[at]: int(counts[problem, at]) for at in best_first if counts[problem, at]}
+        yield problem, ProblemResult(defined(passed), int(attempts[problem]), given)
+
+
+class Spending(NamedTuple):
+    mean: dict[str, float]
+    """For one submission, from those whose tags give the figure."""
+    per_solve: dict[str, Estimate]
+    """For the figures that every submission has."""
+
+
+def spending(rates: SolverRates, rate: Estimate) -> Spending:
+    """The solver's own.
+
+    The figure per solve is what one attempt at each attempted problem takes, divided by the number of problems that
+    this solves. It is undefined if none is solved. Its interval is that of `rate`, with the spending taken as exact.
+    """
+    every, found = rates.selection.grades.submissions, _amounts(rates)
+    submissions = (rates.selection.submissions & (every.solver == rates.code)).sum()
+
+    def per_solve(amounts: dict[int, float]) -> Estimate:
+        total = float(np.nansum(group_means(every.problem[list(amounts)], np.array(list(amounts.values())), 0)))
+        return Estimate.of(
+            *(total / (each * rates.problems) if each else math.nan for each in (rate.value, rate.high, rate.low))
+        )
+
+    return Spending(
+        {name: fmean(amounts.values()) for name, amounts in found.items()},
+        {name: per_solve(amounts) for name, amounts in found.items() if len(amounts) == submissions},
+    )
+
+
+def _amounts(rates: SolverRates) -> dict[str, dict[int, float]]:
+    """By figure and submission."""
+    every = rates.selection.grades.submissions
+    found: dict[str, dict[int, float]] = defaultdict(dict)
+    for submission in np.flatnonzero(rates.selection.submissions & (every.solver == rates.code)).tolist():
+        if _HAS_USAGE.search(text := every.tags[submission]):
+            tags = json.loads(text)
+            for name, spellings in _USAGE.items():
+                if amount := next(filter(None, (_AMOUNT.fullmatch(tags.get(each, "")) for each in spellings)), None):
+                    found[name][submission] = float(amount[1])
+    return found

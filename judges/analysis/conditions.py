@@ -1,0 +1,94 @@
+"""What `--where` asks of a tag: one value, one of several, any other, or a range."""
+
+import json
+import operator
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from judges.core.errors import InputError, unknown_name
+
+#: Conditions as `--where` takes them, or a mapping from tags to a value, several values, or a range such as
+#: `">2026-05"`.
+Where = Mapping[str, object] | Sequence[str] | str
+
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_SIGN = re.compile(r">=|<=|!=|[<>=]")
+_DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?)(?:[T ](\d\d):(\d\d)(?::(\d\d))?[\d.:Z+-]*)?)?)?")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+
+
+class Condition(NamedTuple):
+    tag: str
+    sign: str
+    values: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.tag} {self.sign} {' or '.join(self.values)}"
+
+    def resolved(self, known: Collection[str]) -> "Condition":
+        """Given the tag's values. One that the tag has is taken as it is, whatever signs or commas it holds."""
+        if len(self.values) != 1 or self.values[0] in known or self.sign in _COMPARISONS:
+            return self
+        [value] = self.values
+        if self.sign == "=" and (sign := _SIGN.match(value)):
+            return Condition(self.tag, sign[0], (value[sign.end() :].strip(),)).resolved(known)
+        return self._replace(values=tuple(_split(value, known)))
+
+    def matching(self, known: Collection[str]) -> list[str]:
+        """Those of the tag's values that meet it.
+
+        Raises `InputError` for a value that none is, or can be compared to.
+        """
+        if self.sign in _COMPARISONS:
+            return [value for value in known if value and _COMPARISONS[self.sign](*self._comparable(value))]
+        for value in self.values:
+            if value not in known:
+                raise unknown_name(f"{self.tag} with the value", value, filter(None, known))
+        return [value for value in known if (value in self.values) == (self.sign == "=")]
+
+    def _comparable(self, value: str) -> tuple[tuple[Decimal, ...], tuple[Decimal, ...]]:
+        """Dates are compared as far as both are given, so that no day of May is after `2026-05`."""
+        [bound] = self.values
+        if _NUMBER.fullmatch(value) and _NUMBER.fullmatch(bound):
+            return (Decimal(value),), (Decimal(bound),)
+        dates = [_DATE.fullmatch(each) for each in (value, bound)]
+        if not all(dates):
+            raise InputError(
+                f'--where {self}: "{value}" and "{bound}" cannot be compared. A range needs numbers, or dates such as '
+                "2026-05 or 2026-05-17."
+            )
+        own, wanted = (tuple(map(Decimal, filter(None, date.groups()))) for date in dates if date)
+        return own[: len(wanted)], wanted[: len(own)]
+
+
+def conditions(where: Where | None, tags: Collection[str] = ()) -> Iterator[Condition]:
+    """`tags` are the study's, whose own names may hold a sign."""
+    if isinstance(where, Mapping):
+        for tag, value in where.items():
+            values = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+            yield Condition(tag, "=", tuple(map(_spelt, values if isinstance(values, list | tuple) else [value])))
+        return
+    for text in [where] if isinstance(where, str) else where or ():
+        name = str(text).partition("=")[0]
+        if not (isinstance(text, str) and (sign := _SIGN.search(text, len(name) if name.strip() in tags else 1))):
+            raise InputError(
+                f'--where takes NAME=VALUE, NAME=A,B, NAME!=VALUE or a range such as "NAME>VALUE", not "{text}". In a '
+                'shell, put quotes around > and <. In Python, `where` also takes a mapping, such as {"field": '
+                '"physics"}.'
+            )
+        yield Condition(text[: sign.start()].strip(), sign[0], (text[sign.end() :].strip(),))
+
+
+def _spelt(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def _split(text: str, known: Collection[str]) -> Iterator[str]:
+    """At the commas, except within a value that the tag has."""
+    parts = text.split(",")
+    while parts:
+        length = next((n for n in range(len(parts), 1, -1) if ",".join(parts[:n]).strip() in known), 1)
+        yield ",".join(parts[:length]).strip()
+        del parts[:length]

@@ -1,0 +1,339 @@
+"""Papers as people have them: PDFs, LaTeX in several files, and problems with files of their own."""
+
+import base64
+import json
+import os
+import zlib
+from pathlib import Path
+
+import pytest
+
+import judges
+from judges.core.errors import InputError
+from judges.inputs import latex
+from judges.inputs.held import Held
+from judges.inputs.source import read_source
+from tests.conftest import run, run_json, sql, write
+from tests.loop import PRICE, ROUTES
+from tests.pdfs import PICTURE, pdf
+from tests.provider import Answer, Error, review
+
+PAPER = pdf("We prove that every widget is round.", "Hence the theorem follows.")
+SCAN = pdf(PICTURE, PICTURE)
+MAIN = "\\documentclass{article}\n\\begin{document}\n%s\n\\end{document}\n"
+WITH_FILES = "name: r\nextends: open-problem\nreference: optional"
+
+
+def tree(files, statement="Are widgets round?"):
+    write("t/problems/p.md", statement)
+    for name, content in files.items():
+        write(f"t/{name}", content)
+
+
+def read(files):
+    tree(files)
+    return read_source([Path("t")], None, {}, Held()).submissions
+
+
+def quoting(quote):
+    return review("nontrivial", remaining_gaps=[{"description": "A gap.", "severity": "decisive", "quote": quote}])
+
+
+def has_file(call, content=PAPER):
+    return base64.b64encode(content).decode() in call.text
+
+
+@pytest.mark.parametrize("name", ["s/p/paper.pdf", "s/p.PDF", "p/s.pdf"])
+def test_a_pdf_is_graded_and_kept(study, provider, name):
+    tree({name: PAPER})
+    run("grade", "t")
+    assert "[Page 2]\nHence the theorem follows." in provider.calls[0].text
+    assert "extracted from a PDF" in provider.calls[0].text
+    assert not has_file(provider.calls[0])
+    assert judges.open().rows("SELECT solver, content FROM files") == [{"solver": "s", "content": PAPER}]
+    assert sql("SELECT notes FROM reviews") == ["The judge had only the text extracted from the PDF."]
+
+
+def test_the_text_of_a_pdf_is_pinned(study, provider, monkeypatch):
+    tree({"s/p.pdf": PAPER})
+    run("grade", "t")
+    monkeypatch.setattr("judges.inputs.pdf.PdfReader.call", lambda *_: pytest.fail("extracted again"))
+    study.panel("a", "b")
+    run("grade", "t")
+    assert [call.model for call in provider.calls] == ["a", "b"]
+    assert provider.calls[0].messages == provider.calls[1].messages
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_judge_that_reads_pdfs_gets_the_files_in_its_providers_format(study, provider, route, monkeypatch):
+    problem = pdf("Is every widget round?")
+    write("t/problems/p.pdf", problem)
+    write("t/s/p.pdf", PAPER)
+    settings, path = ROUTES[route]
+    is_listed = route in ("anthropic", "gemini")
+    panel = [
+        settings | {"api_base": provider.address + path, "price": PRICE} | ({} if is_listed else {"reads_pdf": True})
+    ]
+    results = judges.grade("t", panel=panel, progress=False)
+    [call] = provider.calls
+    kind = {"anthropic": '"type": "document"', "gemini": '"inline_data"', "responses": '"input_file"'}
+    assert json.dumps(call.body).count(kind.get(route, '"type": "file"')) == 2
+    assert has_file(call)
+    assert has_file(call, problem)
+    [stored] = results.rows("SELECT messages FROM requests")
+    assert [file["name"] for file in stored["messages"][1]["files"]] == ["problem.pdf", "submission.pdf"]
+
+
+def test_pages_count_in_the_estimate_and_in_the_budget(study, provider):
+    tree({"s/p.pdf": pdf(*["A page of the proof."] * 30)})
+    costs = {}
+    for reads_pdf in (False, True):
+        study.panel("a", reads_pdf=reads_pdf, params={"max_tokens": 1000})
+        costs[reads_pdf] = run_json("grade", "t", "--dry-run")["run"]["cost_high"]
+    assert costs[True] - costs[False] == pytest.approx(30 * 3000 * 1.40 / 1e6, rel=0.01)
+    assert "the budget cannot cover" in run("grade", "t", "--budget", "0.2", exits=3).stderr
+    assert not provider.calls
+    study.panel("a", reads_pdf=False, params={"max_tokens": 1000})
+    run("grade", "t", "--budget", "0.2")
+
+
+def test_only_reviews_of_pdfs_depend_on_whether_the_judge_reads_them(study, provider):
+    tree({"s/p.pdf": PAPER, "other/p.md": "A proof."})
+    run("grade", "t")
+    study.panel("a", reads_pdf=True)
+    assert "supersedes 1 paid review" in run("grade", "t").stderr
+    assert [has_file(call) for call in provider.calls] == [False, False, True]
+
+
+def test_a_pdf_that_overflows_the_context_gives_way_to_its_text(study, provider):
+    tree({"s/p.pdf": PAPER})
+    study.panel("a", reads_pdf=True)
+    provider.says(
+        Error(400, "This model's maximum context length is 4000 tokens.", "context_length_exceeded"), review()
+    )
+    run("grade", "t")
+    assert [has_file(call) for call in provider.calls] == [True, False]
+    assert sql("SELECT status, evidence -> 'had_pdf' FROM reviews") == [("complete", False)]
+
+
+def test_a_scan_is_refused_unless_a_judge_can_read_it(study, provider):
+    tree({"s/p.pdf": SCAN})
+    assert "s/p: no judge can read this: the submission is a scan" in run("grade", "t", exits=2).stderr
+    assert not provider.calls
+    study.panel("a", {"name": "b", "reads_pdf": True})
+    assert "OCR" in run("grade", "t", exits=3).stderr
+    assert [has_file(call, SCAN) for call in provider.calls] == [True]
+    assert sql("SELECT judge, status FROM reviews ORDER BY 1") == [("a", "pending"), ("b", "complete")]
+
+
+def test_a_page_without_text_is_marked_and_named(caplog):
+    [found] = read({"s/p.pdf": pdf(*["Text."] * 5, PICTURE)})
+    assert not found.pdf.is_scan
+    assert found.text.endswith("[Page 6]\n[This page holds no text that could be extracted.]")
+    assert "will see page 6" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"s/p.pdf": PAPER[:150]}, "damaged"),
+        ({"s/p/paper.pdf": b""}, "The file is empty"),
+        ({"s/p.pdf": "version https://git-lfs.example/spec/v1"}, "git lfs pull"),
+        ({"s/p.pdf": pdf("")}, "blank"),
+        ({"s/p.docx": b"PK\0"}, "Save a document as PDF"),
+        ({"s/p/paper.docx": b"PK\0", "s/p/README.md": "See the paper."}, "only paper.docx"),
+        ({"s/p/photo.jpg": b"\0"}, "only photo.jpg"),
+        ({"s/p/a.pdf": PAPER, "s/p/b.pdf": PAPER}, "Name it submission.pdf"),
+        ({"s/p/main.tex": MAIN % "\\input{body}"}, "not in its folder: body"),
+        ({"s/p/main.tex": MAIN % "\\input{main}"}, "includes itself"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_the_cause(files, message):
+    with pytest.raises(InputError, match=message):
+        read(files)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("filling", [b" ", b"BT /F 9 Tf (x) Tj ET "])
+def test_a_pdf_that_expands_hugely_is_refused(filling):
+    packer = zlib.compressobj(1)
+    stream = b"".join(packer.compress(filling * (10**7 // len(filling))) for _ in range(150)) + packer.flush()
+    with pytest.raises(InputError, match=r"limit|damaged"):
+        read({"s/p.pdf": pdf("", stream=stream)})
+
+
+@pytest.mark.parametrize(
+    ("files", "main", "readable"),
+    [
+        ({"main.tex": MAIN % "Round.", "main.pdf": PAPER}, "main.tex", []),
+        (
+            {"v2.tex": MAIN % "We prove that every widget is round. Hence the theorem follows.", "paper.pdf": PAPER},
+            "v2.tex",
+            [],
+        ),
+        ({"README.md": "How to run it.", "final.pdf": PAPER, "check.py": "1"}, "final.pdf", ["README.md", "check.py"]),
+        ({"README.md": "The proof.", "refs/cited.pdf": PAPER}, "README.md", ["refs/cited.pdf"]),
+        ({"solution.md": "![](plot.pdf)", "plot.pdf": SCAN}, "solution.md", []),
+        ({"README.md": "Run make.", "src/v1.tex": MAIN % "Round."}, "src/v1.tex", ["README.md"]),
+        ({"ms.tex": MAIN % "\\input{proof}", "proof.tex": "A long proof. " * 20}, "ms.tex", []),
+        ({"writeup.rst": "Round."}, "writeup.rst", []),
+    ],
+)
+def test_the_main_text_of_a_folder(files, main, readable):
+    [found] = read({f"s/p/{name}": content for name, content in files.items()})
+    assert list(found.texts) == [main, *readable]
+
+
+def test_a_quote_leads_to_its_own_file_and_line(study, provider):
+    section = "\\section{Proof}\nFirst this.\nClearly all widgets roll.\n"
+    tree(
+        {
+            "s/p/main.tex": MAIN % "\\input{parts/one}\nSo we are done.",
+            "s/p/parts/one.tex": section,
+            "s/p/fig.png": b"\0PNG",
+        }
+    )
+    study.panel("a", "b")
+    provider.script = lambda call: quoting("Clearly all widgets roll." if call.model == "a" else "So we are done.")
+    run("grade", "t")
+    assert provider.calls[0].text.count("Clearly all widgets roll.") == 1
+    assert sql("SELECT file, line FROM gaps ORDER BY judge") == [("parts/one.tex", 3), ("main.tex", 4)]
+    [(start, stop)] = sql("SELECT start, stop FROM gaps WHERE judge = 'a'")
+    assert section[start:stop] == "Clearly all widgets roll."
+    assert sql("SELECT path FROM files") == ["fig.png"]
+    run("report")
+    assert "Clearly all widgets roll.</mark>" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "joined"),
+    [
+        ("\\input{a}|\\include{a.tex}|\\input a |\\input{./d/../a}", "A|A|A |A"),
+        ("% \\input{a}\n50\\% \\input{a}\\\\% \\input{a}", "% \\input{a}\n50\\% A\\\\% \\input{a}"),
+        ("\\verb|\\input{a}|\\iffalse\\input{a}\\fi", None),
+        ("\\begin{verbatim}\\input{a}\\end{verbatim}\\end{document}\\input{a}", None),
+        ("\\includegraphics{a}\\inputencoding{a}\\input{../a}\\input{/a}", None),
+        ("\\import{d/}{b}", "B C"),
+        ("\\subfile{sub}", "S"),
+        ("\\input{comment} then", "K % note\n then"),
+        ("\\input{ends}!", "E\n!"),
+        ("\\bibliography{refs}", "BIB"),
+    ],
+)
+def test_latex_is_joined_as_tex_would(source, joined):
+    sub = "\\documentclass[main]{subfiles}\n\\begin{document}S\\end{document}"
+    texts = {"main.tex": source, "a.tex": "A", "d/b.tex": "B \\input{c}", "d/c.tex": "C", "sub.tex": sub}
+    texts |= {"comment.tex": "K % note", "ends.tex": "E\n\\endinput\nNot this.", "main.bbl": "BIB"}
+    assert latex.join("main.tex", texts.get, Path()).text == (joined or source)
+
+
+def test_includes_that_multiply_are_refused():
+    texts = {f"{n}.tex": f"\\input{{{n + 1}}}" * 10 for n in range(20)}
+    with pytest.raises(InputError, match="over the limit"):
+        latex.join("0.tex", texts.get, Path())
+
+
+def test_a_flat_paper_includes_files_of_its_folder_and_no_others(caplog):
+    write("secret.tex", "My diary.")
+    includes = "\\input{macros}\\input{parts/one}\\input{../../secret}\\input{link}\\input{.env}"
+    Path("t/s").mkdir(parents=True)
+    Path("t/s/link.bib").symlink_to(Path("secret.tex").resolve())
+    files = {
+        "s/p.tex": MAIN % includes.replace("link", "link.bib"),
+        "s/macros.tex": "M",
+        "s/parts/one.tex": "Proof. " * 30,
+    }
+    [found] = read(files | {"s/p.pdf": PAPER, "s/p.aux": "", "s/.env": "My key."})
+    assert "MProof." in found.text
+    assert "My " not in found.text
+    assert "no judge sees them: ../../secret, link.bib, .env" in caplog.text
+    assert "p.aux" not in caplog.text
+
+
+def test_a_folder_of_one_solvers_papers(caplog):
+    write("problems/p.md", "Why?")
+    write("problems/q.md", "How?")
+    write("mine/p/paper.pdf", PAPER)
+    write("mine/q.tex", "So.")
+    assert [each.identity for each in read_source([Path("mine")], None, {}, Held()).submissions] == [
+        ("p", "mine", 1),
+        ("q", "mine", 1),
+    ]
+    assert 'one solver, named "mine"' in caplog.text
+
+
+def test_a_tree_by_problem():
+    found = read({"p/alpha.tex": "One.", "p/beta/main.md": "Two."})
+    assert [(each.identity, each.text) for each in found] == [(("p", "alpha", 1), "One."), (("p", "beta", 1), "Two.")]
+
+
+@pytest.mark.skipif(os.uname().sysname != "Linux", reason="other file systems refuse such names")
+def test_file_names_in_latin_1_get_a_warning(study):
+    tree({os.fsdecode(b"R\xe9nyi/p/main.md"): "A proof.", os.fsdecode(b"R\xe9nyi/p/donn\xe9es.txt"): "1"})
+    assert 'read as Latin-1: "Rényi"' in run("grade", "t").stderr
+    assert sql("SELECT solver, files FROM submissions") == [("Rényi", ["données.txt"])]
+
+
+def problem_with_files():
+    write("t/problems/p/README.md", "Are widgets round?")
+    write("t/problems/p/cited/smith.pdf", pdf("Smith showed that gadgets are square."))
+    write("t/s/p.md", "A proof.")
+
+
+CALLS = [("search_files", {"query": "gadgets"}), ("read_file", {"path": "problem:cited/smith.pdf"})]
+
+
+def test_judges_read_and_search_a_problems_files_where_references_are_allowed(study, provider):
+    problem_with_files()
+    provider.says(Answer(calls=CALLS), review())
+    run("grade", "t", "--rubric", write("r.yaml", WITH_FILES))
+    assert "problem:cited/smith.pdf" in provider.calls[0].text
+    assert all("gadgets are square" in result for result in provider.calls[1].tool_results)
+
+    write("more/s/p.md", "A proof.")  # The problem now comes from the study, and is the same.
+    assert "Nothing to send" in run("grade", "more", "--rubric", "r.yaml").stderr
+    write("t/problems/p/notes.txt", "A hint.")
+    assert "the reference changed" in run("grade", "t", "--rubric", "r.yaml").stderr
+
+
+def test_a_problems_files_stay_hidden_with_its_reference(study, provider):
+    problem_with_files()
+    provider.says(Answer(calls=CALLS), review())
+    assert "`reference: optional`" in run("grade", "t").stderr
+    assert "smith" not in provider.calls[0].text
+    assert not any("square" in call.text for call in provider.calls)
+
+
+def test_only_a_file_named_as_a_statement_is_taken_for_one(study, provider):
+    write("t/problems/p/solution.pdf", PAPER)
+    write("t/s/p.md", "A proof.")
+    assert "could be the solution" in run("grade", "t", exits=2).stderr
+    write("t/problems/p/problem.tex", "Show \\input{claim}.")
+    write("t/problems/p/claim.tex", "that it is round")
+    run("grade", "t")
+    assert sql("SELECT statement FROM problems") == ["Show that it is round."]
+
+
+def test_a_problem_that_is_a_pdf_can_be_sent_from_the_study_alone(study, provider):
+    write("t/problems/p.pdf", PAPER)
+    write("t/s/p.md", "A proof.")
+    study.panel("a", reads_pdf=True)
+    run("grade", "t")
+    write("more/other/p.md", "Another.")
+    assert "supersedes" not in run("grade", "more").stderr
+    assert [has_file(call) for call in provider.calls] == [True, True]
+
+
+def test_files_beyond_the_limit_are_graded_and_not_kept(study, monkeypatch):
+    monkeypatch.setattr("judges.store.entries.MOST_KEPT", len(PAPER) + 10)
+    tree({"s/p/paper.pdf": PAPER, "s/p/a.png": b"\0" * 11, "s/p/b.png": b"\0" * 10})
+    run("grade", "t")
+    assert sql("SELECT path FROM files ORDER BY 1") == ["b.png", "paper.pdf"]
+
+
+def test_no_check_decides_on_the_text_of_a_pdf(study, provider):
+    write("t/problems.csv", "id,statement,answer\np,What is 2^10?,1024")
+    write("t/s/p.pdf", pdf("The answer is 210."))
+    provider.says("No review.")
+    run("grade", "t", "--rubric", "final-answer", exits=3)
+    assert sql("SELECT result FROM checks") == ["undecided"]
