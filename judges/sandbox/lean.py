@@ -13,10 +13,21 @@ from judges.sandbox.bubblewrap import Toolchain
 
 @dataclass(frozen=True)
 class LeanSetup:
-    toolchain: Toolchain
+    prefix: Path
     libraries: tuple[Path, ...]
     sources: tuple[Path, ...]
     """These two are the folders in which Lean and Lake look for a module, built or not."""
+
+    @property
+    def toolchain(self) -> Toolchain:
+        """Only the compiler and built libraries are visible, never the project's sources."""
+        folders = dict.fromkeys((self.prefix / "bin", self.prefix / "lib", *self.libraries))
+        return Toolchain(
+            paths=tuple(folder for folder in folders if folder.is_dir()),
+            commands={"lean": self.prefix / "bin" / "lean"},
+            environment={"LEAN_PATH": os.pathsep.join(map(str, self.libraries)), "LEAN_SYSROOT": str(self.prefix)},
+            reserves_memory=True,
+        )
 
     def is_built(self, module: str) -> bool:
         return any((folder / f"{_path(module)}.olean").is_file() for folder in self.libraries)
@@ -31,25 +42,14 @@ def _path(module: str) -> str:
 
 @cache
 def lean_setup(near: Path) -> LeanSetup:
-    """Only the compiler and built libraries are visible, never the project's sources."""
+    """Raises `PendingError` if there is no Lean."""
     named = os.environ.get("JUDGES_LEAN_PROJECT")
     folders = (folder for start in (near.resolve(), Path.cwd()) for folder in (start, *start.parents))
     project = Path(named).resolve() if named else next((each for each in folders if _is_project(each)), None)
     lake = ["lake", "env"] if project else []
     prefix = Path(_ask([*lake, "lean", "--print-prefix"], project)).resolve()
     libraries, sources = (_folders(name, project) if project else [] for name in ("LEAN_PATH", "LEAN_SRC_PATH"))
-    toolchain = Toolchain(
-        paths=tuple(
-            folder for folder in dict.fromkeys((prefix / "bin", prefix / "lib", *libraries)) if folder.is_dir()
-        ),
-        commands={"lean": prefix / "bin" / "lean"},
-        environment={
-            "LEAN_PATH": os.pathsep.join(map(str, libraries or [prefix / "lib" / "lean"])),
-            "LEAN_SYSROOT": str(prefix),
-        },
-        reserves_memory=True,
-    )
-    return LeanSetup(toolchain, (*libraries, prefix / "lib" / "lean"), tuple(sources))
+    return LeanSetup(prefix, tuple(dict.fromkeys([*libraries, prefix / "lib" / "lean"])), tuple(sources))
 
 
 def _folders(variable: str, project: Path) -> list[Path]:
