@@ -59,7 +59,7 @@ def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text(encoding="utf-8")):
         assert (path.parent / target).exists()
         headings = re.findall(r"^#+ (.*)", (path.parent / target).read_text(encoding="utf-8"), re.M) if anchor else [""]
-        assert anchor in [heading.lower().replace(" ", "-").strip("?") for heading in headings]
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.slow

@@ -208,6 +208,30 @@ def test_conversations_without_ids_are_grouped_by_their_prompt():
     ]
 
 
+def asking(*prompts):
+    turns = ([{"role": "user", "content": each}, {"role": "assistant", "content": "So."}] for each in prompts)
+    return [{"model": "m", "messages": each} for each in turns]
+
+
+def test_conversations_without_ids_find_their_problems_by_the_statement():
+    assert [each.problem_id for each in read(asking("Answer this.\n\nHow?", "Why?")).submissions] == ["q", "p"]
+    for prompt, fault in (("When?", "holds none"), ("Why? How?", "holds several")):
+        with pytest.raises(InputError, match=fault):
+            read(asking(prompt))
+
+
+def test_conversations_without_ids_join_a_study_only_where_they_ask_exactly_its_problem(study):
+    study.grade()
+    write_jsonl("problems.jsonl", PROBLEMS)
+    run("grade", write_jsonl("chats.jsonl", asking("Statement 1.", "Statement 1. And more.")))
+    assert sql(
+        "SELECT statement, count(*) FROM submissions JOIN problems USING (problem_id) GROUP BY 1 ORDER BY 1"
+    ) == [
+        ("Statement 1.", 2),
+        ("Statement 1. And more.", 1),
+    ]
+
+
 def test_attempts_as_a_list_as_choices_or_as_epochs():
     both = [("p", 1, "One."), ("p", 2, "Two.")]
     write("lists.csv", "problem_id,response\np,\"['One.', 'Two.']\"")

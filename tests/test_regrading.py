@@ -67,7 +67,7 @@ EDITS = {
         (lambda _: problem(statement="How?"), BOTH, BOTH),
         (lambda _: problem(title="Why"), BOTH, BOTH),
     ],
-    "A problem's reference": [(lambda _: problem(reference="2"), {"shown"}, BOTH)],
+    "A problem's reference, or the files in its folder": [(lambda _: problem(reference="2"), {"shown"}, BOTH)],
     "A problem's tags": [(lambda _: problem(field="physics"), NONE, {"own"})],
     "A rubric's `prompt`, `instructions`, `scale`, `sections` or `fields`": [
         (lambda _: rubrics(prompt="Grade it."), BOTH, BOTH),
@@ -75,6 +75,10 @@ EDITS = {
         (lambda _: rubrics(scale=["unsolved", "nontrivial", "solved"]), BOTH, BOTH),
         (lambda _: rubrics(sections=["overclaims"]), BOTH, BOTH),
         (lambda _: rubrics(fields={"sure": {"type": "boolean"}}), BOTH, BOTH),
+    ],
+    "A rubric's `thinking` or `mask_solver`": [
+        (lambda _: rubrics(thinking="shown"), BOTH, BOTH),
+        (lambda _: rubrics(mask_solver=False), BOTH, BOTH),
     ],
     "A rubric's `tools`": [(lambda _: rubrics(tools=["search_files"]), BOTH, NONE)],
     "A rubric's pass marks, scores, `headline` or `description`": [
@@ -97,6 +101,8 @@ EDITS = {
         (lambda _: judge(params={"max_tokens": 2000}), NONE, NONE),
         (lambda _: judge(params={"max_completion_tokens": 500}), NONE, NONE),
     ],
+    # Reviews of PDFs have a test of their own, in test_papers.py.
+    "A judge's `reads_pdf`": [(lambda _: judge(reads_pdf=True), NONE, NONE)],
     "A judge's other settings, such as `backend`, `api_base` or `price`": [
         (lambda _: judge(concurrency=2, rpm=900, timeout=9, stream=True, price={"input": 9, "output": 9}), NONE, NONE),
         (lambda _: judge(backend="litellm", api_base="http://127.0.0.1:1/v1", api_key_env="UNSET"), NONE, NONE),

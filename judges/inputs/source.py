@@ -56,15 +56,17 @@ def read_source(
 
     inline = dict(found.stated)
     given = {name: Problem(id=name, **fields) for name, fields in inline.items() if "statement" in fields}
-    if paths and not (given or problems_source):
+    if paths and not (given or problems_source or found.made_up_ids):
         problems_source = _named(_spelt_out(paths[0]).parent, "problems")
         own = _columns_of_submissions(chosen, problems_source)
         inline = {name: _without(fields, chosen.keys() - own.keys()) for name, fields in inline.items()}
     with PdfReader(held.pdf_texts) as pdfs:
         if problems_source:
             named = problems.read_problems(problems_source, _without(chosen, own.keys() & _IN_EITHER_TABLE), held, pdfs)
+            _match_prompts(found, named, str(problems_source))
             known = given = given | _merged(named, inline, held.unmerged_fields, str(problems_source))
         else:
+            _match_prompts(found, held.problems, None)
             given |= _from_prompts(found, held.problems.keys() | given.keys(), held)
             known = _merged(_without(held.problems, given), inline, held.unmerged_fields, "The study") | given
         for tree in trees:
@@ -90,6 +92,32 @@ def _trees_and_tables(paths: list[Path]) -> tuple[list[Path], list[TableSource]]
         else:
             tables += within
     return trees, list(as_tables(tables))
+
+
+def _match_prompts(found: Submitted, known: Mapping[str, Problem], named_in: str | None) -> None:
+    """Give chats that have no id the ids of the problems that they ask.
+
+    Problems that the user has `named_in` a file need only be part of the prompt, which may add instructions. Those of
+    the study must be all of it, since the chats may be about others.
+    """
+    asked = {name: " ".join(prompt.split()) for name, prompt in found.made_up_ids.items() if name in found.prompts}
+    ids = {" ".join(problem.statement.split()): name for name, problem in known.items()} if asked else {}
+    matched = {}
+    for name, prompt in asked.items():
+        within = [prompt] if prompt in ids else [each for each in ids if named_in and each in prompt]
+        longest = max(within, key=len, default="")
+        if within and all(each in longest for each in within):
+            matched[name] = ids[longest]
+            del found.prompts[name]
+        elif named_in:
+            raise InputError(
+                f'A chat has no problem_id, and its prompt "{prompt[:80]}" holds {"several" if within else "none"} of '
+                f"the statements in {named_in}. Add a problem_id column, or leave out --problems."
+            )
+    found.submissions = [
+        (place, each.changed(problem_id=matched[each.problem_id]) if each.problem_id in matched else each)
+        for place, each in found.submissions
+    ]
 
 
 def _from_prompts(found: Submitted, stated: Collection[str], held: Held) -> dict[str, Problem]:

@@ -67,6 +67,8 @@ class Submitted:
     from_inspect: set[str] = field(default_factory=set)
     request_ids: set[str] = field(default_factory=set)
     """The problem ids that come from Inspect, and those that are the ids of a batch's requests."""
+    made_up_ids: dict[str, str] = field(default_factory=dict)
+    """Those that stand for a prompt, where a chat has no id, each with that prompt."""
 
 
 def read_submission_table(source: TableSource, chosen: Mapping[str, str], held: Held, into: Submitted) -> None:
@@ -183,7 +185,9 @@ class _Reader:
             return self._sheet.name(row, "problem_id")
         if not (statement := self._sheet.get(row, "problem") or prompt):
             raise self._sheet.error(row, "text", "it has no prompt, and no column gives a problem_id.")
-        return f"p-{digest(statement.strip())[:8]}"
+        made_up = f"p-{digest(statement.strip())[:8]}"
+        self._into.made_up_ids[made_up] = statement
+        return made_up
 
     def _submissions(self, row: Row, literal: Submission, answers: list[Answer]) -> list[Submission]:
         sheet, found = self._sheet, []
