@@ -25,6 +25,7 @@ def masked(solver, text):
             r"\title{Problem 2: Submission anonymous} Let $A$ be a matrix.",
         ),
         ("A", r"\author[1]{Team {\bf A}\thanks{Funded.}} A set", r"\author{anonymous} A set"),
+        ("B", "Response (Agent B). Agent B bids first.", "Response (Agent anonymous). Agent B bids first."),
         ("A", "**Author:** A\n\nA graph is planar.", "**Author:** anonymous\n\nA graph is planar."),
         (
             "openai/gpt-5.2-pro",
@@ -61,6 +62,11 @@ def test_a_name_is_masked_where_it_stands_for_the_author(solver, text, expected)
 )
 def test_mathematics_is_never_touched(solver, text):
     assert masked(solver, text) == text
+
+
+def test_a_short_name_is_listed_only_where_it_could_be_an_authors():
+    assert mask_for("B").shows_in("Let B be a ball. Agent B bids first.") == "Agent B"
+    assert mask_for("B").shows_in("Let B be a ball, in a model B of ZFC.") is None
 
 
 @given(st.lists(st.tuples(st.text("ab", min_size=1, max_size=4), st.text("x", max_size=4), st.text("y", max_size=4))))

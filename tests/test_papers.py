@@ -121,7 +121,8 @@ def test_a_scan_is_refused_unless_a_judge_can_read_it(study, provider):
     assert "s/p: no judge can read this: the submission is a scan" in run("grade", "t", exits=2).stderr
     assert not provider.calls
     study.panel("a", {"name": "b", "reads_pdf": True})
-    assert "OCR" in run("grade", "t", exits=3).stderr
+    assert '"a" cannot read scans, so its reviews of s/p will stay pending' in run("grade", "t", "--dry-run").stderr
+    run("grade", "t", exits=3)
     assert [has_file(call, SCAN) for call in provider.calls] == [True]
     assert sql("SELECT judge, status FROM reviews ORDER BY 1") == [("a", "pending"), ("b", "complete")]
 

@@ -24,6 +24,7 @@ from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.panels import DefaultPanel, default_panel, panel_of, read_panel
 from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, read_rubric
 from judges.inputs.source import read_source, settings_file, study_folders
+from judges.providers.models import reads_pdf
 from judges.run.job import Job
 from judges.store import snapshot, state
 from judges.store.problems import pdf_texts, stored_problems, unmerged_fields
@@ -82,11 +83,12 @@ def read_job(
         _tell_of_withheld_files(rubric, posed)
     if pinned.is_outdated:
         log.info("The study keeps the bundled rubric that it began with. --update-rubric regrades with the new one.")
-    if any(rubric.mask_solver and rubric.can_prompt for rubric in chosen):
-        warn_of_unmasked(each for each in found.submissions if each.identity not in known.held.submission_keys)
 
     needs_panel = any(rubric.can_prompt for rubric in chosen)
     judges, default = choose_panel(panel, folders, known.default_judges) if needs_panel else ([], None)
+    if any(rubric.mask_solver and rubric.can_prompt for rubric in chosen):
+        new = [each for each in found.submissions if each.identity not in known.held.submission_keys]
+        warn_of_unmasked(new, with_pdf=any(each.pdf for each in new) and any(map(reads_pdf, judges)))
     job = Job(
         found.problems,
         found.submissions,

@@ -20,6 +20,7 @@ _BEFORE, _AFTER = r"(?<![^\W_])(?<!\\)", r"(?![^\W_])"
 _FAMILY = re.compile("|".join(FAMILIES.values()), re.I)
 #: Family names that a paper may use for something else, as it may cite Claude Berge.
 _ALSO_A_WORD = re.compile("claude|opus|sonnet|haiku|fable|gemini|gemma|llama|mistral|glm", re.I)
+_AUTHOR = "(?:Agent|Model|System|Team)"
 _AUTHORSHIP = re.compile(
     r"\\(?:author|affiliation|affil|address|email|institute|shortauthors)\*?\s*(\[[^\]]{0,300}\])?\s*\{|pdfauthor\s*=\s*\{"
 )
@@ -65,7 +66,8 @@ class Mask:
         self._anywhere = _distinctive(name, tokens)
         self._as_author = _as_author(name)
         self._as_word = re.compile(_BEFORE + re.escape(name) + _AFTER, re.I if len(name) > 2 else 0)
-        self._is_listable = len(name) > 3
+        # A short name is everywhere in mathematics, so it is worth a warning only after a word such as `Agent`.
+        self._as_hint = self._as_word if len(name) > 3 else re.compile(rf"\b{_AUTHOR}[ ~]+{re.escape(name)}{_AFTER}")
 
     def edits(self, text: str) -> list[Edit]:
         """What to replace, in order."""
@@ -100,7 +102,7 @@ class Mask:
         lowered = text.lower()
         has_family = self._family and self._family in lowered
         found = re.search(rf"{_BEFORE}{self._family}(?![^\W\d_])", text, re.I) if has_family else None
-        found = found or (self._as_word.search(text) if self._is_listable and self._hint in lowered else None)
+        found = found or (self._as_hint.search(text) if self._hint in lowered else None)
         return found[0] if found else None
 
     def shows_in_path(self, path: str) -> bool:
@@ -117,7 +119,8 @@ def _as_author(name: str) -> re.Pattern[str]:
     # A short name must match in case, or "for a submission a reader needs" would lose its article.
     word = f"(?i:{re.escape(name)})" if len(name) > 2 else re.escape(name)
     verbs = r"|(?:(?:written|prepared|submitted|authored|produced|created) by|I am|I'm)\s+" if len(name) > 3 else ""
-    label = rf"\b(?i:(?:submission|solver)[ ~:#]+{verbs})"
+    work = rf"(?:response|solution|answer|proof)\s*(?:\(|by |from )\s*{_AUTHOR}[ ~]+"
+    label = rf"\b(?i:(?:submission|solver)[ ~:#]+|{work}{verbs})"
     line = r"^[ \t*#%_>-]*(?i:authors?|solver|model|by)[*_ ]*:[*_ ]*"
     return re.compile(
         rf"(?:{label}|(?P<line>{line}))(?:\\\w+\{{|[*_]{{1,2}})?(?P<name>{word})"

@@ -102,7 +102,7 @@ class Shown:
         )
 
 
-def warn_of_unmasked(submissions: Iterable[Submission], *, with_pdf: bool = True) -> None:
+def warn_of_unmasked(submissions: Iterable[Submission], *, with_pdf: bool) -> None:
     places = {each.identity: Shown(each, masked=True).unmasked(with_pdf=with_pdf) for each in submissions}
     if showing := [f"{describe(identity)} ({listed(found, 2)})" for identity, found in places.items() if found]:
         log.warning(

@@ -94,5 +94,5 @@ def _text_of(page: Any) -> str:
     boxes = [each.get_bounds() for each in objects if each.type == FPDF_PAGEOBJ_IMAGE]
     pictured = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     is_drawn = len(objects) > 50 + len(text)  # As handwriting from a tablet is, and text that was turned into outlines.
-    is_unread = (objects and not text) or is_drawn or pictured > page.get_width() * page.get_height() / 4
+    is_unread = (objects and not text) or is_drawn or pictured > page.get_width() * page.get_height() / 10
     return f"{_UNREAD}\n{text}".strip() if is_unread else text

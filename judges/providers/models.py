@@ -99,10 +99,10 @@ def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
     )
 
 
-def lists_pdf_input(judge: Judge) -> bool:
-    """Whether litellm's list says that the model takes PDFs. OpenRouter passes them on to three providers that do."""
-    if judge.is_local:
-        return False
+def reads_pdf(judge: Judge) -> bool:
+    """As the panel says, or else litellm's list. OpenRouter passes PDFs on to three providers that take them."""
+    if judge.reads_pdf is not None or judge.is_local:
+        return bool(judge.reads_pdf)
     provider, listing = _listing(judge)
     is_passed_on = provider == "openrouter" and judge.model.split("/")[1] in ("anthropic", "google", "openai")
     return bool(listing.get("supports_pdf_input") or (is_passed_on and listing.get("supports_vision")))

@@ -1,5 +1,6 @@
 """Which judges read PDFs, and refusing work that nobody could read."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,8 +12,10 @@ from judges.core.review import Task
 from judges.core.study import describe
 from judges.core.wording import listed
 from judges.graders.llm.pdfs import unreadable_scan
-from judges.providers.models import lists_pdf_input
+from judges.providers.models import reads_pdf
 from judges.run.job import Job
+
+log = logging.getLogger(__name__)
 
 
 def with_pdf_readers(job: Job, history: Mapping[str, Sequence[tuple[Json, str]]]) -> Job:
@@ -27,21 +30,30 @@ def with_pdf_readers(job: Job, history: Mapping[str, Sequence[tuple[Json, str]]]
             settings.get("reads_pdf") for settings, _ in history.get(judge.name, ()) if settings["model"] == judge.model
         )
         known = next((each for each in (judge.reads_pdf, *earlier) if each is not None), None)
-        return judge.model_copy(update={"reads_pdf": lists_pdf_input(judge) if known is None and has_pdfs else known})
+        return judge.model_copy(update={"reads_pdf": reads_pdf(judge) if known is None and has_pdfs else known})
 
     return replace(job, judges=list(map(settled, job.judges)))
 
 
 def require_readable(job: Job, tasks: Sequence[Task]) -> None:
-    """Raise `InputError` if any of this work would be done on a text that is not there."""
+    """Raise `InputError` if any of this work would be done on a text that is not there.
+
+    A scan that only some of the judges can read gets a warning.
+    """
     faults: dict[str, list[str]] = {}
-    for task in {
-        (task.submission.identity, task.rubric.name, task.key.slot.judge == CHECK): task for task in tasks
-    }.values():
+    alike = {(task.submission.identity, task.rubric.name, task.key.slot.judge == CHECK): task for task in tasks}
+    for task in alike.values():
         if fault := _fault(task, job.judges):
             faults.setdefault(fault, []).append(describe(task.submission.identity))
     for fault, names in faults.items():
         raise InputError(f"{listed(dict.fromkeys(names))}: {fault}")
+    for judge in job.judges:
+        own = (task for task in tasks if task.key.slot.judge == judge.name)
+        if scans := {task.submission.identity for task in own if unreadable_scan(judge, task.problem, task.submission)}:
+            log.warning(
+                f'Judge "{judge.name}" cannot read scans, so its reviews of {listed(sorted(map(describe, scans)))} '
+                "will stay pending. Add a text layer with OCR, as `ocrmypdf` does."
+            )
 
 
 def _fault(task: Task, judges: Sequence[Judge]) -> str | None:
