@@ -98,6 +98,13 @@ def provider():
 
 
 @pytest.fixture
+def hub(monkeypatch, tmp_path):
+    from tests.hub import serve
+
+    yield from serve(monkeypatch, tmp_path)
+
+
+@pytest.fixture
 def route():
     """How `loop` reaches its judge. Tests that parametrize it run on other keys of `tests.loop.ROUTES` too."""
     return "direct"

@@ -361,6 +361,32 @@ def test_a_log_that_expands_hugely_is_refused(is_honest):
         read(write("bomb.eval", packed.getvalue()))
 
 
+@pytest.mark.slow
+def test_a_parquet_file_that_expands_hugely_is_refused():
+    """One long text in its dictionary stands for each of its rows."""
+    rows = "SELECT 'p' AS problem_id, repeat('x', 1000000) AS text FROM range(1100)"
+    duckdb.execute(f"COPY ({rows}) TO 'bomb.parquet' (COMPRESSION zstd)")
+    with pytest.raises(InputError, match="the limit of"):
+        read("bomb.parquet")
+
+
+@pytest.mark.parametrize(
+    ("within", "problems"), [("", ["p", "q"]), ("@main/data", ["p", "q"]), ("/data/test-*.json", ["q"])]
+)
+def test_a_data_set_on_the_hub(hub, within, problems):
+    shards = {f"data/{split}-00000-of-00001.json": name for split, name in (("dev", "p"), ("test", "q"))}
+    hub.files = {path: [{"problem_id": name, "text": "So."}] for path, name in shards.items()} | {"big.bin": ""}
+    found = read(f"hf://datasets/owner/proofs{within}")
+    assert [each.identity for each in found.submissions] == [(name, "proofs", 1) for name in problems]
+    assert len(hub.fetched) == len(problems)
+
+
+def test_a_data_set_that_the_hub_lacks(hub):
+    hub.listing_faults = 99
+    with pytest.raises(InputError, match="cannot be downloaded"):
+        read("hf://datasets/owner/gone")
+
+
 @pytest.mark.parametrize("name", ["alpha.", "ａｌｐｈａ", "al\u200bpha"])
 def test_more_names_that_look_alike(study, name):
     study.submit("A proof.", solvers=["alpha", name])

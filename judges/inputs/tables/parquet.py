@@ -4,20 +4,27 @@ import glob
 from pathlib import Path
 
 from judges.core.errors import InputError
+from judges.inputs.capped import CappedProcess
 from judges.inputs.files import MEGABYTE
 from judges.inputs.tables.rows import Row, cell_text
 
+_SECONDS, _MEGABYTES = 300, 4000
 _LARGEST_UNPACKED, _ROW_BYTES = 1000 * MEGABYTE, 200
 _ROWS_AT_ONCE = 32
 
 
 def read_parquet(path: Path, expected: set[str]) -> list[Row]:
+    with CappedProcess(seconds=_SECONDS, megabytes=_MEGABYTES) as process:
+        return process.call(path, _rows, path)
+
+
+def _rows(path: Path) -> list[Row]:
     import duckdb
 
     rows: list[Row] = []
     size = 0
     try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
             # DuckDB would take `run[1]` in a path for a pattern, and `seed=1` for a column.
             pattern = glob.escape(str(path.resolve()))
             table = connection.execute("FROM read_parquet(?, hive_partitioning = false)", [pattern])
@@ -27,7 +34,9 @@ def read_parquet(path: Path, expected: set[str]) -> list[Row]:
                     rows.append(Row(len(rows) + 1, dict(zip(names, map(cell_text, values), strict=True))))
                     size += _ROW_BYTES + sum(map(len, rows[-1].cells.values()))
                 if size > _LARGEST_UNPACKED:
-                    raise InputError(f"{path}: unpacked, it is over the limit of {_LARGEST_UNPACKED // MEGABYTE:,} MB.")
+                    raise InputError(f"unpacked, it is over the limit of {_LARGEST_UNPACKED // MEGABYTE:,} MB.")
     except duckdb.Error as error:
-        raise InputError(f"{path}: this cannot be read as Parquet ({error}).") from None
+        if "Out of Memory" in str(error):
+            raise MemoryError from None
+        raise InputError(f"this cannot be read as Parquet ({error}).") from None
     return rows
