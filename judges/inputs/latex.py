@@ -50,7 +50,7 @@ class Joined:
 
 def is_document(text: str) -> bool:
     """Whether it compiles to a paper by itself, unlike a section or a figure."""
-    named = _CLASS.search(text)
+    named = _CLASS.search(text := _with_line_feeds(text))
     return named[1] not in ("standalone", "subfiles") if named else bool(_BEGIN.search(text))
 
 
@@ -60,6 +60,11 @@ def join(main: str, read: Callable[[str], str | None], where: Path) -> Joined:
     joiner.add(main, posixpath.dirname(main), ())
     joiner.joined.text = "".join(joiner.parts)
     return joiner.joined
+
+
+def _with_line_feeds(text: str) -> str:
+    """For TeX, a carriage return alone also ends a line, and so a comment."""
+    return text.replace("\r", "\n")
 
 
 class _Joiner:
@@ -73,7 +78,7 @@ class _Joiner:
         """Add a file's text. TeX looks for the files that it names in the folder `base`."""
         if path in parents or len(parents) > _DEEPEST:
             raise InputError(f"{self._where}: {path} includes itself, or files are included over {_DEEPEST} deep.")
-        text = self._read(path) or ""
+        text = _with_line_feeds(self._read(path) or "")
         begin = _BEGIN.search(text) if parents and _CLASS.search(text) else None  # A subfile has its own preamble.
         at, stop = begin.end() if begin else 0, len(text)
         for command in _COMMAND.finditer(text, at):

@@ -30,6 +30,9 @@ def most_prominent(folder: Folder) -> Attachment | None:
 
 def main_text(folder: Folder) -> str | None:
     """The path of the main text; None if the folder is empty. Raises `InputError` if it cannot be told or read."""
+    for name, file in folder.files.items():
+        if file.text is None and _path(name).suffix in (".md", ".tex") and "/" not in name:
+            raise InputError(f"{folder.path / name}: this could be the main text, but it is binary. Save it as UTF-8.")
     best = _best_text(folder)
     if best and (_is_named(best.path) or latex.is_document(best.text or "")):
         return best.path

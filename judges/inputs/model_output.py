@@ -190,7 +190,7 @@ def _of_object(whole: Json) -> list[Answer] | None:
         found = answers_in(whole.get("body"))
         return (
             found
-            if found and (whole["status_code"] == 200 or found[0].failure)
+            if found and (str(whole["status_code"]) == "200" or found[0].failure)
             else [Answer(failure=f"HTTP {whole['status_code']}")]
         )
     if whole.get("type") == "succeeded":  # One of Anthropic's.
