@@ -6,6 +6,7 @@ given tasks that only sleep. Otherwise an idle timeout or adaptive scaling would
 """
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
@@ -57,6 +58,7 @@ class Cluster:
             raise InputError(lacks_extra("--scheduler", "dask"))
         from distributed import Client
 
+        logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # It logs a traceback for a normal close.
         try:
             client = Client(address, asynchronous=True, set_as_default=False, timeout=_WAIT_FOR_CLUSTER)  # type: ignore[no-untyped-call]
             cluster = cls(await stack.enter_async_context(client))
