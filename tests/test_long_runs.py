@@ -38,7 +38,8 @@ def test_an_outage_is_waited_out(study, provider, monkeypatch, error):
     monkeypatch.setattr("judges.run.scheduler._REPORT_EVERY", 0.005)
     study.submit_many(12)
     study.panel("a", concurrency=1)
-    outage(provider, error, after=3, requests=45)
+    # However the nine reviews share the failures out, some must use up their retries, of which a 429 gets twelve.
+    outage(provider, error, after=3, requests=9 * 12 if error.status == 429 else 45)
     said = study.grade().stderr
     assert said.count("waiting for its provider") == 1
     assert sql("SELECT status, count(*) FROM reviews GROUP BY 1") == [("complete", 12)]

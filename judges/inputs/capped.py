@@ -66,11 +66,12 @@ class CappedProcess:
 
 
 def _serve(seconds: float, megabytes: int) -> None:
-    with suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such cap.
+    if sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (megabytes * 2**20, megabytes * 2**20))
+        with suppress(ValueError, OSError):  # macOS has no cap on memory either.
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_AS, (megabytes * 2**20, megabytes * 2**20))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while True:

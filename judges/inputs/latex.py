@@ -13,13 +13,13 @@ from judges.inputs import files
 _DEEPEST = 30
 _SHORTEST_BODY = 100  # letters; a document with fewer, and with missing files, is only a frame for those
 #: What TeX does not run: an escaped character, a comment, verbatim text, and a block that is switched off.
-_INERT = (
+INERT = (
     r"\\[^A-Za-z]|%[^\n]*|\\verb\*?(?P<bar>[^A-Za-z*])[^\n]{0,500}?(?P=bar)"
     r"|\\begin\{(?P<block>verbatim\*?|Verbatim|lstlisting|minted|comment|filecontents\*?)\}.*?(?:\\end\{(?P=block)\}|\Z)"
     r"|(?<![a-z@=])\\iffalse\b.*?(?:\\(?:fi|else)\b|\Z)"
 )
 _COMMAND = re.compile(
-    _INERT + r"|\\(?:sub)?(?:import|inputfrom|includefrom)\*?\s*\{(?P<folder>[^{}#]*)\}\s*\{(?P<within>[^{}#]+)\}"
+    INERT + r"|\\(?:sub)?(?:import|inputfrom|includefrom)\*?\s*\{(?P<folder>[^{}#]*)\}\s*\{(?P<within>[^{}#]+)\}"
     r"|\\(?:input|include|subfile|subfileinclude)(?:\s*\{(?P<braced>[^{}#]+)\}|[ \t]+(?P<bare>[\w./-]+))"
     r"|(?P<bibliography>\\bibliography\s*\{[^{}]*\})|(?P<end>\\end\s*\{document\}|^[ \t]*\\endinput\b)",
     re.S | re.M,
