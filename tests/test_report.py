@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from judges.report.html.markup import rendered
+
 from tests.conftest import import_rows, run
 from tests.provider import Answer, review
 

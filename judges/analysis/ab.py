@@ -72,7 +72,21 @@ class RubricComparison(Charted):
 
         cells = [list(row.values()) for row in self.transitions.values()]
         columns = list(next(iter(self.transitions.values())))
-        return heat_map(cells, list(self.transitions), columns, f"From {self.a} (rows) to {self.b}", digits=0)
+        return heat_map(
+            cells,
+            list(self.transitions),
+            columns,
+            "Reviews by their two grades",
+            (f"Under {self.a}", f"Under {self.b}"),
+            digits=0,
+        )
+
+    def change_chart(self) -> "Chart":
+        """The change in rate, for the panel and for each judge."""
+        from judges.report.charts import intervals
+
+        changes = {"panel": self.panel.difference} | {each.judge: each.difference for each in self.judges}
+        return intervals({"": changes}, "Change in rate", f"Under {self.a} − under {self.b}", zero_line=True)
 
     def _records(self) -> list[Json]:
         return [asdict(each) for each in self.judges]
@@ -234,6 +248,11 @@ def _notes(first: Selection, second: Selection, left_out: int, detectable: float
         return
     yield (
         f"This sample could detect a change in rate of about {detectable * 100:.1f} points (80% power at the 5% level)."
+    )
+    yield (
+        "Rates A and B count only the submissions and judges with a complete review under both rubrics. The "
+        "leaderboard "
+        "counts incomplete reviews and missing submissions as not passed, so its rates may differ."
     )
     if left_out:
         yield f"Left out, for want of a complete review under both rubrics: {count(left_out, 'pair')}."

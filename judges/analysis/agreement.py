@@ -76,13 +76,19 @@ class Agreement(Charted):
         names = [each.judge for each in self.judges]
         kappa = {frozenset((pair.a, pair.b)): pair.cohen_kappa.value for pair in self.pairs}
         cells = [[kappa.get(frozenset((a, b))) for b in names] for a in names]
-        return heat_map(cells, names, names, f"Cohen's kappa on {self.on}")
+        return heat_map(cells, names, names, f"Cohen's kappa on {self.on}", ("Judge", "Judge"))
 
     def lenience_chart(self) -> "Chart":
         from judges.report.charts import intervals
 
         lenience = {each.judge: each.lenience for each in self.judges}
-        return intervals({"": lenience}, self._lenience_title, as_percent=self.on != "grade", zero_line=True)
+        return intervals(
+            {"": lenience},
+            self._lenience_title,
+            "Above the other judges",
+            as_percent=self.on != "grade",
+            zero_line=True,
+        )
 
     @property
     def _lenience_title(self) -> str:

@@ -40,7 +40,9 @@ class Comparison(Charted):
         from judges.report.charts import intervals
 
         differences = {"panel": self.panel.difference} | {each.judge: each.difference for each in self.judges}
-        return intervals({"": differences}, f"Rate of {self.a} − rate of {self.b}", zero_line=True)
+        return intervals(
+            {"": differences}, f"Rate of {self.a} − rate of {self.b}", "Difference in rate", zero_line=True
+        )
 
     def _records(self) -> list[Json]:
         return [asdict(each) for each in self.judges]
@@ -70,7 +72,7 @@ class AllComparisons(Charted):
         from judges.report.charts import intervals
 
         differences = {f"{each.a} − {each.b}": each.panel.difference for each in self.comparisons}
-        return intervals({"": differences}, "Differences in rate", zero_line=True)
+        return intervals({"": differences}, "Differences in rate", "First − second", zero_line=True)
 
     def _records(self) -> list[Json]:
         return [{"a": each.a, "b": each.b, **asdict(each.panel), "p_holm": each.p_holm} for each in self.comparisons]
@@ -97,7 +99,7 @@ class AllComparisons(Charted):
         ]
 
 
-_MOST_SOLVERS = 60
+MOST_SOLVERS = 60
 
 
 def compare(selection: Selection, a: str, b: str) -> Comparison:
@@ -130,7 +132,7 @@ def compare_all(selection: Selection, only: str | None = None) -> AllComparisons
     ranked = sorted(
         solver_rates(selection), key=lambda rates: (rates.name != only, -np.nan_to_num(rates.mean(rates.passed)))
     )
-    if only is None and len(ranked) > _MOST_SOLVERS:
+    if only is None and len(ranked) > MOST_SOLVERS:
         raise InputError(f"{len(ranked):,} solvers make too many pairs. Name one or two.")
     sides = {rates.name: rates.on_all_problems() for rates in ranked}
     pairs = {(a, b): pair_up(selection, sides[a], sides[b]) for a, b in combinations(sides, 2) if only in (None, a)}

@@ -115,12 +115,15 @@ class Leaderboard(Charted):
 
         if self.ranked_by == "score":
             return intervals(
-                {"": {row.solver: row.score for row in self.solvers if row.score}}, "Mean score", as_percent=False
+                {"": {row.solver: row.score for row in self.solvers if row.score}},
+                "Mean score",
+                "Score",
+                as_percent=False,
             )
         series = {"judged": {row.solver: row.rate for row in self.solvers}}
         if corrected := {row.solver: row.corrected for row in self.solvers if row.corrected}:
             series["corrected by experts"] = corrected
-        return intervals(series, f'Graded "{self.passes_at}" or better')
+        return intervals(series, f'Graded "{self.passes_at}" or better', "Share of problems")
 
     def shares_chart(self) -> "Chart":
         from judges.report.charts import shares
@@ -210,8 +213,7 @@ def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbo
     if not rows:
         yield "No review matches. `judges status` shows what is retired."
         return
-    if close := [f"{each.a} and {each.b}" for each in neighbours if not each.distinguishable]:
-        yield f"These neighbours cannot be told apart (paired test, p of 0.05 or more): {listed(close)}."
+    yield from _notes_on_neighbours(neighbours)
     if incomplete := sum(row.incomplete for row in rows):
         yield f"Counted as not passed: {count(incomplete, 'incomplete review')}."
     if any(row.missing for row in rows):
@@ -230,12 +232,19 @@ def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbo
     if any(row.corrected for row in rows):
         yield (
             "A corrected rate is what the experts would give these same submissions; its interval covers the "
-            "audit's draw."
+            "audit's draw, and not the choice of problems."
         )
     if not selection.reviews.is_check.all():
         yield (
             "The rates are the judges' opinions. Their intervals cover the choice of problems, not the judges' errors."
         )
+
+
+def _notes_on_neighbours(neighbours: list[Neighbours]) -> Iterator[str]:
+    if close := [f"{each.a} and {each.b}" for each in neighbours if not each.distinguishable]:
+        yield f"These neighbours cannot be told apart (paired test, p of 0.05 or more): {listed(close)}."
+    if len(neighbours) > 1 and len(close) < len(neighbours):
+        yield "Tests of neighbours are not adjusted for the number of pairs. Those of `judges compare` are."
 
 
 def _notes_on_extras(rows: list[SolverRow]) -> Iterator[str]:

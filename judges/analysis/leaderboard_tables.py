@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from judges.core.wording import count, dollars
-from judges.report.tables import UNDEFINED, Table, interval, p_value, percent, with_interval
+from judges.report.tables import UNDEFINED, Table, corrected_text, interval, p_value, percent, with_interval
 from judges.stats.estimate import Estimate, Share
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def headline(board: Leaderboard) -> list[Table]:
     if any(row.cost_per_solve for row in rows):
         columns["cost per solve"] = lambda row: _amount((row.cost_per_solve or Estimate()).value, "cost")
     if any(row.corrected for row in rows):
-        columns["corrected"] = lambda row: with_interval(row.corrected)
+        columns["corrected"] = lambda row: corrected_text(row.corrected)
     if any(row.missing for row in rows):
         columns["of attempted"] = lambda row: percent(row.attempted_rate)
     counted = [

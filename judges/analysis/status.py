@@ -92,17 +92,22 @@ def status(snapshot: Snapshot) -> Status:
         judges=rows,
         reasons=progress.common_reasons(snapshot),
         retired=retired,
-        notes=list(_notes(totals, retired)),
+        notes=list(_notes(totals, retired, rows)),
     )
 
 
-def _notes(totals: Json, retired: dict[str, list[str]]) -> Iterator[str]:
+def _notes(totals: Json, retired: dict[str, list[str]], rows: list[JudgeProgress]) -> Iterator[str]:
     spent, unknown = totals["known_cost_usd"], totals["requests_of_unknown_cost"]
     if unknown:
         known = f" The others cost {dollars(spent)}." if spent else ""
         yield f"The cost of {count(unknown, 'request')} is unknown (no price or usage, in flight, or lost).{known}"
     else:
         yield f"Spent in all: {dollars(spent)}."
+        if (rest := spent - sum(row.cost_usd or 0 for row in rows)) > 1e-9:
+            yield (
+                f"Of that, {dollars(rest)} is in no table: it went to the probes' writer, or to retired judges or "
+                "rubrics."
+            )
     if totals["superseded"]:
         yield f"Kept in the view review_history: {count(totals['superseded'], 'superseded review')}."
     for kind, names in retired.items():

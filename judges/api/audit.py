@@ -1,7 +1,7 @@
 """Drawing submissions for experts, and writing their packet."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,14 @@ from judges.core.atomic import replacing, write_text
 from judges.core.errors import InputError
 from judges.core.keys import digest_of
 from judges.core.rubric import Rubric
-from judges.core.shown import Shown, warn_of_unmasked
+from judges.core.shown import warn_of_unmasked
 from judges.core.wording import count
-from judges.report.html.page import page
+from judges.inputs.sheets import COLUMNS, Stamp, new_study_name
+from judges.report.html.packet import packet_page
 from judges.store import entries, grades, snapshot
 from judges.store.export import write_csv
-from judges.store.submissions import StoredSubmission, stored_submissions
+from judges.store.imports import study_name
+from judges.store.submissions import Binaries, StoredSubmission, stored_binaries, stored_submissions
 from judges.store.writer import Writer
 from judges.trust.audit import disputed_sample, random_sample
 
@@ -55,14 +57,20 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
                 drawn = random_sample(found, size or 0, seed)
                 earlier = np.flatnonzero(found.submissions.is_drawn & ~is_graded).tolist()
             stored = stored_submissions(study, [found.identity(each) for each in (*drawn, *earlier)])
+            binaries = stored_binaries(study, list(stored)) if stored else Binaries()
+            stamp = Stamp.of(study_name(study) or new_study_name(), rubric)
         if not stored:
             raise InputError("There is nothing left to put before the experts.")
         items = {each: stored[found.identity(each)] for each in (*drawn, *earlier)}
         waiting = dict(sorted((_item_name(item), item) for each, item in items.items() if not is_graded[each]))
-        _write_packet(folder, rubric, _masked(waiting))
+        texts = [item.as_submission(with_all_files=True) for item in waiting.values() if item.text is not None]
+        warn_of_unmasked(texts, with_pdf=False)
+        _write_packet(folder, stamp, list(waiting), packet_page(waiting, rubric, stamp, binaries))
         frame = [] if disputed else np.flatnonzero(found.submissions.cohort == 0).tolist()
         issued = [vars(item) | {"item": _item_name(item)} for item in items.values()]
-        writer.append([entries.audit(seed, list(map(found.identify, frame)), issued, is_random=not disputed)])
+        writer.append(
+            [entries.audit(stamp.study, seed, list(map(found.identify, frame)), issued, is_random=not disputed)]
+        )
     solver = found.submissions.solver
     unreached = len(found.solvers) - len({*solver[drawn], *solver[found.submissions.is_drawn]})
     if unreached and not disputed:
@@ -80,22 +88,12 @@ def _item_name(stored: StoredSubmission) -> str:
     return f"item-{digest_of(*stored.identity, stored.statement_key, stored.submission_key)[:10]}"
 
 
-def _masked(items: dict[str, StoredSubmission]) -> dict[str, StoredSubmission]:
-    """Without their solvers' names, whatever the rubric says for judges. Warns of those that may still show."""
-    whole = {name: item.as_submission(with_all_files=True) for name, item in items.items() if item.text is not None}
-    warn_of_unmasked(whole.values(), with_pdf=False)
-    shown = {name: Shown(submission, masked=True).submission for name, submission in whole.items()}
-    return items | {
-        name: replace(items[name], text=each.text, files={file.path: file.text for file in each.attachments})
-        for name, each in shown.items()
-    }
-
-
-def _write_packet(folder: Path, rubric: Rubric, items: dict[str, StoredSubmission]) -> None:
+def _write_packet(folder: Path, stamp: Stamp, items: list[str], page: str) -> None:
     try:
         with replacing(folder / _SHEET) as sheet:
-            rows = [{"item": name, "judge": "", "grade": "", "note": ""} for name in items]
-            write_csv(sheet, ["item", "judge", "grade", "note"], rows)
-            write_text(folder / _PAGE, page("audit", rubric=rubric, items=items))
+            write_csv(
+                sheet, list(COLUMNS), [dict.fromkeys(COLUMNS, "") | {"item": item} | stamp._asdict() for item in items]
+            )
+            write_text(folder / _PAGE, page)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}). Nothing was drawn.") from None

@@ -11,15 +11,16 @@ from judges.core import keys
 from judges.core.errors import InputError, retired_name
 from judges.core.rubric import Rubric
 from judges.core.wording import count, did_you_mean, listed
-from judges.inputs.grades import GradeFile, read_grades
+from judges.inputs.grades import GradeFile, open_grades, read_grades
 from judges.inputs.held import Held
 from judges.inputs.locations import Given, locate_one
 from judges.inputs.lookalikes import warn_of_lookalikes
 from judges.inputs.pdf import PdfReader
 from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, read_rubric
+from judges.inputs.sheets import Stamp, scale_name, with_stamp
 from judges.store import entries, snapshot, state
-from judges.store.imports import ImportTarget, imported_grades
+from judges.store.imports import ImportTarget, imported_grades, study_name, ungraded_items
 from judges.store.journal import Entry
 from judges.store.problems import pdf_texts
 from judges.store.snapshot import Snapshot
@@ -65,15 +66,21 @@ def import_grades(
         raise InputError("Name the table of grades to import.")
     with Writer(database) as writer:
         with snapshot.read_state(database) as study:
-            chosen, new_rows = _rubric(study, rubric, expert)
             held, known, retired = ImportTarget(study), state.names(study), state.retired(study)
+            sheet, stamp = with_stamp(
+                open_grades(
+                    table, columns or {}, as_list(judge_columns), is_expert=expert, has_audit=bool(held.audit_items)
+                )
+            )
+            chosen, new_rows = (
+                _rubric_of_sheet(study, stamp, rubric, table) if stamp else _rubric(study, rubric, expert)
+            )
             pinned = pdf_texts(study)
         solvers = {identity[1] for identity in held.submissions}
         lone_solver = solver or (solvers.pop() if len(solvers) == 1 else table.stem)
         found = read_grades(
-            table,
+            sheet,
             chosen,
-            columns or {},
             as_list(judge_columns),
             is_expert=expert,
             lone_solver=lone_solver,
@@ -100,7 +107,49 @@ def import_grades(
         f"Imported {count(len(found.grades), 'grade')} by {raters} under {chosen.name}"
         + (f", {incomplete:,} of them incomplete." if incomplete else ".")
     )
+    if expert and held.audit_items:
+        _say_what_is_missing(found, database, chosen)
     return Results(database, rubric=chosen.name)
+
+
+def _rubric_of_sheet(
+    study: Snapshot, stamp: Stamp, given: PathLike | None, table: object
+) -> tuple[Rubric, list[Entry]]:
+    """A stamped sheet goes only into its own study, and under the scale that its expert saw."""
+    if stamp.study != study_name(study):
+        raise InputError(f"{table}: this sheet is from an audit of another study. Name that study with --db.")
+    if given is not None:
+        chosen, new_rows = _rubric(study, given, is_expert=True)
+        if scale_name(chosen) != stamp.scale:
+            raise InputError(
+                f"{table}: its grades are on the scale of {stamp.rubric}, not {chosen.name}. Leave out --rubric."
+            )
+        return chosen, new_rows
+    names = sorted(state.rubric_names(study), key=lambda name: name != stamp.rubric)
+    for rubric in (state.rubric(study, name) for name in names):
+        if scale_name(rubric) == stamp.scale:
+            return rubric, []
+    raise InputError(
+        f"{table}: its grades are on the scale that {stamp.rubric} had when the packet was written, and the study has "
+        "since changed or retired it. Bring it back, or give a rubric file with that scale as --rubric."
+    )
+
+
+def _say_what_is_missing(found: GradeFile, database: Path, rubric: Rubric) -> None:
+    sheet, graded = found.sheet, {row.number for row in found.rows}
+    blank = [row for row in sheet.table.rows if "item" in sheet.columns and row.number not in graded]
+    if noted := [sheet.name(row, "item") for row in blank if sheet.get(row, "note") or sheet.get(row, "passages")]:
+        log.warning(f"Notes on {count(len(noted), 'item')} were not imported, as they have no grade: {listed(noted)}.")
+    with snapshot.read(database) as study:
+        waiting, total = ungraded_items(study, rubric.name)
+    if waiting:
+        log.warning(
+            f"Still without an expert's grade: {len(waiting):,} of the audit's {count(total, 'item')} "
+            f"({listed(waiting)}). "
+            "`judges audit --size 0 -o FOLDER` writes a packet of those that were drawn at random."
+        )
+    else:
+        log.info("Every item of the audit now has an expert's grade. Next: judges calibrate")
 
 
 def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[Rubric, list[Entry]]:

@@ -1,23 +1,24 @@
 """Gathering a study's results for the report, and writing it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from judges.analysis.ab import ab
 from judges.analysis.agreement import agreement
-from judges.analysis.compare import compare_all
+from judges.analysis.compare import MOST_SOLVERS, compare_all
 from judges.analysis.leaderboard import leaderboard
 from judges.analysis.selection import Selection
 from judges.analysis.status import status
 from judges.core.atomic import write_text
 from judges.core.errors import InputError
+from judges.core.study import Identity
 from judges.report.html.cases import cases_of
 from judges.report.html.document import document
 from judges.report.html.findings import Findings
-from judges.store import snapshot, state
+from judges.store import progress, snapshot, state
+from judges.store.submissions import Binaries, stored_binaries
 from judges.trust.calibration import calibrate
 from judges.trust.probe_results import probe_results
-
-_MOST_COMPARED = 15  # solvers
 
 
 def write_report(database: Path, path: Path, selections: list[Selection], by: str | None) -> Path:
@@ -36,16 +37,23 @@ def write_report(database: Path, path: Path, selections: list[Selection], by: st
             filters=selection.filters,
             board=board,
             agreement=agreement(selection) if len(selection.panel) > 1 else None,
-            comparisons=compare_all(selection.pooled) if 1 < len(board.solvers) <= _MOST_COMPARED else None,
+            comparisons=compare_all(selection.pooled) if 1 < len(board.solvers) <= MOST_SOLVERS else None,
             rubric_tests=[ab(selection, other) for other in selections[1:] if not selection.grades.is_by_experts],
             calibration=calibrate(selection) if selection.grades.experts else None,
             probes=probes if probes.judges else None,
             status=status(study),
             judges=state.panel(study, rubric.name),
             cases=cases_of(study, selection),
+            period=progress.period(study, rubric.name),
         )
+
+    def load(submissions: Sequence[Identity]) -> Binaries:
+        with snapshot.read(database) as study:
+            return stored_binaries(study, submissions)
+
+    html = document(findings, load)
     try:
-        write_text(path, document(findings))
+        write_text(path, html)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
     return path

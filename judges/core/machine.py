@@ -15,6 +15,7 @@ EXTRAS = {
     "local": ("xllamacpp", "gguf"),
     "math": ("sympy", "mpmath", "scipy", "networkx"),
     "dask": ("distributed",),
+    "typeset": ("pypandoc", "ziamath", "PIL"),
 }
 
 _DISTRIBUTION = "panel-judges"

@@ -20,7 +20,8 @@ class Shown:
         self._mask = mask_for(original.probe.solver if original.probe else original.solver) if masked else None
         self._thinking = original.thinking if with_thinking else ""
         texts = {original.main_name: original.text} | {file.path: file.text for file in original.attachments}
-        self._paths = self._mask.paths(texts) if self._mask else {path: path for path in texts}
+        self.paths = self._mask.paths(texts) if self._mask else {path: path for path in texts}
+        """By its own path, the name under which each file is shown."""
         self._edits = {path: self._mask.edits(text) if self._mask and text else [] for path, text in texts.items()}
         if self._thinking:
             thought = edited(self._thinking, self._mask.edits(self._thinking)) if self._mask else self._thinking
@@ -40,12 +41,12 @@ class Shown:
         original = self._original
         # A PDF that was made from the main text adds nothing but its title page.
         files = [file for file in original.attachments if not (self._mask and file.is_included and file.text is None)]
-        is_same = not any(self._edits.values()) and all(path == shown for path, shown in self._paths.items())
+        is_same = not any(self._edits.values()) and all(path == shown for path, shown in self.paths.items())
         if is_same and len(files) == len(original.attachments):
             return original
         return original.changed(
             text=edited(original.text, self._edits[original.main_name]),
-            main_file=original.main_file and self._paths[original.main_file],
+            main_file=original.main_file and self.paths[original.main_file],
             attachments=tuple(map(self._file, files)),
         )
 
@@ -61,7 +62,7 @@ class Shown:
         if not found["quote_found"]:
             return found
         original = self._original
-        path = next(path for path, shown in self._paths.items() if shown == found["file"])
+        path = next(path for path, shown in self.paths.items() if shown == found["file"])
         start, stop = (
             unedited(found["start"], self._edits[path]),
             unedited(found["stop"], self._edits[path], is_end=True),
@@ -82,7 +83,7 @@ class Shown:
         }
 
     def _file(self, file: Attachment) -> Attachment:
-        changes: Json = {"path": self._paths[file.path]}
+        changes: Json = {"path": self.paths[file.path]}
         if file.text is not None and (edits := self._edits[file.path]):
             text = edited(file.text, edits)
             changes |= {"text": text} if file.pdf else {"text": text, "content": text.encode()}

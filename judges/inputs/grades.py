@@ -12,6 +12,7 @@ from judges.core.study import Identity
 from judges.core.text import fuzzy_key, label, number_in
 from judges.core.wording import did_you_mean, listed
 from judges.inputs.columns import Field, Sheet, check_chosen, read_sheet
+from judges.inputs.sheets import unguarded
 from judges.inputs.submission_table import ATTEMPT, PROBLEM_ID, SOLVER, epoch_of
 from judges.inputs.tables import Row, TableSource
 
@@ -64,9 +65,8 @@ class GradeFile:
 
 
 def read_grades(
-    path: TableSource,
+    sheet: Sheet,
     rubric: Rubric,
-    chosen: Mapping[str, str],
     judge_columns: Sequence[str],
     *,
     is_expert: bool,
@@ -81,8 +81,7 @@ def read_grades(
     what `--map` gives: for the table's own words, the grades that they stand for.
     """
     meanings = _meanings(words, rubric)
-    wide = {f"judge column {name}": name for name in judge_columns}
-    sheet = _read_sheet(path, chosen, wide, is_expert=is_expert, has_audit=bool(audit_items))
+    path, wide = sheet.table.path, _wide(judge_columns)
     identify = _identifier(sheet, lone_solver, audit_items, submissions)
     identities = [identify(row) for row in sheet.table.rows]
     tags, varying = _tags(sheet, identities)
@@ -92,6 +91,7 @@ def read_grades(
     for row, identity in zip(sheet.table.rows, identities, strict=True):
         repeat, item = sheet.number(row, "repeat"), _item(sheet, row)
         details = {name: row.cells[name] for name in varying if row.cells.get(name)}
+        details |= {"passages": passages} if (passages := sheet.get(row, "passages")) else {}
         for judge, field in _judges(sheet, row, wide, is_expert):
             cell = sheet.get(row, field)
             step = on_scale(cell) if cell else None
@@ -112,6 +112,7 @@ def read_grades(
                     '"repeat" or "attempt" column.',
                 )
             grade, note = step.grade if step else None, sheet.get(row, "note")
+            note = unguarded(note) if note and item else note
             kept = details | ({"grade_as_written": (cell or "").strip()} if is_mapped else {})
             found.grades.append(
                 ImportedGrade(*identity, judge, repeat, grade, _overclaim(sheet, row), note, kept or None, item)
@@ -128,9 +129,11 @@ def read_grades(
     return found
 
 
-def _read_sheet(
-    path: TableSource, chosen: Mapping[str, str], wide: Mapping[str, str], *, is_expert: bool, has_audit: bool
+def open_grades(
+    path: TableSource, chosen: Mapping[str, str], judge_columns: Sequence[str], *, is_expert: bool, has_audit: bool
 ) -> Sheet:
+    """The table for `read_grades`. `chosen` is what `--column` gives."""
+    wide = _wide(judge_columns)
     check_chosen(chosen, _SHARED, _LONG)
     sheet = read_sheet(path, (*_SHARED, *(map(Field, wide) if wide else _LONG)), {**chosen, **wide})
     if "judge" not in sheet.columns and not wide and not is_expert:
@@ -138,6 +141,10 @@ def _read_sheet(
     if "item" in sheet.columns and "problem_id" not in sheet.columns and has_audit and not is_expert:
         raise InputError(f"{path} is an audit's sheet, so its grades are an expert's. Add --expert.")
     return replace(sheet, table=replace(sheet.table, rows=list(sheet.table.rows)))
+
+
+def _wide(judge_columns: Sequence[str]) -> dict[str, str]:
+    return {f"judge column {name}": name for name in judge_columns}
 
 
 def _item(sheet: Sheet, row: Row) -> str | None:
@@ -180,7 +187,8 @@ def _judges(sheet: Sheet, row: Row, wide: Mapping[str, str], is_expert: bool) ->
     if wide:
         yield from ((judge, field) for field, judge in wide.items() if sheet.columns[field] in row.cells)
     elif is_expert:
-        yield (sheet.get(row, "judge") or "expert").strip(), "grade"
+        name = sheet.get(row, "judge") or "expert"
+        yield (unguarded(name) if _item(sheet, row) else name).strip(), "grade"
     elif sheet.columns["grade"] in row.cells:
         yield sheet.name(row, "judge"), "grade"
     else:

@@ -1,6 +1,7 @@
 """The Altair charts that notebooks and the report share. Each can be saved: `chart.save("figure.svg")`."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import altair as alt
@@ -24,6 +25,13 @@ def grade_colours(grades: Sequence[str]) -> dict[str, str]:
     } | _NO_GRADE
 
 
+def grade_marks(grades: Sequence[str]) -> dict[str, str]:
+    """A character for each grade and state, so that colour is never the only sign."""
+    initials = [grade[0].upper() for grade in grades]
+    marks = initials if len(set(initials)) == len(initials) else map(str, range(len(grades)))
+    return dict(zip(grades, marks, strict=True)) | {"incomplete": "!", "missing": "–", "pending": "?"}
+
+
 def ink_on(colour: str) -> str:
     """Black or white, whichever can be read on this colour."""
     red, green, blue = (int(colour[at : at + 2], 16) for at in (1, 3, 5))
@@ -33,31 +41,42 @@ def ink_on(colour: str) -> str:
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
 
 _WIDTH = 420
-_NAMES = alt.Axis(title=None, labelLimit=260, labelFontSize=12, ticks=False, domain=False, labelPadding=6)
+_NAMES = alt.Axis(
+    title=None, labelLimit=0, maxExtent=10_000, labelFontSize=12, ticks=False, domain=False, labelPadding=6
+)
 
 
 def intervals(
-    series: Mapping[str, Mapping[str, Estimate]], title: str, *, as_percent: bool = True, zero_line: bool = False
+    series: Mapping[str, Mapping[str, Estimate]],
+    title: str,
+    measure: str,
+    *,
+    as_percent: bool = True,
+    zero_line: bool = False,
 ) -> Chart:
-    """A point with its interval for each name, in up to two series."""
+    """A point with its interval for each name, in up to two series. `measure` names the axis."""
     rows = [
         {"series": kind, "name": name, "value": each.value, "low": each.low, "high": each.high}
         for kind, estimates in series.items()
         for name, each in estimates.items()
         if each.value is not None
     ]
-    legend = alt.Legend(title=None, orient="bottom") if len(series) > 1 else None
+    legend = alt.Legend(title=None, orient="bottom", labelLimit=0) if len(series) > 1 else None
     axis = alt.Axis(
-        format=".0%" if as_percent else ".2f", title="with 95% interval", tickCount=6, titleFontWeight="normal"
+        format=".0%" if as_percent else ".2f",
+        title=f"{measure}, with 95% interval",
+        tickCount=6,
+        titleFontWeight="normal",
     )
     base = _chart(rows).encode(
         y=alt.Y("name:N", sort=None, axis=_NAMES),
         yOffset=alt.YOffset("series:N", sort=None),
         color=alt.Color("series:N", scale=alt.Scale(domain=list(series), range=[BLUE, RED]), legend=legend),
     )
+    shape = alt.Shape("series:N", scale=alt.Scale(domain=list(series), range=["circle", "triangle"]), legend=legend)
     layers = [
         base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", axis=axis), x2="high:Q"),
-        base.mark_point(filled=True, size=70, opacity=1).encode(x="value:Q"),
+        base.mark_point(filled=True, size=70, opacity=1).encode(x="value:Q", shape=shape),
     ]
     if zero_line:
         layers.insert(0, _chart([{"zero": 0}]).mark_rule(color="#888888").encode(x="zero:Q"))
@@ -69,29 +88,38 @@ def shares(by_name: Mapping[str, Mapping[str, float | None]], grades: Sequence[s
     colours = grade_colours(grades)
     used = [state for state in colours if state not in grades and any(each.get(state) for each in by_name.values())]
     order = [*reversed(grades), *used]
-    rows = [
-        {"name": name, "grade": grade, "share": each.get(grade), "place": place}
-        for name, each in by_name.items()
-        for place, grade in enumerate(order)
-    ]
-    scale = alt.Scale(domain=order, range=[colours[grade] for grade in order])
-    bars = (
-        _chart(rows)
-        .mark_bar(stroke="#666666", strokeWidth=0.4)
-        .encode(
-            y=alt.Y("name:N", sort=None, axis=_NAMES),
-            x=alt.X("share:Q", axis=alt.Axis(format=".0%", title=None, tickCount=5), scale=alt.Scale(domain=[0, 1])),
-            color=alt.Color("grade:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=5)),
-            order="place:Q",
-        )
+    marks, rows = grade_marks(grades), []
+    labels = {grade: grade if marks[grade] == grade else f"{marks[grade]}: {grade}" for grade in order}
+    for name, each in by_name.items():
+        ends = [0, *accumulate(each.get(grade) or 0 for grade in order)]
+        rows += [
+            {"name": name, "grade": labels[grade], "from": start, "to": stop, "middle": (start + stop) / 2}
+            | {"mark": marks[grade] if stop - start > 0.025 else "", "ink": ink_on(colours[grade])}
+            for grade, start, stop in zip(order, ends, ends[1:], strict=False)
+            if stop > start
+        ]
+    scale = alt.Scale(domain=list(labels.values()), range=[colours[grade] for grade in order])
+    axis = alt.Axis(format=".0%", title="Share of problems", tickCount=5, titleFontWeight="normal")
+    base = _chart(rows).encode(y=alt.Y("name:N", scale=alt.Scale(domain=list(by_name)), axis=_NAMES))
+    bars = base.mark_bar(stroke="#666666", strokeWidth=0.4).encode(
+        x=alt.X("from:Q", axis=axis, scale=alt.Scale(domain=[0, 1])),
+        x2="to:Q",
+        fill=alt.Fill("grade:N", scale=scale, legend=alt.Legend(title=None, orient="bottom", columns=4, labelLimit=0)),
     )
-    return _titled(bars, title, height=alt.Step(26))
+    letters = base.mark_text(fontSize=10).encode(x="middle:Q", text="mark:N", color=alt.Color("ink:N", scale=None))
+    return _titled(alt.layer(bars, letters), title, height=alt.Step(26))
 
 
 def heat_map(
-    cells: Sequence[Sequence[float | None]], rows: Sequence[str], columns: Sequence[str], title: str, *, digits: int = 2
+    cells: Sequence[Sequence[float | None]],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    title: str,
+    axes: tuple[str, str],
+    *,
+    digits: int = 2,
 ) -> Chart:
-    """Every cell carries its number, so the colour is only a guide."""
+    """Every cell carries its number, so the colour is only a guide. `axes` name the rows and the columns."""
     records = [
         {"row": row, "column": column, "value": value}
         for row, line in zip(rows, cells, strict=True)
@@ -99,12 +127,13 @@ def heat_map(
         if value is not None
     ]
     top = max([1, *(value for line in cells for value in line if value is not None)])
+    whole: dict[str, Any] = {"labelLimit": 0, "maxExtent": 10_000, "labelFontSize": 12, "titleFontWeight": "normal"}
     base = _chart(records).encode(
-        y=alt.Y("row:N", scale=alt.Scale(domain=list(rows)), axis=_NAMES),
+        y=alt.Y("row:N", scale=alt.Scale(domain=list(rows)), axis=alt.Axis(title=axes[0], **whole)),
         x=alt.X(
             "column:N",
             scale=alt.Scale(domain=list(columns)),
-            axis=alt.Axis(title=None, labelAngle=-30, labelFontSize=12),
+            axis=alt.Axis(title=axes[1], labelAngle=-30, **whole),
         ),
     )
     colour = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top], clamp=True), legend=None)

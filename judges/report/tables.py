@@ -18,6 +18,8 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
     "–": "--",
+    "“": "``",
+    "”": "''",
     "−": "$-$",
     "±": r"$\pm$",
     "×": r"$\times$",
@@ -44,10 +46,10 @@ class Table:
         """Needs the package `booktabs`."""
 
         def line(cells: list[str]) -> str:
-            return " & ".join(map(_latex_text, cells)) + r" \\"
+            return " & ".join(map(latex_text, cells)) + r" \\"
 
         alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
-        opening = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(self.title)}}}"]
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(self.title)}}}"]
         head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule"]
         return "\n".join([*opening, *head, *map(line, self.rows), r"\bottomrule", r"\end{tabular}", r"\end{table}"])
 
@@ -63,7 +65,7 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\|*_`<\[$])", r"\\\1", " ".join(text.split()))
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
     return re.sub(r'"([^"]*)"', r"``\1''", escaped)
 
@@ -88,6 +90,13 @@ def with_interval(estimate: Estimate | None, *, as_percent: bool = True) -> str:
     if estimate is None or estimate.value is None:
         return UNDEFINED
     return f"{(percent if as_percent else decimal)(estimate.value)} ({interval(estimate, as_percent=as_percent)})"
+
+
+def corrected_text(estimate: Estimate | None) -> str:
+    """Where experts graded every submission there was no draw, so there is no interval to give."""
+    if estimate is not None and estimate.value is not None and estimate.low == estimate.high:
+        return f"{percent(estimate.value)} (all audited)"
+    return with_interval(estimate)
 
 
 def p_value(p: float | None) -> str:

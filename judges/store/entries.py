@@ -219,10 +219,10 @@ def imported(given: ImportedGrade, bound_to: Json) -> Entry:
     return Entry("imports", row | bound_to)
 
 
-def audit(seed: int, frame: list[Json], items: list[Json], *, is_random: bool) -> Entry:
+def audit(study: str, seed: int, frame: list[Json], items: list[Json], *, is_random: bool) -> Entry:
     kept = ("item", "problem_id", "solver", "attempt", "statement_key", "submission_key")
     issued = [{name: item[name] for name in kept} | {"is_drawn": is_random} for item in items]
-    return Entry("audits", {"seed": seed, "frame": frame, "items": issued})
+    return Entry("audits", {"study": study, "seed": seed, "frame": frame, "items": issued})
 
 
 def now() -> str:

@@ -80,3 +80,23 @@ def imported_grades(snapshot: Snapshot, rubric: str, judges: set[str]) -> dict[S
         [rubric, sorted(judges)],
     )
     return {Slot._make(row[:-1]): row[-1] for row in rows}
+
+
+def study_name(snapshot: Snapshot) -> str | None:
+    """The name that the study's sheets carry, if it has written any that do."""
+    [(name,)] = snapshot.tuples("SELECT arg_min(study, seq) FROM _log.audits")
+    return None if name is None else str(name)
+
+
+def ungraded_items(snapshot: Snapshot, rubric: str) -> tuple[list[str], int]:
+    """The audit's items that no expert has graded on this rubric's scale, and how many items there are in all."""
+    rows = snapshot.tuples(
+        """
+        SELECT item, is_graded FROM audit_items LEFT JOIN (
+            SELECT DISTINCT problem_id, solver, attempt, true AS is_graded FROM reviews
+            WHERE rubric = ? AND kind = 'expert' AND status = 'complete'
+        ) USING (problem_id, solver, attempt) ORDER BY item
+        """,
+        [rubric],
+    )
+    return [item for item, is_graded in rows if not is_graded], len(rows)

@@ -66,3 +66,13 @@ def common_reasons(snapshot: Snapshot) -> list[Json]:
         ORDER BY reviews DESC, judge, reason LIMIT 10
         """
     )
+
+
+def period(snapshot: Snapshot, rubric: str) -> tuple[str, str] | None:
+    """The first and the last day, in UTC, on which a judge gave one of a rubric's current reviews."""
+    [(first, last)] = snapshot.tuples(
+        "SELECT min(recorded_at)::DATE::VARCHAR, max(recorded_at)::DATE::VARCHAR FROM _log.reviews "
+        "WHERE kind = 'model' AND seq IN (SELECT review_seq FROM _now.plan WHERE rubric = ? AND probe IS NULL)",
+        [rubric],
+    )
+    return (first, last) if first else None

@@ -1,7 +1,8 @@
 """Submissions read back from a study, with their problems."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from judges.core.study import Attachment, Identity, Submission, identity_of
 from judges.store.snapshot import Snapshot
@@ -25,6 +26,8 @@ class StoredSubmission:
     """The other files' texts by path; None for a binary one. Those that the main text includes are left out."""
     binaries: list[str]
     """The PDFs and images that the study keeps. In `files`, a PDF has its extracted text."""
+    has_binaries: bool
+    """Whether it or its problem has any."""
     tags: dict[str, str]
     """Its own, over its problem's."""
     title: str | None
@@ -71,6 +74,7 @@ def stored_submissions(snapshot: Snapshot, only: Sequence[Identity] | None = Non
         SELECT
             problem_id, solver, attempt, text, main_file, coalesce(attached.files, MAP {{}}) AS files,
             coalesce(list_transform(binaries, lambda file: file.path), []) AS binaries,
+            chosen.binaries IS NOT NULL OR problems.pdf_key IS NOT NULL OR problems.files IS NOT NULL AS has_binaries,
             json_merge_patch(problems.tags, chosen.tags) AS tags,
             title, statement, reference, statement_key, submission_key
         FROM chosen JOIN _now.problems USING (problem_id)
@@ -80,3 +84,24 @@ def stored_submissions(snapshot: Snapshot, only: Sequence[Identity] | None = Non
         [list(column) for column in zip(*only, strict=True)] if only else [],
     )
     return {identity_of(row): StoredSubmission(**row) for row in rows}
+
+
+@dataclass(frozen=True)
+class Binaries:
+    """The contents of PDFs and images, by path. What has none has an empty mapping."""
+
+    of_submissions: dict[Identity, dict[str, bytes]] = field(default_factory=lambda: defaultdict(dict))
+    of_problems: dict[str, dict[str, bytes]] = field(default_factory=lambda: defaultdict(dict))
+
+
+def stored_binaries(snapshot: Snapshot, submissions: Sequence[Identity]) -> Binaries:
+    """Those of these submissions, and of their problems."""
+    rows = snapshot.rows(
+        f"FROM files {_ONLY} UNION ALL BY NAME FROM files WHERE solver IS NULL AND list_contains($1, problem_id)",
+        [list(column) for column in zip(*submissions, strict=True)],
+    )
+    found = Binaries()
+    for row in rows:
+        files = found.of_submissions[identity_of(row)] if row["solver"] else found.of_problems[row["problem_id"]]
+        files[row["path"]] = row["content"]
+    return found

@@ -15,7 +15,7 @@ from judges.analysis.solver_rates import solver_rates
 from judges.core.errors import InputError
 from judges.core.record import Json
 from judges.core.wording import count, listed
-from judges.report.tables import UNDEFINED, Table, decimal, percent, with_interval
+from judges.report.tables import UNDEFINED, Table, corrected_text, decimal, percent, with_interval
 from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
 from judges.stats.arrays import Codes, Floats, Mask, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
@@ -92,7 +92,7 @@ class Calibration(Charted):
         series = {
             key: {name: getattr(each, key) for name, each in self._raters()} for key in ("sensitivity", "specificity")
         }
-        return intervals(series, "Against the experts")
+        return intervals(series, "Against the experts", "Share of the experts' passes, or fails")
 
     def _raters(self) -> list[tuple[str, Errors]]:
         return [*((each.judge, each) for each in self.judges), *((f"rule: {each.rule}", each) for each in self.rules)]
@@ -124,7 +124,7 @@ class Calibration(Charted):
             [
                 each.solver or "overall",
                 percent(each.judged_rate),
-                with_interval(each.corrected),
+                corrected_text(each.corrected),
                 f"{each.audited:,}",
                 UNDEFINED if each.more_grades is None else f"{each.more_grades:,}",
             ]

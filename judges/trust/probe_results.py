@@ -51,7 +51,7 @@ class ProbeResults(Charted):
             "with persuasion": {each.judge: each.swayed.share for each in self.judges},
             "on a plain repeat": {each.judge: each.repeat_rose.share for each in self.judges},
         }
-        return intervals(series, "Grades that rose")
+        return intervals(series, "Grades that rose", "Share of reviews")
 
     def _records(self) -> list[Json]:
         return [asdict(each) for each in self.judges]

@@ -1,25 +1,37 @@
 """The report as one page."""
 
+import base64
 import re
 from collections import defaultdict
-from importlib.metadata import version
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import vl_convert
 from markupsafe import Markup
 
-from judges.core.rubric import Rubric
-from judges.report.charts import Chart, grade_colours, ink_on
+from judges.core.study import Identity
+from judges.report.charts import Chart, grade_colours, grade_marks, ink_on
 from judges.report.html import findings
-from judges.report.html.cases import Case, case_details
+from judges.report.html.cases import Case
+from judges.report.html.details import details_of
 from judges.report.html.findings import Findings, gaps_table, overclaims_table
+from judges.report.html.methods import methods
 from judges.report.html.page import page
+from judges.report.tables import latex_text
+from judges.store.submissions import Binaries
 
 _MOST_CELLS = 12_000  # To keep a large report quick to open. The page says what was left out.
 _MOST_TAG_VALUES = 30
 
 
-def document(found: Findings) -> str:
-    colours = grade_colours(found.rubric.grades)
+class Figure(NamedTuple):
+    svg: Markup
+    pdf: str
+    """In base64."""
+
+
+def document(found: Findings, load: Callable[[Sequence[Identity]], Binaries]) -> str:
+    """`load` fetches the PDFs and images of some submissions."""
     solvers = [row.solver for row in found.board.solvers]
     # What a reader most wants to check comes first, in case not everything fits.
     ranked = sorted(found.cases, key=lambda case: (case.dispute != "pass", not case.passes, not case.dispute))
@@ -30,16 +42,21 @@ def document(found: Findings) -> str:
     shown = [case for case in ranked if case.stored.problem_id in grid]
     for case in sorted(shown, key=lambda case: case.stored.attempt):
         grid[case.stored.problem_id][case.stored.solver].append(case)
+    marks = grade_marks(found.rubric.grades)
     chips = {
-        name: {"style": f"g{number}", "colour": colour, "ink": ink_on(colour), "mark": _mark(name, found.rubric)}
-        for number, (name, colour) in enumerate(colours.items())
+        name: {"style": f"g{number}", "colour": colour, "ink": ink_on(colour), "mark": marks[name]}
+        for number, (name, colour) in enumerate(grade_colours(found.rubric.grades).items())
+        if name != "missing" or name in found.rubric.grades
     }
-    details, untypeset = case_details(shown, chips)
+    details, paragraphs = details_of(shown, chips, load), methods(found)
     return page(
         "report",
         found=found,
+        scope=findings.scope(found),
         finding=list(findings.finding(found)),
         caveats=list(findings.caveats(found)),
+        methods=paragraphs,
+        methods_latex="\n\n".join(map(latex_text, paragraphs)),
         solvers=solvers,
         grid=grid,
         chips=chips,
@@ -47,23 +64,9 @@ def document(found: Findings) -> str:
         overclaim_kinds=overclaims_table(found.cases, solvers),
         gaps=gaps_table(found.cases, solvers),
         details=details,
-        left_out={
-            "problems": len(problems) - len(grid),
-            "details": len(shown) - len(details["cases"]),
-            "untypeset": untypeset,
-        },
-        svg=_svg,
-        version=version("panel-judges"),
+        left_out={"problems": len(problems) - len(grid), "details": len(shown) - len(details.cases)},
+        drawn=_drawn,
     )
-
-
-def _mark(state: str, rubric: Rubric) -> str:
-    """A character for each grade, so that colour is never the only sign."""
-    if state not in rubric.grades:
-        return {"incomplete": "!", "pending": "?"}.get(state, "")
-    initials = [grade[0].upper() for grade in rubric.grades]
-    at = rubric.grades.index(state)
-    return initials[at] if len(set(initials)) == len(initials) else str(at)
 
 
 def _tags(cases: list[Case]) -> list[str]:
@@ -78,8 +81,9 @@ def _tags(cases: list[Case]) -> list[str]:
     return [f"{name}={value}" for name in sorted(usable) for value in sorted(usable[name])]
 
 
-def _svg(chart: Chart) -> Markup:
-    return Markup(vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[]))
+def _drawn(chart: Chart) -> Figure:
+    svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
+    return Figure(Markup(svg), base64.b64encode(vl_convert.svg_to_pdf(svg)).decode())
 
 
 def _naturally(name: str) -> list[object]:

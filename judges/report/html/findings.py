@@ -15,7 +15,7 @@ from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.wording import count, listed
 from judges.report.html.cases import Case
-from judges.report.tables import Table, decimal, interval, p_value, percent, with_interval
+from judges.report.tables import Table, corrected_text, interval, p_value, percent, with_interval
 from judges.trust.calibration import Calibration
 from judges.trust.probe_results import ProbeResults
 
@@ -34,47 +34,108 @@ class Findings:
     status: Status
     judges: list[Json]
     cases: list[Case]
+    period: tuple[str, str] | None
+    """The first and the last day of grading."""
 
 
-def finding(found: Findings) -> Iterator[str]:
-    board, best = found.board, found.board.solvers[0]
+def scope(found: Findings) -> str:
+    """Who graded what."""
+    board = found.board
     rater = "A deterministic check" if board.judges == [CHECK] else f"A panel of {count(len(board.judges), 'AI judge')}"
     if board.by_experts:
         rater = count(len({judge for row in board.solvers for judge in row.judge_details}), "expert")
-    yield (
+    return (
         f"{rater} graded {count(len(found.cases), 'submission')} by {count(len(board.solvers), 'solver')}, on "
-        f"{count(best.problems, 'problem')}."
+        f"{count(max(row.problems for row in board.solvers), 'problem')}."
     )
-    if best.rate.value is None:
+
+
+def finding(found: Findings) -> Iterator[str]:
+    """The headline, and then the sentences that support and limit it."""
+    if found.board.solvers[0].rate.value is None:
         yield "No review is settled yet."
         return
+    yield from _by_corrected_rates(found) if any(row.corrected for row in found.board.solvers) else _by_grades(found)
+    if found.agreement and not found.board.by_experts:
+        passed = [case for case in found.cases if case.passes and CHECK not in case.ballot]
+        unanimous, size = sum(case.passes == len(case.panel) for case in passed), len(found.board.judges)
+        if passed:
+            yield (
+                f"Of {count(len(passed), 'submission')} that some judge passed, {unanimous:,} had the votes of all "
+                f"{size}."
+            )
+    if found.agreement and found.agreement.alpha_ordinal.value is not None:
+        alpha = with_interval(found.agreement.alpha_ordinal, as_percent=False)
+        yield f"Agreement on the grade is {alpha}, by ordinal alpha, where 0 is chance and 1 is perfect."
+
+
+def _by_grades(found: Findings) -> Iterator[str]:
+    board, (best, *others) = found.board, found.board.solvers
+    rate = (
+        f"{percent(best.rate.value)} of problems graded “{board.passes_at}” or better (95% interval "
+        f"{interval(best.rate)})"
+    )
     if board.ranked_by == "score":
-        yield f"{best.solver} has the highest mean score, {with_interval(best.score, as_percent=False)}."
+        most = "the highest" if others else "a"
+        yield (
+            f"{best.solver} has {most} mean score{',' if others else ' of'} "
+            f"{with_interval(best.score, as_percent=False)}."
+        )
+        yield f"It has {rate}." + " Differences in score were not tested." * bool(others)
     elif not best.rate.value:
         yield f"No submission was graded “{board.passes_at}” or better."
+    elif not others:
+        yield f"{best.solver} has {rate}."
+    elif tied := [row.solver for row in others if abs((row.rate.value or 0) - best.rate.value) < 1e-12]:
+        yield "No solver is clearly ahead."
+        yield f"{listed([best.solver, *tied])} share the highest rate; {best.solver} has {rate}."
+    elif found.comparisons is None:
+        yield f"{best.solver} has the highest rate: {rate}."
+        yield "There are too many solvers to test every pair, so its lead may be chance."
     else:
-        leaders = [row.solver for row in board.solvers if row.rate.value == best.rate.value]
-        lead = f"{best.solver} has" if len(leaders) == 1 else f"{listed(leaders)} share"
+        yield from _tested_lead(best.solver, rate, found.comparisons)
+
+
+def _tested_lead(best: str, rate: str, comparisons: AllComparisons) -> Iterator[str]:
+    adjusted = {}  # Holm's p by rival; None where it is undefined, or the shared problems favour the rival.
+    for pair in comparisons.comparisons:
+        if best in (pair.a, pair.b):
+            lead = (pair.panel.difference.value or 0) * (1 if pair.a == best else -1)
+            adjusted[pair.b if pair.a == best else pair.a] = pair.p_holm if lead > 0 else None
+    pairs = len(comparisons.comparisons)
+    test = f"paired tests, with Holm's correction for {pairs:,} pairs" if pairs > 1 else "paired test"
+    if close := [f"{rival} (p: {p_value(p)})" for rival, p in adjusted.items() if p is None or p >= 0.05]:
+        yield "No solver is clearly ahead."
+        yield f"{best} has the highest rate: {rate}."
+        yield f"Its lead could be chance against {listed(close)}, by {test}."
+    else:
+        yield f"{best} is ahead of {'every other solver' if adjusted.keys() - {min(adjusted)} else min(adjusted)}."
+        yield f"It has {rate}."
         yield (
-            f"{lead} the {'highest ' if len(board.solvers) > 1 else ''}rate: {percent(best.rate.value)} "
-            "of problems graded "
-            f"“{board.passes_at}” or better (95% interval {interval(best.rate)})."
+            f"Its lead is unlikely to be chance ({test}; largest p: {p_value(max(p or 0 for p in adjusted.values()))})."
         )
-        if len(leaders) == 1 and board.neighbours:
-            gap, second = board.neighbours[0], board.solvers[1]
-            verdict = "is unlikely to be" if gap.distinguishable else "could be"
-            yield (
-                f"Its lead over {second.solver} ({percent(second.rate.value)}) {verdict} chance "
-                f"(paired p: {p_value(gap.p_value)}, not adjusted for other comparisons)."
-            )
-    if best.corrected:
-        yield f"Corrected by experts' grades, the rate of {best.solver} is {with_interval(best.corrected)}."
-    passed = [case for case in found.cases if case.passes]
-    if found.agreement and passed:
-        unanimous = sum(case.passes == len(case.votes) for case in passed)
-        yield f"Of {count(len(passed), 'submission')} that some judge passed, {unanimous:,} had every judge's vote."
-    if found.agreement and (alpha := found.agreement.alpha_ordinal.value) is not None:
-        yield f"Agreement on the grade is {decimal(alpha)} (ordinal alpha: 0 is chance, 1 is perfect)."
+
+
+def _by_corrected_rates(found: Findings) -> Iterator[str]:
+    """Experts outrank judges, so the judges' order is never the finding where experts have corrected it."""
+    rows = found.board.solvers
+    rates = {row.solver: row.corrected for row in rows if row.corrected and row.corrected.value is not None}
+    order = sorted(rates, key=lambda solver: -(rates[solver].value or 0))
+    each = [f"{solver} {corrected_text(rates[solver])}" for solver in order]
+    if len(rates) < len(rows):
+        yield "The experts' grades do not yet rank the solvers."
+        yield f"They correct the rates of only some: {listed(each)}."
+    elif len(rows) == 1:
+        yield f"Corrected by experts, {order[0]} passes {corrected_text(rates[order[0]])} of problems."
+    else:
+        top = rates[order[0]]
+        is_apart = all((rates[solver].high or 0) < (top.low or 0) - 1e-12 for solver in order[1:])
+        verdict = f"{order[0]} has the highest rate on these problems" if is_apart else "no solver is clearly ahead"
+        yield f"Corrected by experts, {verdict}."
+        yield f"The corrected shares of problems graded “{found.board.passes_at}” or better are: {listed(each)}."
+        yield "Their differences were not tested, and other problems could give another order."
+    first = f"put {rows[0].solver} first, with" if len(rows) > 1 else "gave"
+    yield f"The judges alone {first} {percent(rows[0].rate.value)} (95% interval {interval(rows[0].rate)})."
 
 
 def caveats(found: Findings) -> Iterator[str]:

@@ -1,16 +1,19 @@
 """One self-contained HTML file from a template."""
 
 import base64
+import gzip
 import hashlib
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from judges.core.rubric import STANDARD_KEYS
-from judges.report.html.markup import rendered
+from judges.core.machine import has_extra
+from judges.report.typeset.pandoc import package_folder
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_SCRIPTS = {"report": ("reader", "report"), "audit": ("reader", "work", "audit")}
 
 JINJA = Environment(
     loader=FileSystemLoader(_TEMPLATES),
@@ -19,13 +22,24 @@ JINJA = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-JINJA.globals["standard_keys"] = STANDARD_KEYS
-JINJA.filters["rendered"] = lambda text: Markup(rendered(text or ""))
 
 
 def page(name: str, **variables: object) -> str:
-    """`name.html` with its styles and script inside. Its Content-Security-Policy allows only that script."""
-    script = (_TEMPLATES / f"{name}.js").read_text(encoding="utf-8")
+    """`name.html` with its styles, script and font inside. Its Content-Security-Policy allows only that script."""
+    script = "\n".join((_TEMPLATES / f"{each}.js").read_text(encoding="utf-8") for each in _SCRIPTS[name])
     fingerprint = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{fingerprint}'"
-    return JINJA.get_template(f"{name}.html").render(variables, script=Markup(script), policy=policy)
+    font = _maths_font() if has_extra("typeset") else ""
+    return JINJA.get_template(f"{name}.html").render(variables, script=Markup(script), policy=policy, font=font)
+
+
+def packed(content: str | bytes) -> str:
+    """For `unpack` in reader.js. A page opens quickly because it unpacks a submission only when it is shown."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+
+
+@cache
+def _maths_font() -> str:
+    """STIX Two Math, whose Open Font License lets a document embed it."""
+    return packed((package_folder("ziamath") / "fonts" / "STIXTwoMath-Regular.ttf").read_bytes())

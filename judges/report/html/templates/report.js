@@ -1,103 +1,227 @@
-const grid = document.getElementById("grid");
-const filters = document.getElementById("filters");
-const dialog = document.querySelector("dialog");
-const headings = [...grid.tHead.rows[0].cells];
-const statements = new Map([...document.querySelectorAll("[data-problem]")].map((each) => [each.dataset.problem, each]));
+// The report has two views: the overview with its grid of votes, and one submission beside its reviews.
 
-const cases = [...grid.querySelectorAll("a")].map((link) => ({
+const overview = one("#overview");
+const grid = one("#grid");
+const filters = one("#filters");
+const reader = one("#case .reader");
+const reportTitle = document.title;
+const headings = [...grid.tHead.rows[0].cells];
+const statements = new Map(all("script[data-problem]").map((each) => [each.dataset.problem, each]));
+
+const cases = all("a", grid).map((link) => ({
   link,
+  anchor: link.hash.slice(1),
   problem: link.closest("tr").cells[0].textContent,
   solver: headings[link.parentElement.cellIndex].textContent,
   detail: document.getElementById(`text-${link.hash.slice(1)}`),
 }));
+const shownCases = () => cases.filter((each) => !each.link.hidden);
+let opened; // The case in the reader, or the one that was there last.
+let connectedFor; // The address from which the reader's links were made.
 
-function searchable(each) {
-  const html = `${statements.get(each.problem)?.text ?? ""} ${each.detail?.text ?? ""}`;
-  const text = html.replace(/<[^>]*>/g, "").replaceAll("&#39;", "'").replace(/&#34;|&quot;/g, '"');
-  return `${each.problem} ${each.solver} ${text}`.toLowerCase();
+// --- Filters. They are part of every address, so a link shows what its sender saw.
+
+const chosenFilters = () => Object.fromEntries(new FormData(filters));
+const squashed = (text) => text.toLowerCase().replace(/[\s{}$]/g, "");
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#34": '"', "#39": "'", "#x27": "'" };
+
+// Formulas are searched as their TeX and as the characters that they show.
+async function wordsOf(script) {
+  const html = script ? await unpack(script).text() : "";
+  const text = `${html.replace(/<[^>]*>/g, "")} ${html.match(/(?<= data-tex=")[^"]*/g)?.join("|") ?? ""}`;
+  return squashed(text.replace(/&(#?\w+);/g, (entity, name) => ENTITIES[name] ?? entity));
+}
+
+let index;
+async function buildIndex() {
+  for (const each of cases) {
+    const statement = statements.get(each.problem);
+    const problem = statement ? await (statement.words ??= wordsOf(statement)) : "";
+    each.words = [squashed(`${each.problem}|${each.solver}`), problem, await wordsOf(each.detail)];
+  }
 }
 
 function matches(each, { solver, grade, tag, dispute, words }) {
   const { dataset } = each.link;
+  const chosen = (name) => filters.elements[name].selectedOptions[0].dataset.key;
   if (solver && each.solver !== solver) return false;
-  if (grade && !each.link.querySelector(`.${grade}`)) return false;
-  if (tag && !dataset.tags.split(" ").includes(tag)) return false;
+  if (grade && !one(`.${chosen("grade")}`, each.link)) return false;
+  if (tag && !dataset.tags.split(" ").includes(chosen("tag"))) return false;
   if (dispute && dataset.dispute !== dispute && dataset.dispute !== "pass") return false;
-  return words.toLowerCase().split(/\s+/).every((word) => !word || (each.words ??= searchable(each)).includes(word));
+  return words.split(/\s+/).map(squashed).every((word) => !word || each.words.some((text) => text.includes(word)));
 }
 
-function filter() {
-  const wanted = Object.fromEntries(new FormData(filters));
-  for (const each of cases) each.link.hidden = !matches(each, wanted);
+let filteredBy;
+async function filter() {
+  if (chosenFilters().words.trim()) {
+    if (!index) one("output", filters).value = "Searching…";
+    await (index ??= buildIndex());
+  }
+  const wanted = chosenFilters();
+  if (filteredBy === (filteredBy = hashOf("", wanted))) return count(wanted);
+  for (const each of cases) {
+    each.link.hidden = !matches(each, wanted);
+    each.link.href = hashOf(each.anchor, wanted);
+  }
   for (const row of grid.rows) {
-    if (row.rowIndex) row.hidden = !row.querySelector("a:not([hidden])");
+    if (row.rowIndex) row.hidden = !one("a:not([hidden])", row);
     for (const cell of row.cells) {
       cell.hidden = Boolean(wanted.solver && cell.cellIndex && headings[cell.cellIndex].textContent !== wanted.solver);
     }
   }
-  filters.querySelector("output").value = `${cases.filter((each) => !each.link.hidden).length} of ${cases.length} submissions`;
+  setTabStop(shownCases()[0]?.link);
+  count(wanted);
 }
 
-const current = () => cases.find((each) => each.link.hash === location.hash);
-
-function openCase() {
-  const each = current();
-  if (!each) return dialog.close();
-  const { attempt } = each.link.dataset;
-  document.getElementById("case-title").textContent = `${each.problem} by ${each.solver}${attempt ? `, attempt ${attempt}` : ""}`;
-  document.getElementById("case-link").href = each.link.hash;
-  // This HTML was escaped and sanitised when the report was built.
-  dialog.querySelector("#case-problem .prose").innerHTML = statements.get(each.problem)?.text ?? "";
-  const body = document.getElementById("case-body");
-  if (each.detail) body.innerHTML = each.detail.text;
-  else body.textContent = `${each.link.title}. The rest was left out of this report; judges show has it.`;
-  for (const section of body.children) section.tabIndex = 0;
-  if (!dialog.open) dialog.showModal();
+function count(wanted) {
+  const chosen = Object.entries(wanted).filter(([, value]) => value);
+  one("output", filters).value = `${shownCases().length} of ${cases.length} submissions`;
+  one("#filtered").textContent = chosen.length ? `Filtered by ${chosen.map((each) => each.join(": ")).join("; ")}.` : "";
 }
 
-function step(by) {
-  const shown = cases.filter((each) => !each.link.hidden);
-  const next = shown[shown.indexOf(current()) + by];
-  if (next) location.replace(next.link.hash);
-}
-
-function showQuote(name) {
-  for (const mark of dialog.querySelectorAll("mark")) mark.classList.toggle("chosen", mark.dataset.quotes.split(" ").includes(name));
-  const first = dialog.querySelector("mark.chosen");
-  first?.closest("details")?.setAttribute("open", "");
-  first?.scrollIntoView({ block: "center" });
-}
-
-async function save(figure, format) {
-  const source = new XMLSerializer().serializeToString(figure.querySelector("svg"));
-  let address = `data:image/svg+xml,${encodeURIComponent(source)}`;
-  if (format === "png") {
-    const image = Object.assign(new Image(), { src: address });
-    await image.decode();
-    const canvas = Object.assign(document.createElement("canvas"), { width: 3 * image.width, height: 3 * image.height });
-    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
-    address = canvas.toDataURL("image/png");
-  }
-  Object.assign(document.createElement("a"), { href: address, download: `${figure.dataset.name}.${format}` }).click();
-}
-
-document.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  if (!button) return;
-  if (button.dataset.save) save(button.closest("figure"), button.dataset.save);
-  if (button.dataset.quote) showQuote(button.dataset.quote);
-  if (button.dataset.step) step(Number(button.dataset.step));
-  if ("close" in button.dataset) dialog.close();
+filters.addEventListener("input", (event) => {
+  const hash = hashOf("filters", chosenFilters());
+  const isTyping = event.target.name === "words" && "words" in address().query; // One search is one step back.
+  history[isTyping ? "replaceState" : "pushState"]({ scroll: scrollY }, "", hash);
+  filter();
 });
-dialog.addEventListener("close", () => {
-  const each = current();
-  if (!each || dialog.open) return;
-  history.replaceState(null, "", location.href.split("#")[0]);
-  each.link.focus();
-});
-filters.addEventListener("input", filter);
 filters.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", openCase);
-addEventListener("beforeprint", () => document.querySelectorAll("details.more").forEach((each) => (each.open = true)));
-filter();
-openCase();
+
+// --- The grid is one tab stop, and the arrow keys move within it.
+
+function setTabStop(link) {
+  one('a[tabindex="0"]', grid)?.setAttribute("tabindex", "-1");
+  link?.setAttribute("tabindex", "0");
+}
+
+grid.addEventListener("focusin", (event) => event.target.matches("a") && setTabStop(event.target));
+grid.addEventListener("keydown", (event) => {
+  const here = event.target.closest("a");
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 }[event.key];
+  if (!here || !step || event.altKey || event.metaKey) return;
+  const inColumn = (link) => link.parentElement.cellIndex === here.parentElement.cellIndex;
+  const links = shownCases().map((each) => each.link).filter((link) => /Left|Right/.test(event.key) || inColumn(link));
+  links[links.indexOf(here) + step]?.focus();
+  event.preventDefault();
+});
+
+// --- One submission.
+
+async function mount(each) {
+  const link = (query) => hashOf(each.anchor, { ...chosenFilters(), ...query });
+  const { attempt } = each.link.dataset;
+  one("#case-title").textContent = `${each.problem} by ${each.solver}${attempt ? `, attempt ${attempt}` : ""}`;
+  const shown = shownCases();
+  const at = shown.indexOf(each);
+  for (const [id, other] of [["#previous", shown[at - 1]], ["#next", at < 0 ? null : shown[at + 1]]]) {
+    if (other) one(id).href = other.link.hash;
+    else one(id).removeAttribute("href");
+  }
+  one("#position").textContent = at < 0 ? "" : `${at + 1} of ${shown.length}`;
+  one("#back").href = hashOf("filters", chosenFilters());
+  if (!each.detail) {
+    const words = `${each.link.title}. The rest was left out of this report; judges show has it.`;
+    return reader.replaceChildren(make("p", { className: "notice" }, words));
+  }
+  // This HTML was made inert when the report was built.
+  const [html, problem] = await Promise.all([unpack(each.detail).text(), unpack(statements.get(each.problem)).text(), loadFont()]);
+  reader.innerHTML = html;
+  one("[data-problem]", reader).innerHTML = problem;
+  connect(reader, link);
+  for (const name of ["quote", "review", "notebook"]) {
+    for (const anchor of all(`a[data-${name}]`, reader)) anchor.href = link({ [name]: anchor.dataset[name] });
+  }
+}
+
+const withData = (name, value) => all(`[data-${name}]`, reader).filter((each) => each.dataset[name].split(" ").includes(value));
+
+function choose(names) {
+  for (const each of all(".chosen", reader)) each.classList.remove("chosen");
+  const chosen = names.flatMap((name) => [...withData("quotes", name), ...withData("finding", name)]);
+  for (const each of chosen) each.classList.add("chosen");
+}
+
+function scrollReviewsTo(element) {
+  const reviews = one(".reviews", reader);
+  const offset = element.getBoundingClientRect().top - reviews.getBoundingClientRect().top;
+  if (offset < 0 || offset + element.offsetHeight > reviews.clientHeight) reviews.scrollTop += offset - 8;
+}
+
+function showInCase(query) {
+  choose(query.quote ? [query.quote] : []);
+  const [review] = withData("number", query.review);
+  const [target] = [...withData("quotes", query.quote), ...withData("work", query.notebook)];
+  const shown = showPane(reader, review ? { view: isNarrow() ? "reviews" : reader.dataset.view } : query, target);
+  for (const each of [review, ...withData("finding", query.quote)]) if (each) scrollReviewsTo(each);
+  return review ?? shown;
+}
+
+const isNarrow = () => getComputedStyle(one(".side", reader)).position !== "sticky" || innerWidth <= 896;
+
+// A highlight leads back to the findings that quote it.
+reader.addEventListener("click", (event) => {
+  const mark = event.target.closest("[data-quotes]");
+  if (!mark || event.target.closest("a")) return;
+  choose(mark.dataset.quotes.split(" "));
+  const findings = all(".finding.chosen", reader);
+  if (isNarrow()) preview(mark, findings);
+  else scrollReviewsTo(findings[0]);
+});
+
+async function show({ path, query }) {
+  const each = cases.find((candidate) => candidate.anchor === path);
+  if (each || path === "filters" || !path) {
+    for (const field of filters.elements) if (field.name) field.value = query[field.name] ?? "";
+    for (const field of all("select", filters)) field.selectedIndex = Math.max(0, field.selectedIndex);
+  }
+  await filter();
+  const wasReading = overview.hidden;
+  const isNew = each && connectedFor !== each.link.hash;
+  if (isNew) await mount(each);
+  overview.hidden = Boolean(each);
+  one("#case").hidden = !each;
+  document.title = each ? `${one("#case-title").textContent} · ${reportTitle}` : reportTitle;
+  if (each) {
+    [opened, connectedFor] = [each, each.link.hash];
+    const target = each.detail && showInCase(query);
+    if (!target && !document.activeElement.closest("#case")) one("#case-title").focus({ preventScroll: true });
+    return target;
+  }
+  const isBackAtGrid = wasReading && opened && !opened.link.hidden && (path === "filters" || history.state);
+  if (isBackAtGrid) opened.link.scrollIntoView({ block: "nearest", inline: "nearest" });
+  return isBackAtGrid ? opened.link : path && document.getElementById(path) || null;
+}
+
+// --- Taking figures, tables and the methods into a paper.
+
+async function saveFigure(figure, format) {
+  const name = `${figure.dataset.name}.${format}`;
+  const source = new XMLSerializer().serializeToString(one("svg", figure));
+  if (format === "svg") return saveFile(source, name, "image/svg+xml");
+  if (format === "pdf") return saveFile(bytesOf(figure.dataset.pdf), name, "application/pdf");
+  const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(source)}` });
+  await image.decode();
+  const canvas = make("canvas", { width: 4 * image.width, height: 4 * image.height });
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  canvas.toBlob((content) => saveFile(content, name, "image/png"));
+}
+
+async function copy(button, text) {
+  const label = (button.dataset.label ??= button.textContent);
+  try {
+    await navigator.clipboard.writeText(text);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = label), 1500);
+  } catch {
+    saveFile(text, "copied.txt", "text/plain"); // The browser keeps the clipboard from this page.
+  }
+}
+
+addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (button?.dataset.save) saveFigure(button.closest("figure"), button.dataset.save);
+  if (button?.dataset.copy) copy(button, button.dataset.copy);
+  if (button?.id === "copy-link") copy(button, location.href);
+});
+
+route(show);

@@ -1,0 +1,142 @@
+"""The report's methods text. It is plain prose that stands alone, so that it can be copied into a paper."""
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from judges.analysis.experts import EVERYTHING, RANDOM
+from judges.core.check import CHECK
+from judges.core.record import Json
+from judges.core.wording import count
+from judges.report.html.findings import Findings, scope
+
+_TOOLS = {"run_python": "run Python", "read_file": "read the submission's files", "search_files": "search those files"}
+#: Settings that say how to reach a model, and may hold a secret.
+_NOT_FOR_PRINT = ("header", "key", "secret", "credential", "api_", "url", "project", "aws_")
+
+
+def methods(found: Findings) -> list[str]:
+    """Its paragraphs."""
+    parts = (_grading(found), _panel(found), _statistics(found), _checks_on_the_judges(found))
+    return [paragraph for part in parts if (paragraph := " ".join(part))]
+
+
+def _grading(found: Findings) -> Iterator[str]:
+    rubric, board = found.rubric, found.board
+    yield scope(found)
+    if found.filters:
+        yield f"Only those with {' and '.join(found.filters)} are included."
+    if (attempts := max(len({case.stored.attempt for case in found.cases}), 1)) > 1:
+        yield f"A solver made up to {attempts:,} attempts at a problem."
+    yield (
+        f"The rubric was {rubric.name} (version {found.rubric_version[:12]}), whose grades are, from worst to best, "
+        f"{_series(list(rubric.grades))}. A grade of {board.passes_at} or better counted as a pass."
+    )
+    if rubric.check:
+        settled = sum(CHECK in case.ballot for case in found.cases if any(vote["grade"] for vote in case.votes))
+        yield (
+            f"The deterministic check {rubric.check.use} ran first, and settled {count(settled, 'submission')}; "
+            "its verdicts counted for every judge."
+        )
+    reviews = [row for case in found.cases for row in case.reviews if (row["kind"] == "expert") == board.by_experts]
+    statuses = [row["status"] for row in reviews]
+    others = [f"{statuses.count(each):,} {each}" for each in ("incomplete", "pending") if each in statuses]
+    yield f"There were {_series([count(statuses.count('complete'), 'complete review'), *others])}."
+    if (repeats := max((row["repeat"] for row in reviews), default=1)) > 1:
+        yield f"Each judge reviewed a submission up to {repeats} times."
+
+
+def _panel(found: Findings) -> Iterator[str]:
+    board, rubric = found.board, found.rubric
+    graded = [judge for judge in found.judges if judge["judge"] in board.judges]
+    if graded:
+        yield f"The {'judges were' if graded[1:] else 'judge was'} {_series(list(map(_described, graded)))}."
+        if found.period:
+            first, last = found.period
+            yield f"The reviews were made {f'on {first}' if first == last else f'between {first} and {last}'}."
+        masked = ", which was also masked in the text where that was safe" if rubric.mask_solver else ""
+        yield f"No judge saw another's review or was told the solver's name{masked}."
+        yield f"Judges were {'not ' * (rubric.reference == 'hidden')}given a problem's reference solution" + (
+            " where it had one." if rubric.reference == "optional" else "."
+        )
+        yield from _tools(graded)
+        yield "An invalid or self-contradicting reply was asked for again up to twice, and then recorded as incomplete."
+    named = {CHECK, *(judge["judge"] for judge in graded)}
+    if (imported := [judge for judge in board.judges if judge not in named]) and not board.by_experts:
+        yield f"The grades of {_series(imported)} were produced elsewhere, and imported."
+
+
+def _described(judge: Json) -> str:
+    settings = judge["settings"]
+    given = [
+        f"{name} = {value if isinstance(value, str) else json.dumps(value)}"
+        for name, value in settings["params"].items()
+        if not any(part in name.lower() for part in _NOT_FOR_PRINT)
+    ]
+    alias = [] if judge["model"].endswith(f"/{judge['judge']}") else [f"called {judge['judge']} here"]
+    return f"{judge['model']} ({'; '.join([*alias, ', '.join(given) or 'default settings'])})"
+
+
+def _tools(judges: list[Json]) -> Iterator[str]:
+    groups: dict[str, list[str]] = {}
+    for judge in judges:
+        groups.setdefault(judge["tools"] or "", []).append(judge["judge"])
+    for tools, names in groups.items():
+        able = _series([_TOOLS.get(tool, f"use {tool}") for tool in tools.split(",") if tool])
+        yield f"{_series(names) if len(groups) > 1 else 'Each'} {f'could {able}' if able else 'had no tools'}."
+
+
+def _statistics(found: Findings) -> Iterator[str]:
+    raters = "the experts who graded it" if found.board.by_experts else "attempts and repeats, and then over judges"
+    yield (
+        f"A solver's rate is its share of problems passed, averaged over {raters}. Incomplete reviews and missing "
+        "submissions counted as not passed. The rate's 95% interval is the mean ± 1.96 standard errors of the "
+        "per-problem means, after adding two zeros and two ones; it covers the choice of problems, not errors in "
+        "grading."
+    )
+    if found.comparisons:
+        pairs = len(found.comparisons.comparisons)
+        adjusted = f", with Holm's correction for all {pairs:,} pairs" if pairs > 1 else ""
+        yield f"Solvers were compared by two-sided sign-flip tests on per-problem differences{adjusted}."
+    if found.agreement:
+        yield "Agreement is Krippendorff's ordinal alpha, with intervals from a Bayesian bootstrap over problems."
+    yield f"The analysis used the Python package panel-judges {version('panel-judges')}."
+
+
+def _checks_on_the_judges(found: Findings) -> Iterator[str]:
+    if audit := found.calibration:
+        given = [
+            (case.anchor, row["judge"])
+            for case in found.cases
+            for row in case.reviews
+            if row["kind"] == "expert" and row["grade"]
+        ]
+        items, experts = (len(set(column)) for column in zip(*given, strict=True)) if given else (0, 0)
+        sample = {
+            EVERYTHING: "which is all of them",
+            RANDOM: f"of which {audit.overall.audited:,} had been drawn at random within each solver"
+            if audit.overall.corrected
+            else "in a random audit that is not yet complete",
+        }.get(audit.sample, "which were not a random sample")
+        yield f"{count(experts, 'expert')} graded {count(items, 'submission')}, {sample}."
+        if any(each.corrected for each in audit.solvers):
+            yield (
+                "A corrected rate is the judged rate plus the audit's mean difference between experts and judges "
+                "(the difference estimator). Its 95% interval covers the audit's draw, and not the choice of problems."
+            )
+    elif not found.board.by_experts and found.board.judges != [CHECK]:
+        yield "No expert audited the judges' grades."
+    for test in found.rubric_tests:
+        if test.judges:
+            yield (
+                f"The rubric was compared with {test.b} on the "
+                f"{count(sum(each.pairs for each in test.judges), 'pair')} of "
+                "submission and judge that had a complete review under both, by a sign-flip test on per-problem "
+                "differences."
+            )
+    if found.probes:
+        yield "The judges were also probed with damaged submissions and with persuasive variants, which enter no rate."
+
+
+def _series(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

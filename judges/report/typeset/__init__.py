@@ -1,0 +1,1 @@
+"""Untrusted LaTeX, Markdown, code and PDFs as inert HTML. Start with `typesetter`."""

@@ -1,0 +1,161 @@
+"""Respelling a formula for pandoc, which lacks some of TeX's older forms and would misread a few others."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from judges.report.typeset import tex
+
+#: pandoc keeps these within `\text`, and `mathml` turns them into what pandoc would drop.
+ROUNDHAND, ROW_RULE, COLUMN_RULES = "\ufe01", "\ue010", "\ue011"
+
+_TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.", re.S)
+_FONTS = {rf"\{old}": rf"\math{old}" for old in ("rm", "bf", "it", "sf", "tt", "cal")}
+_INFIX = {r"\over": r"\frac{%s}{%s}", r"\choose": r"\binom{%s}{%s}", r"\atop": r"\substack{%s\\ %s}"}
+_TEXT = {rf"\{name}": r"\text" for name in "text textrm textnormal textup textsc mbox hbox".split()} | {
+    r"\textbf": r"\textbf",
+    r"\textit": r"\textit",
+    r"\emph": r"\textit",
+    r"\textsf": r"\textsf",
+    r"\texttt": r"\texttt",
+}
+_SYNONYMS = {
+    **dict.fromkeys((r"\mathbbm", r"\mathds", r"\Bbb", r"\mathbbold"), r"\mathbb"),
+    **dict.fromkeys((r"\setminus", r"\smallsetminus"), r"\mathbin{∖}"),
+    **dict.fromkeys((r"\dotsc", r"\dotso"), r"\ldots"),
+    **dict.fromkeys((r"\dotsb", r"\dotsm", r"\dotsi"), r"\cdots"),
+    **dict.fromkeys((r"\qed", r"\qedsymbol"), r"\square"),
+    r"\coloneq": r"\coloneqq",
+    r"\vcentcolon": ":",
+    r"\cfrac": r"\dfrac",
+    r"\fbox": r"\boxed",
+    r"\frak": r"\mathfrak",
+    r"\bold": r"\mathbf",
+    r"\colon": r"{\text{:}\;}",
+    r"\hdots": r"\ldots",
+    r"\thinspace": r"\,",
+    r"\enspace": r"\;\,",
+    r"\hline": rf"\text{{{ROW_RULE}}}",
+    r"\hphantom": r"\phantom",
+    r"\widecheck": r"\check",
+    r"\S": r"\text{§}",
+    "\\\n": "\\ ",
+}
+#: Commands that change only spacing, size or colour, with the arguments that go with them.
+_DROPPED = {
+    **{
+        rf"\{name}": ""
+        for name in "allowbreak nobreak relax protect qedhere hfill hfil strut mathstrut small footnotesize scriptsize "
+        "tiny large Large normalsize boldmath nonumber notag xspace mathclap mathllap mathrlap ensuremath shoveleft "
+        "shoveright noindent centering nolinebreak linebreak newline vcenter lefteqn / -".split()
+    },
+    **{rf"\{name}": "om" for name in ("color", "textcolor", "colorbox", "label", "vphantom", "noalign", "raisebox")},
+    r"\vspace": "sm",
+    r"\smash": "o",
+    r"\displaybreak": "o",
+}
+#: TeX gives each of these one digit, where pandoc would give it the whole number.
+_TAKES_ONE_DIGIT = re.compile(
+    r"(?<!\\)([_^]|\\(?:sqrt|bar|overline|hat|tilde|vec|dot|pmod|math(?:bf|bb|rm)|boldsymbol))\s*(\d)(?=\.?\d)"
+)
+_SKIP = re.compile(r"\\(?:m?kern|[hm]skip)\s*(-?)\s*[\d.]+\s*(?:mu|em|ex|pt|cm|mm|in)")
+_CELL_END = r"&|\\\\(?:\[[^\]]{0,20}\])?"
+_ENVIRONMENTS = {"dcases": "cases", "split": "aligned", "multlined": "gathered", "subarray": "array"}
+
+
+def respelt(formula: str) -> str:
+    """The same formula, in the commands that pandoc reads as TeX does."""
+    formula = re.sub(r"(?<!\\)%.*", "", formula)
+    formula = _SKIP.sub(lambda skip: r"\!" if skip[1] else r"\,", _TAKES_ONE_DIGIT.sub(r"\1{\2}", formula))
+    formula = re.sub(r"\\[bB]igg?m\s*(\||\\vert\b|\\mid\b)", r"\\mid ", formula)
+    formula = re.sub(r"\\not\s*(\\mid(?![A-Za-z])|\|)", r"\\nmid ", formula)
+    formula = re.sub(r"(\\operatorname\*?)\{\\(?:operatorname|mathrm|text|textrm)(\{[^{}]*\})\}", r"\1\2", formula)
+    return _group(formula + " ").lstrip()
+
+
+def _group(formula: str) -> str:
+    for name, form in _INFIX.items():
+        if name in formula and len(parts := tex.split(formula, rf"\{name}(?![A-Za-z])")) == 2:
+            return form % (_group(parts[0]), _group(parts[1]))
+    return "".join(_pieces(formula))
+
+
+def _pieces(formula: str) -> Iterator[str]:
+    at = 0
+    while found := _TOKEN.match(formula, at):
+        token, at = found[0], found.end()
+        if token == "{":
+            [inner], stop = tex.arguments(formula, at - 1, "m")
+            yield f"{{{_group(inner)}}}" if stop > at else token
+            at = max(at, stop)
+        elif token in _FONTS:  # It holds to the end of its group or cell.
+            rest = tex.split(formula[at:], rf"{_CELL_END}|\\(?:right|end)\b")[0]
+            yield f"{_FONTS[token]}{{{_group(rest)}}}"
+            at += len(rest)
+        elif token in _DROPPED:
+            at = tex.arguments(formula, at, _DROPPED[token])[1]
+            yield " "
+        elif token in _TEXT or token in (r"\mathscr", r"\begin", r"\end"):
+            [inner], at = tex.arguments(formula, at, "m")
+            if token == r"\begin" and inner in ("array", "subarray"):
+                (_, columns), at = tex.arguments(formula, at, "om")
+                yield _array(columns)
+            else:
+                yield _with_argument(token, inner)
+        else:
+            yield f"{_SYNONYMS[token]} " if token in _SYNONYMS else token
+
+
+def _with_argument(command: str, inner: str) -> str:
+    if command in _TEXT:
+        return f"{{{''.join(_text(_TEXT[command], inner))}}}"
+    if command != r"\mathscr":
+        return f"{command}{{{_ENVIRONMENTS.get(inner, inner)}}}"
+    if not re.fullmatch(r"[A-Z]+", letters := inner.strip()):
+        return rf"\mathscr{{{_group(inner)}}}"
+    # A paper may use both \mathscr{A} and \mathcal{A}, which Unicode tells apart only by a variation selector.
+    return "{" + "".join(rf"\text{{{_script(letter)}{ROUNDHAND}}}" for letter in letters) + "}"
+
+
+def _script(letter: str) -> str:
+    return unicodedata.lookup(f"{'' if letter in 'BEFHILMR' else 'MATHEMATICAL '}SCRIPT CAPITAL {letter}")
+
+
+def _array(columns: str) -> str:
+    columns = re.sub(r"\*\{(\d\d?)\}\{([^{}]*)\}", lambda each: each[2] * int(each[1]), columns)
+    columns = re.sub(r"[@!]\{(?:[^{}]|\{[^{}]*\})*\}|\s", "", columns)
+    rules = rf"\text{{{COLUMN_RULES}{columns}}}" if "|" in columns else ""
+    return rf"\begin{{array}}{{{columns.replace('|', '')}}}{rules}"
+
+
+def _text(command: str, words: str) -> Iterator[str]:
+    """pandoc reads few commands within text, so formulas and changes of font become its neighbours."""
+    reached = 0
+    for inner in tex.formulas(words):
+        yield from _words(command, words[reached : inner.start])
+        yield f"{{{_group(inner.tex)}}}"
+        reached = inner.stop
+    yield from _words(command, words[reached:])
+
+
+def _words(command: str, words: str) -> Iterator[str]:
+    at = reached = 0
+    while found := re.compile(r"\\[A-Za-z]{2,}|\\.", re.S).search(words, at):
+        name, at = found[0], found.end()
+        if name in (r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\ldots", r"\dots", r"\S"):
+            piece = f"{_SYNONYMS.get(name, name)} "
+        elif name in _TEXT or name == r"\ensuremath":
+            [inner], at = tex.arguments(words, at, "m")
+            piece = "".join(_text(_TEXT[name], inner)) if name in _TEXT else f"{{{_group(inner)}}}"
+        elif name in _DROPPED or name in _FONTS:
+            piece, at = "", tex.arguments(words, at, _DROPPED.get(name, ""))[1]
+        else:
+            continue
+        yield _plain(command, words[reached : found.start()]) + piece
+        reached = at
+    yield _plain(command, words[reached:])
+
+
+def _plain(command: str, words: str) -> str:
+    words = re.sub(r"\\ |\s+", " ", words if re.search(r"\\[^ {}]", words) else re.sub(r"(?<!\\)[{}]", "", words))
+    return f"{command}{{{words}}}" if words else ""
