@@ -87,12 +87,19 @@ def peers(reviews: int = 8000) -> None:
             print(f"{name:20} {theirs}; judges takes {shares}")
 
 
-def cold(runs: int = 9) -> None:
-    """One review by a new process in a new study, taking turns with the first release. It needs the git history."""
-    with provider(0) as address, tempfile.TemporaryDirectory() as release:
+@contextmanager
+def first_release() -> Iterator[list[str]]:
+    """What to put before a command to run it with the first release's code. It needs the git history."""
+    with tempfile.TemporaryDirectory() as release:
         archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=HERE.parent, check=True, capture_output=True)
         subprocess.run(["tar", "-x"], input=archive.stdout, cwd=release, check=True)
-        commands = {"now": GRADE, FIRST_RELEASE: ["env", f"PYTHONPATH={release}", *GRADE]}
+        yield ["env", f"PYTHONPATH={release}"]
+
+
+def cold(runs: int = 9) -> None:
+    """One review by a new process in a new study, taking turns with the first release."""
+    with provider(0) as address, first_release() as as_released:
+        commands = {"now": GRADE, FIRST_RELEASE: [*as_released, *GRADE]}
         seconds: dict[str, list[float]] = {name: [] for name in commands}
         for _ in range(runs + 1):
             for name, command in commands.items():

@@ -1,6 +1,7 @@
-"""Building and opening a report: `uv run benchmarks/report.py OPEN_PROOF_CORPUS.jsonl FOLDER [REVIEWS]`.
+"""Building and opening a report: `uv run --with nh3 benchmarks/report.py OPEN_PROOF_CORPUS.jsonl FOLDER [REVIEWS]`.
 
-Real proofs, each made distinct, get scripted reviews. The study and its report are left in FOLDER.
+Real proofs, each made distinct, get scripted reviews. The first release grades them, and each release builds a report
+of that study. It is left in FOLDER. Only the first release needs nh3.
 """
 
 import json
@@ -10,7 +11,7 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from grading import GRADE, provider
+from grading import FIRST_RELEASE, GRADE, first_release, provider
 from measure import JUDGES, measure
 from playwright.sync_api import sync_playwright
 
@@ -24,19 +25,24 @@ with (folder / "submissions.jsonl").open("w") as file:
             json.dumps({"problem_id": f"p{n // 7}", "solver": f"s{n % 7}", "problem": statement, "text": text}),
             file=file,
         )
-with provider(0) as address:
+with provider(0) as address, first_release() as as_released:
     (folder / "panel.yaml").write_text(
         json.dumps({"judges": [{"model": f"openai/j{n}", "api_base": address} for n in range(4)]})
     )
-    measure(GRADE, folder)
-print(f"build {measure([*JUDGES, 'report'], folder)}, file {(folder / 'report.html').stat().st_size / 1e6:.0f} MB")
+    measure([*as_released, *GRADE], folder)
+    before = measure([*as_released, *JUDGES, "report"], folder)
+now = measure([*JUDGES, "report"], folder)
+print(f"build {now}: {now.wall / before.wall:.2f} of the time at {FIRST_RELEASE} ({before})")
+print(f"file {(folder / 'report.html').stat().st_size / 1e6:.0f} MB")
 with sync_playwright() as playwright:
     page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
-    began = time.monotonic()
-    page.goto((folder / "report.html").as_uri())
-    page.wait_for_selector("output:not(:empty)")
-    print(f"open {time.monotonic() - began:.1f} s")
-    began = time.monotonic()
-    page.click("#grid a")
-    page.wait_for_selector("dialog .reviews")
-    print(f"a submission {time.monotonic() - began:.1f} s")
+    steps = {
+        "open": (lambda: page.goto((folder / "report.html").as_uri()), "output:not(:empty)"),
+        "the first search": (lambda: page.fill("[name=words]", "incopy17."), "output:text-matches('^1 of')"),
+        "a submission": (lambda: page.click("#grid a:visible"), "#case .reviews"),
+    }
+    for name, (act, result) in steps.items():
+        began = time.monotonic()
+        act()
+        page.wait_for_selector(result)
+        print(f"{name} {time.monotonic() - began:.1f} s")

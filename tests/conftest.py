@@ -135,7 +135,7 @@ def page():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
-        made, complaints = browser.new_page(offline=True), []
+        made, complaints = browser.new_context(offline=True).new_page(), []
         made.set_default_timeout(20_000)
         made.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         made.on("pageerror", complaints.append)

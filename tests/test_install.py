@@ -15,6 +15,7 @@ import pytest
 
 from judges.core.machine import install_command
 from tests.conftest import ROOT, write
+from tests.pages import unpacked
 
 
 def call(*command, exits=0):
@@ -37,8 +38,10 @@ def test_a_wheel_holds_everything_and_a_missing_extra_names_a_command_that_works
     assert "panel-judges[dask] @ file:" in call(judges, "grade", "mine", "--scheduler", "127.0.0.1:1", exits=2)
     assert "Leaderboard: my-rubric" in call(judges, "grade", "mine")
     call(judges, "audit", "--size", "2", "-o", "packet")
+    [command] = re.findall("Install it with: (.*)", call(judges, "report"))
+    call(*shlex.split(command))
     call(judges, "report")
-    assert "<math" in Path("report.html").read_text(encoding="utf-8")
+    assert "<math" in unpacked("report.html")
 
     study.submit(r"\boxed{1/2}", reference="0.5")
     answers = (judges, "grade", "submissions.jsonl", "--rubric", "final-answer", "--db", "answers.duckdb")
@@ -60,7 +63,7 @@ def test_a_wheel_holds_everything_and_a_missing_extra_names_a_command_that_works
         (
             "uv tool",
             {"url": "file:///j", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
-            'uv tool install "panel-judges[local,math,dask] @ git+file://localhost/j@abc"',
+            'uv tool install "panel-judges[local,math,dask,typeset] @ git+file://localhost/j@abc"',
         ),
     ],
 )
@@ -94,7 +97,7 @@ def test_every_library_that_is_imported_is_declared():
     sources = [path for path in (ROOT / "judges").rglob("*.py") if path.parent.name != "programs"]
     statement = re.compile(r"^ *(?:import (\w+)(?:[.\w]*| as \w+)|from (\w+)[.\w]* import .*)$", re.M)
     imported = {"".join(found) for path in sources for found in statement.findall(path.read_text(encoding="utf-8"))}
-    named = {"yaml": "pyyaml", "markdown_it": "markdown-it-py", "vl_convert": "vl-convert-python"}
+    named = {"PIL": "pillow", "yaml": "pyyaml", "markdown_it": "markdown-it-py", "vl_convert": "vl-convert-python"}
     libraries = {named.get(name, name.replace("_", "-")) for name in imported - sys.stdlib_module_names - {"judges"}}
     assert "aiohttp" in libraries
     assert libraries - declared == set()

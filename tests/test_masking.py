@@ -1,13 +1,12 @@
 """Judges and experts are not shown who wrote a submission, and its mathematics stays whole."""
 
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from judges.core.masking import Edit, edited, mask_for, unedited
 from tests.conftest import run, sql, write
+from tests.pages import unpacked
 from tests.pdfs import pdf
 from tests.provider import Answer, review
 
@@ -101,7 +100,7 @@ def test_judges_and_their_tools_get_no_name_and_quotes_still_lead_to_the_origina
     assert (file, line, PAPER[start:stop]) == ("gpt-5_paper.tex", 6, "All widgets roll.")
     assert sql("SELECT text FROM submissions") == [PAPER]
     run("audit", "-o", "packet", "--size", "1")
-    assert "gpt" not in Path("packet/audit.html").read_text().lower()
+    assert "gpt" not in unpacked("packet/audit.html").lower()
 
 
 def test_what_cannot_be_masked_is_listed(study, provider):

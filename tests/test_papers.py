@@ -15,6 +15,7 @@ from judges.inputs.held import Held
 from judges.inputs.source import read_source
 from tests.conftest import run, run_json, sql, write
 from tests.loop import PRICE, ROUTES
+from tests.pages import unpacked
 from tests.pdfs import PICTURE, pdf
 from tests.provider import Answer, Error, review
 
@@ -204,7 +205,7 @@ def test_a_quote_leads_to_its_own_file_and_line(study, provider):
     assert section[start:stop] == "Clearly all widgets roll."
     assert sql("SELECT path FROM files") == ["fig.png"]
     run("report")
-    assert "Clearly all widgets roll.</mark>" in Path("report.html").read_text()
+    assert "Clearly all widgets roll.</mark>" in unpacked("report.html")
 
 
 @pytest.mark.parametrize(

@@ -1,150 +1,139 @@
-"""The report, in a real browser."""
+"""What the report says. Each figure must be the one that a command gives."""
 
 import re
-from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from judges.report.html.markup import rendered
 
-from tests.conftest import import_rows, run
+from judges.core import machine
+from judges.report.tables import p_value, percent
+from tests.conftest import import_rows, run, run_json
+from tests.pages import unpacked, words
 from tests.provider import Answer, review
 
-NOWHERE = "http://127.0.0.1:1/x"
-HOSTILE = (
-    f"</script><script>document.title = 'owned'</script><!-- <img src='{NOWHERE}' onerror='document.title = 1'> "
-    f"![a]({NOWHERE}) [b](javascript:alert(1)) <{NOWHERE}> $\\href{{{NOWHERE}}}{{c}}$ $\\text{{<img src=x>}}$"
-)
+
+def report(*options):
+    run("report", *options)
+    return unpacked("report.html")
 
 
-def opened(page, *options):
-    run("report", "-o", "report.html", *options)
-    page.goto(Path("report.html").resolve().as_uri())
-    return page
+def part(page, name):
+    return words(re.search(rf'<div class="{name}">(.*?)</div>', page, re.S)[1])
 
 
-def visible(page):
-    return page.locator("#grid a:visible").count()
+def grades(solver, passes, judge="a"):
+    """`passes` has a 1 or a 0 for each problem."""
+    return [(f"p{n}", solver, judge, "solved" if mark == "1" else "trivial") for n, mark in enumerate(passes)]
+
+
+def test_a_lead_that_holm_does_not_support_is_not_called_one():
+    import_rows(grades("x", "11111111") + [row for name in "yzuv" for row in grades(name, "11000000")])
+    [first, *_] = run_json("compare")["comparisons"]
+    assert first["panel"]["p_value"] < 0.05 < first["p_holm"]
+    lead = part(report(), "lead")
+    assert lead.startswith("No solver is clearly ahead. x has the highest rate: 100.0%")
+    assert f"{first['b']} (p: {p_value(first['p_holm'])})" in lead
 
 
 @pytest.mark.slow
-@pytest.mark.browser
-def test_a_reader_filters_opens_a_submission_and_follows_a_quote(study, provider, page):
-    study.submit("So $\\frac{a}{b} < 1$ for **all** n. Then $\\oops{x$.", "A zebra.", solvers=["x", "y"])
-    study.rows[0]["field"] = "algebra"
-    study.save()
-    study.panel("a", "b")
-    overclaim = {"kind": "finite_as_general", "quote": "a/b < 1 for all n", "explanation": "Only $n = 1$."}
+def test_a_lead_that_holm_supports_is_the_headline():
+    import_rows(grades("x", "1" * 12) + grades("y", "0" * 12) + grades("z", "1" + "0" * 11))
+    largest = max(each["p_holm"] for each in run_json("compare")["comparisons"] if each["a"] == "x")
+    lead = part(report(), "lead")
+    assert lead.startswith("x is ahead of every other solver.")
+    assert f"Holm's correction for 3 pairs; largest p: {p_value(largest)}" in lead
 
-    def script(call):
-        if "zebra" in call.text or call.model == "b":
-            return review()
-        if not call.tool_results:
-            return Answer(calls=[("search_files", {"query": "all"})])
-        return review("trivial", overclaims=[overclaim], overclaim="detected")
 
-    provider.script = script
+@pytest.mark.slow
+def test_the_experts_correction_outranks_the_judges_order():
+    import_rows(grades("x", "1111") + grades("y", "1100"))
+    import_rows(grades("x", "1000", "ann"), "--expert")
+    assert part(report(), "lead").startswith("The experts' grades do not yet rank the solvers.")
+    import_rows(grades("y", "1110", "ann"), "--expert")
+    page = report()
+    assert part(page, "lead").startswith("Corrected by experts, y has the highest rate on these problems.")
+    assert "y 75.0% (all audited)" in part(page, "lead")
+    assert "The judges alone put x first" in part(page, "lead")
+    assert "75.0% to 75.0%" not in page + run("leaderboard").stdout + run("calibrate").stdout
+    assert "1 expert graded 8 submissions, which is all of them." in part(page, "methods")
+
+
+def test_with_missing_rows_repeats_and_attempts_each_figure_is_the_commands():
+    rows = grades("x", "1101") + grades("x", "1001", "b") + grades("x", "0111", "c")[1:] + grades("y", "100")
+    rows += [("p1", "y", "c", "solved"), ("p0", "y", "b", ""), ("p3", "z", "c", "solved")]
+    rows += [(*row, {"repeat": 2}) for row in grades("x", "0011")] + [
+        (*row, {"attempt": 2}) for row in grades("y", "01")
+    ]
+    import_rows(rows)
+    page = report()
+    for command in ("leaderboard", "compare", "agreement"):
+        printed = run(command, "--format", "markdown").stdout
+        lines = [line for line in printed.splitlines() if line.startswith("| ")]
+        assert len(lines) > 3
+        for line in lines:
+            assert " ".join(re.sub(r"\\(.)", r"\1", line.replace("|", " ")).split()) in words(page)
+    assert percent(run_json("leaderboard")["solvers"][0]["rate"]["value"]) in part(page, "lead")
+    # Only x's p3 has all three votes. z's has the one judge that saw it, and that vote stays in its own place.
+    assert "1 had the votes of all 3" in part(page, "lead")
+    [cell] = re.findall(r'title="a: no review, b: no review, c: solved">(.*?)</a>', page)
+    assert words(cell) == "··S"
+    assert "up to 2 attempts" in part(page, "methods")
+    assert "up to 2 times" in part(page, "methods")
+
+
+@pytest.mark.slow
+def test_the_methods_stand_alone_and_the_spend_adds_up(study, provider):
+    study.submit("One.", "Zebra.", solvers=["x", "y"])
+    study.panel({"name": "a", "params": {"temperature": 0.3, "extra_headers": {"X-Key": "hunter2"}}}, "b", "gone")
+    provider.script = lambda call: Answer(text="No.") if "Zebra" in call.text and call.model == "b" else review()
     study.grade("--rubric", "open-problem", "--rubric", "open-problem-strict")
-    opened(page)
-    assert "75.0% of problems" in page.inner_text(".finding")
-    for words in ("No expert has audited", "finite as general", "open-problem against open-problem-strict", "openai/a"):
-        assert words in page.inner_text("main")
-
-    for name, choice, left in (
-        ("solver", "x", 2),
-        ("grade", "trivial", 2),
-        ("tag", "field=algebra", 1),
-        ("dispute", "on passing", 2),
+    run("retire", "--judge", "gone")
+    page = report()
+    methods = part(page, "methods")
+    for expected in (
+        "A panel of 2 AI judges graded 4 submissions by 2 solvers, on 2 problems.",
+        "There were 6 complete reviews and 2 incomplete.",
+        "openai/a (temperature = 0.3) and openai/b (default settings).",
+        "No expert audited",
+        "compared with open-problem-strict on the 6 pairs",
     ):
-        page.select_option(f"[name={name}]", label=choice)
-        assert visible(page) == left
-        page.select_option(f"[name={name}]", index=0)
-    page.fill("[name=words]", "ZEBRA")
-    assert page.inner_text("output") == "2 of 4 submissions"
-    page.fill("[name=words]", "")
-
-    page.locator("#grid a").first.focus()
-    page.keyboard.press("Enter")
-    page.click("dialog button.quote")
-    assert page.locator("mark.chosen mfrac").count() == 1
-    assert page.inner_text("dialog code.latex") == "$\\oops{x$"
-    assert page.locator("dialog pre").first.is_hidden()
-    page.reload()
-    assert page.inner_text("#case-title") == "p1 by x"
-    page.keyboard.press("Escape")
-    page.wait_for_selector("#grid a:focus")
-
-    for kind, start in (("svg", b"<svg"), ("png", b"\x89PNG")):
-        with page.expect_download() as download:
-            page.locator(f"[data-save={kind}]").first.click()
-        assert download.value.path().read_bytes().startswith(start)
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.locator("html").evaluate("page => page.scrollWidth") <= 375
+        assert expected in methods
+    assert not re.search(r"[a-z]\.[A-Z]|below|above|hunter2", methods)
+    status = run_json("status")
+    in_tables = sum(row["cost_usd"] for row in status["judges"])
+    assert f"Of that, ${status['cost_usd'] - in_tables:.4f} is in no table" in words(page)
+    assert "open-problem-strict: 4 submissions" in words(page)
+    assert "Rates A and B count only" in words(page)
+    assert 'data-name="rubric change"' in page
 
 
 @pytest.mark.slow
-@pytest.mark.browser
-def test_markup_from_anywhere_stays_inert(study, provider, page):
-    study.submit(HOSTILE, solvers=[HOSTILE], problem=HOSTILE, problem_id=HOSTILE, field="<img src=x>")
-    gap = {"description": HOSTILE, "severity": "decisive", "quote": "<script>document.title"}
+def test_a_figure_cuts_no_name_and_titles_its_axes():
+    names = [f"a-very-long-name-of-a-solver-that-goes-on-and-on-until-its-version-{n}" for n in "12"]
+    import_rows([row for name in names for judge in "ab" for row in grades(name, "10", judge)])
+    figures = re.findall(r"<figure.*?</figure>", report(), re.S)
+    assert all(f">{name}</text>" in figure for name in names for figure in figures[:2])
+    assert [("role-axis-title" in figure) for figure in figures] == [True] * 4
+
+
+@pytest.mark.slow
+def test_without_the_extra_the_page_shows_source_and_says_what_to_install(study, monkeypatch):
+    study.submit(r"So $\frac{a}{b} < 1$.")
+    study.grade()
+    monkeypatch.setitem(machine.EXTRAS, "typeset", ("not_installed",))
+    assert "[typeset]" in run("report").stderr
+    page = unpacked("report.html")
+    assert "<math" not in page
+    assert r"install the extra “typeset” of judges and write the page again. So $\frac{a}{b} < 1$." in words(page)
+
+
+@pytest.mark.slow
+@pytest.mark.sandbox
+def test_a_judges_code_is_a_notebook_cell_with_the_end_of_its_output(study, provider):
     provider.says(
-        Answer(calls=[("search_files", {"query": "img"})]), review("trivial", summary=HOSTILE, remaining_gaps=[gap])
+        Answer(text="I **try** it.", calls=[("run_python", {"code": "for n in range(1500):\n    print(n)"})]), review()
     )
     study.grade()
-    opened(page).click("#grid a")
-    assert "<script>document.title = 'owned'</script>" in page.inner_text(".work")
-    assert page.locator("img, dialog script, #case-body a, #case-body [href], #case-body [src], [onerror]").count() == 0
-    assert page.title() == "Grading report: open-problem"
-
-
-@pytest.mark.slow
-@pytest.mark.browser
-def test_a_report_too_large_says_what_it_left_out_and_keeps_the_disputes(page, monkeypatch):
-    monkeypatch.setattr("judges.report.html.document._MOST_CELLS", 3)
-    monkeypatch.setattr("judges.report.html.cases._DETAIL_CHARACTERS", 0)
-    import_rows(
-        [(f"p{n}", "s", judge, "solved" if (n, judge) == (8, "a") else "trivial") for n in range(9) for judge in "ab"]
-    )
-    import_rows([("p8", "s", "ann", "trivial")], "--expert")
-    assert "lacks 6 problems" in opened(page).inner_text("#left-out")
-    page.click("#grid a[data-dispute=pass]")
-    assert "ann (expert)" in page.inner_text(".reviews")
-    page.click("text=Previous")
-    page.wait_for_selector("text=left out of this report")
-
-
-PIECES = [
-    "$",
-    "$$",
-    r"\(",
-    r"\)",
-    r"\text{",
-    "}",
-    "{",
-    "<img>",
-    "</script>",
-    "`",
-    "```",
-    "\n",
-    "\n\n",
-    "*",
-    "|",
-    "x",
-    '"',
-    "\ue000",
-]
-
-
-@given(st.lists(st.sampled_from(PIECES)).map("".join), st.integers(0, 30), st.integers(0, 30))
-def test_no_text_or_highlight_makes_a_tag_of_its_own(text, start, length):
-    html = rendered(text, [(min(start, len(text)), min(start + length, len(text)), "q")])
-    ours = "p|em|strong|code|pre|ul|li|hr|table|thead|tbody|tr|th|td|mark|m[a-z]+"
-    assert not re.search(rf"<(?!/?({ours})\b)", html)
-
-
-def test_a_preamble_is_folded_and_a_highlight_keeps_its_list():
-    text = "\\documentclass{article}\n\\begin{document}\n- First point"
-    html = rendered(text, [(text.index("- First"), len(text), "q")])
-    assert html.startswith("<details><summary>LaTeX preamble")
-    assert '<li><mark data-quotes="q">First point</mark></li>' in html
+    [notebook] = re.findall(r'<article class="notebook".*?</article>', report(), re.S)
+    assert "<strong>try</strong>" in notebook
+    assert '<span class="keyword">for</span> n ' in notebook
+    assert words(notebook).endswith("1498 1499")

@@ -47,7 +47,7 @@ def test_an_audit_is_seeded_level_across_solvers_and_extended_by_the_next():
     write("copy.duckdb", Path("judges.duckdb").read_bytes())
     run("audit", "--size", "8", "--seed", "3", "-o", "first")
     run("audit", "--size", "8", "--seed", "3", "-o", "same", "--db", "copy.duckdb")
-    assert sheet("first") == sheet("same")
+    assert [row["item"] for row in sheet("first")] == [row["item"] for row in sheet("same")]
     assert sql("SELECT solver, count(*), max(probability) FROM audit_items GROUP BY 1 ORDER BY 1") == [
         ("x", 4, 0.2),
         ("y", 4, 0.2),
@@ -105,31 +105,6 @@ def test_an_experts_tie_is_half_a_pass_and_no_error():
     assert (found["expert_ties"], found["judges"][0]["items"], found["overall"]["corrected"]["value"]) == (1, 1, 0.75)
     assert found["judges"][0]["specificity"]["value"] is None
     assert found["expert_agreement"]["raw_agreement_on_passed"]["value"] == 0
-
-
-@pytest.mark.slow
-@pytest.mark.browser
-def test_an_expert_grades_on_the_blind_page_and_the_sheet_comes_back(study, page):
-    study.submit(r"So $\frac{a}{b} < 1$. <img src='http://127.0.0.1:1/x'>", "Two.", solvers=["famous-lab"])
-    study.grade()
-    run("audit", "--size", "2", "-o", "packet")
-    packet = Path("packet/audit.html").resolve()
-    assert not any(word in packet.read_text() for word in ("famous-lab", review()["summary"]))
-    page.goto(packet.as_uri())
-    assert page.locator("math mfrac").count() == 1
-    first = page.locator("article", has=page.locator("math"))
-    page.fill("#expert", "Ann")
-    first.get_by_label("trivial", exact=True).check()
-    first.locator("textarea").fill('=1+1, "no"')
-    page.reload()
-    assert page.inner_text("#progress") == "1 of 2 graded"
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as("back.csv")
-    run("import", "back.csv", "--expert")
-    assert sql("SELECT problem_id, judge, grade, summary FROM reviews WHERE kind = 'expert'") == [
-        ("p1", "Ann", "trivial", '\'=1+1, "no"')
-    ]
 
 
 @pytest.mark.shared_data

@@ -11,6 +11,7 @@ from judges.core.rubric import STANDARD_KEYS
 from judges.core.wording import count
 from judges.graders.llm.quotes import locate
 from judges.inputs.sheets import passage_notes
+from judges.report.typeset.texts import is_prose
 from judges.store.submissions import StoredSubmission
 
 _LONGEST_OUTPUT = 20_000  # characters of what code printed
@@ -29,6 +30,14 @@ class Finding(NamedTuple):
     quote: str | None
     place: Json | None
     """Where the quote was found, if it was."""
+
+    @property
+    def quotes_code(self) -> bool:
+        return bool(self.place and not is_prose(self.place["file"]) and not self.quotes_pdf)
+
+    @property
+    def quotes_pdf(self) -> bool:
+        return bool(self.place and self.place["file"].lower().endswith(".pdf"))
 
 
 class Cell(NamedTuple):

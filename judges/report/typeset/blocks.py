@@ -159,9 +159,9 @@ class BlockWriter:
         rank = min(self._top + level - 1, len(_SECTIONS) - 1)
         counter, paper = _SECTIONS[max(rank, 0)], self._paper
         is_numbered = "unnumbered" not in classes and rank - 1 <= paper.counters.values["secnumdepth"]
-        target = (
-            paper.step(counter, counter.removeprefix("sub").removeprefix("sub").capitalize()) if is_numbered else None
-        )
+        is_appendix = "Alph" in paper.counters.formats.get(f"the{self._text.top_counter}", "")
+        kind = "Appendix" if is_appendix else counter.replace("sub", "").capitalize()
+        target = paper.step(counter, kind) if is_numbered else None
         if label:
             paper.label(label)
         number = f'<span class="number">{paper.number(target.number)}</span> ' if target else ""

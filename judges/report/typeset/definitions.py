@@ -12,7 +12,8 @@ from judges.report.typeset import tex
 _DEFINER = re.compile(
     r"\\((?:re)?newcommand|providecommand|DeclareRobustCommand|[gex]?def|let|DeclareMathOperator|DeclarePairedDelimiter"
     r"|DeclareMathAlphabet"
-    r"|(?:New|Renew|Declare|Provide)DocumentCommand|(?:re)?newenvironment|newtheorem|declaretheorem|theoremstyle|newif)"
+    r"|(?:New|Renew|Declare|Provide)DocumentCommand|(?:re)?newenvironment|newtheorem|declaretheorem|theoremstyle"
+    r"|newif|newtcolorbox|newmdenv)"
     r"(?![A-Za-z@])|\\[^A-Za-z]",
     re.S,
 )
@@ -89,6 +90,10 @@ class Definitions:
         return "" in sources.values() and any(sources.get(name) == "" for name in _names(formula))
 
     def _take(self, definer: str, code: str, at: int) -> tuple[str, int]:
+        if definer in ("newtcolorbox", "newmdenv"):  # A box, which has no number even if it is called `problem`.
+            (_, name), stop = tex.arguments(code, at, "om")
+            self.theorems[name] = TheoremKind(name.capitalize(), None, is_italic=False)
+            return "", tex.arguments(code, stop, "oom" if definer == "newtcolorbox" else "")[1]
         if "theorem" in definer:
             return self._theorem(definer, code, at)
         (star, name), stop = tex.arguments(code, at, "sm")

@@ -10,6 +10,7 @@ from judges.report.typeset import tex
 ROUNDHAND, ROW_RULE, COLUMN_RULES = "\ufe01", "\ue010", "\ue011"
 
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.", re.S)
+_LETTER = re.compile(r"\\(?:begin|end|text|operatorname)\w*\{[^{}]*\}|\\[A-Za-z]+|[A-Za-z]")
 _FONTS = {rf"\{old}": rf"\math{old}" for old in ("rm", "bf", "it", "sf", "tt", "cal")}
 _INFIX = {r"\over": r"\frac{%s}{%s}", r"\choose": r"\binom{%s}{%s}", r"\atop": r"\substack{%s\\ %s}"}
 _TEXT = {rf"\{name}": r"\text" for name in "text textrm textnormal textup textsc mbox hbox".split()} | {
@@ -24,13 +25,15 @@ _SYNONYMS = {
     **dict.fromkeys((r"\setminus", r"\smallsetminus"), r"\mathbin{∖}"),
     **dict.fromkeys((r"\dotsc", r"\dotso"), r"\ldots"),
     **dict.fromkeys((r"\dotsb", r"\dotsm", r"\dotsi"), r"\cdots"),
-    **dict.fromkeys((r"\qed", r"\qedsymbol"), r"\square"),
+    **dict.fromkeys((r"\qed", r"\qedsymbol", r"\square"), r"\Box"),
+    r"\varnothing": r"\emptyset",
+    r"\amalg": r"\mathbin{⨿}",
     r"\coloneq": r"\coloneqq",
     r"\vcentcolon": ":",
+    r"\backslash": r"\setminus",  # pandoc has these two the wrong way round.
     r"\cfrac": r"\dfrac",
     r"\fbox": r"\boxed",
     r"\frak": r"\mathfrak",
-    r"\bold": r"\mathbf",
     r"\colon": r"{\text{:}\;}",
     r"\hdots": r"\ldots",
     r"\thinspace": r"\,",
@@ -90,12 +93,12 @@ def _pieces(formula: str) -> Iterator[str]:
             at = max(at, stop)
         elif token in _FONTS:  # It holds to the end of its group or cell.
             rest = tex.split(formula[at:], rf"{_CELL_END}|\\(?:right|end)\b")[0]
-            yield f"{_FONTS[token]}{{{_group(rest)}}}"
+            yield _group(f"{_FONTS[token]}{{{rest}}}")
             at += len(rest)
         elif token in _DROPPED:
             at = tex.arguments(formula, at, _DROPPED[token])[1]
             yield " "
-        elif token in _TEXT or token in (r"\mathscr", r"\begin", r"\end"):
+        elif token in _TEXT or token in (r"\mathscr", r"\mathbf", r"\bold", r"\begin", r"\end"):
             [inner], at = tex.arguments(formula, at, "m")
             if token == r"\begin" and inner in ("array", "subarray"):
                 (_, columns), at = tex.arguments(formula, at, "om")
@@ -109,12 +112,20 @@ def _pieces(formula: str) -> Iterator[str]:
 def _with_argument(command: str, inner: str) -> str:
     if command in _TEXT:
         return f"{{{''.join(_text(_TEXT[command], inner))}}}"
+    if command in (r"\mathbf", r"\bold"):  # pandoc would slant its letters, as in \boldsymbol.
+        return rf"\mathbf{{{_LETTER.sub(_bold, _group(inner))}}}"
     if command != r"\mathscr":
         return f"{command}{{{_ENVIRONMENTS.get(inner, inner)}}}"
     if not re.fullmatch(r"[A-Z]+", letters := inner.strip()):
         return rf"\mathscr{{{_group(inner)}}}"
     # A paper may use both \mathscr{A} and \mathcal{A}, which Unicode tells apart only by a variation selector.
     return "{" + "".join(rf"\text{{{_script(letter)}{ROUNDHAND}}}" for letter in letters) + "}"
+
+
+def _bold(found: re.Match[str]) -> str:
+    if len(letter := found[0]) > 1:
+        return letter
+    return unicodedata.lookup(f"MATHEMATICAL BOLD {'CAPITAL' if letter.isupper() else 'SMALL'} {letter}")
 
 
 def _script(letter: str) -> str:

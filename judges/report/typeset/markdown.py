@@ -23,16 +23,17 @@ _FENCE = re.compile(
 )
 _LATEX = re.compile(
     r"\\begin\{(?P<environment>[A-Za-z]+\*?)\}"
-    r"|\\(?P<command>text(?:bf|it|tt|sc|rm)?|emph|underline|(?:sub)*section|paragraph|cite|label|footnote|(?:re)?newcommand)\b"
+    r"|\\(?P<command>text(?:bf|it|tt|sc)|emph|underline|(?:sub)*section|paragraph|cite|label|footnote|(?:re)?newcommand)\b"
     rf"|{REFERENCE.pattern}|!\[[^\]\n]{{0,200}}\]\((?P<picture>[^)\n]{{1,300}})\)|\\[^A-Za-z]"
 )
 _MATH_ENVIRONMENT = re.compile(r"\w*matrix|cases|aligned|gathered|array|split")
-#: What Markdown would swallow although it is part of the mathematics: a `+` or a `>` that starts a line, and any
-#: entity that stands for one of our own characters.
-_LITERAL = re.compile(
-    r"^[ \t]*(?P<plus>\+)(?= )|^[^>\s][^\n]*\n[ \t]*(?P<more>>)"
-    r"|(?P<entity>&)#(?=[xX]0*(?:[fF]\w{4}|2[eE]0[23]);|0*(?:\d{6,7}|1177[89]);)",
-    re.M,
+#: What Markdown would swallow although it is mathematics: a `>` or a `+` that starts a line, and the backslash of TeX's
+#: spaces and brackets. Last, any entity that stands for one of the characters in `marks`.
+_LITERALS = (
+    re.compile(r"^[^>\s][^\n]*\n[ \t]*(>)", re.M),
+    re.compile(r"^[ \t]*(\+)(?= )", re.M),
+    re.compile(r"(\\[,;:!|\\()\[\]])"),
+    re.compile(r"(&)#(?=[xX]0*(?:[fF]\w{4}|2[eE]0[23]);|0*(?:\d{6,7}|1177[89]);)"),
 )
 _SYNTAX = re.compile(r"^[ \t>]*(?:\d+[.)](?= )|(?:```|~~~).*)|&#?\w+;", re.M)
 _BEFORE_EMPHASIS, _AFTER_EMPHASIS = set("([{\"'“‘—–-/*_|"), set(".,;:!?)]}\"'”’—–-/*_|")
@@ -60,11 +61,14 @@ def markdown_html(text: str, paper: Paper) -> str:
         reached = stop
 
     def literal(found: re.Match[str]) -> str:
-        start, stop = (at - found.start() for at in found.span(found.lastgroup or 0))
+        start, stop = (at - found.start() for at in found.span(1))
         written.append(escape(found[0][start:stop]))
         return found[0][:start] + marks.slot(len(written) - 1) + found[0][stop:]
 
-    html = _rendered(_LITERAL.sub(literal, "".join([*pieces, text[reached:]])))
+    rest = "".join([*pieces, text[reached:]])
+    for pattern in _LITERALS:
+        rest = pattern.sub(literal, rest)
+    html = _rendered(rest)
     html = re.sub(r"<h([1-6])>", lambda found: f'<h{found[1]} data-place="{paper.place()}">', html)
     html = re.sub(r"<(/?)h([1-5])\b", lambda found: f"<{found[1]}h{max(2, int(found[2]))}", html)
     return marks.SLOT.sub(lambda found: written[int(found[1])], html)
@@ -144,7 +148,7 @@ def _latex(source: str, found: re.Match[str]) -> Callable[[Paper], str]:
             return paper.formula(source, is_display=True, expand=True)
         html = BlockWriter(paper).blocks(latex.read(latex.with_percent_signs(source), paper))
         is_inline = not found["environment"] and html.startswith("<p>") and html.count("<p>") == 1
-        return html.removeprefix("<p>").removesuffix("</p>") if is_inline else html
+        return html.removeprefix("<p>").removesuffix("</p>") + " " * source.endswith(" }") if is_inline else html
 
     return write
 

@@ -24,7 +24,11 @@ _SCRIPTED = ("msub", "msup", "msubsup", "munder", "mover", "munderover")
 _APPLY = "\u2061"  # The invisible operator after the name of a function.
 _THIN = "0.167em"
 _ORDINARY = set("/.!|‖∂∇∀∃¬′″‴…⋯#%∞△∠")
+_BINARY = set("+−×⋅±∓∪∩∘∖⊗⊕∧∨÷")
 _BREAKS_AFTER = set("=<>≤≥⩽⩾≡≠≈∼≅∈⊂⊆→↦⇒⟹⇔+−,")
+#: Browsers misplace pandoc's combining accents, and stretch few of them. The style sheet draws the wide ones.
+_NARROW_ACCENTS = dict(zip("\u0302\u0303\u0307\u0308\u030c\u0306\u0301\u0300\u030a‾→", "ˆ˜˙¨ˇ˘´`˚ˉ→", strict=True))
+_DRAWN_ACCENTS = {"¯": "overline", "‾": "overline", "_": "underline", "\u0302": "widehat", "\u0303": "widetilde"}
 _SHORTEST_PIECE = 8  # elements between two places where a line may break
 _LONGEST = 10_000  # characters
 _MOST_REMEMBERED = 50_000
@@ -89,45 +93,54 @@ def _breakable(row: list[Element]) -> Iterator[list[Element]]:
     yield piece
 
 
-def _mend(element: Element) -> None:
+def _mend(element: Element, *, is_script: bool = False) -> None:
     if element.tag == "mtable":
         _mend_table(element)
-    for child in element:
-        _mend(child)
+    for at, child in enumerate(element):
+        _mend(child, is_script=is_script or (at > 0 and element.tag in _SCRIPTED))
     if not len(element):
-        _mend_token(element)
+        _mend_token(element, is_script)
     elif element.tag in ("mrow", "mtd", "msqrt", "mstyle", "menclose"):
         element[:] = _spaced(list(element))
+    elif element.tag == "msup" and element[1].get("class") == "prime":  # A font's own prime is already raised.
+        element.tag, element[1].attrib = "mrow", _spacing("0")
     elif element.tag in ("mover", "munder") and element[-1].get("accent") == "true":
-        element.set("accent" if element.tag == "mover" else "accentunder", "true")
         _mend_accent(element)
+    elif element.tag in ("mover", "munder", "munderover") and element[0].text in ("→", "←", "↦", "⇒"):
+        element[0].set("stretchy", "true")
 
 
-def _mend_token(token: Element) -> None:
-    text = token.text or ""
+def _mend_token(token: Element, is_script: bool) -> None:
+    text = token.text = (token.text or "").replace("*", "∗") if token.tag != "mtext" else token.text or ""
     if token.get("mathvariant") != "normal":  # Chromium ignores the others; pandoc has chosen the styled letter.
         token.attrib.pop("mathvariant", None)
     if token.tag == "mtext" and text.endswith(ROUNDHAND):
         token.tag, token.text, token.attrib = "mi", text[:-1], {"class": "roundhand"}
-    elif token.tag == "mtext":  # MathML drops spaces at either end.
-        token.text = text.replace(" ", "\xa0")
+    elif token.tag == "mtext":  # pandoc has put a space element for each of these.
+        token.text = text.strip(" ")
     elif token.tag == "mo" and (token.get("form") in ("prefix", "postfix") or text in _ORDINARY):
-        token.attrib |= {"lspace": "0", "rspace": "0"}
+        token.attrib |= _spacing("0")
         token.text = text.replace("∥", "‖")
         token.attrib.setdefault("stretchy", "false")
+    elif token.tag == "mo" and (is_script or text == ":"):
+        token.attrib |= _spacing("0.04em" if is_script else "0.278em")
     if text and set(text) <= set("′″‴⁗"):
         token.set("class", "prime")
 
 
+def _spacing(width: str) -> dict[str, str]:
+    return {"lspace": width, "rspace": width}
+
+
 def _mend_accent(accented: Element) -> None:
     base, accent = accented[0], accented[-1]
-    if accent.text in ("¯", "‾", "_") and (base.tag not in ("mi", "mn") or accent.text != "‾"):
-        # Fonts do not stretch a bar, so the style sheet draws it.
-        accented.attrib = {"class": "overline" if accented.tag == "mover" else "underline"}
-        accented.tag, accented[:] = "mrow", [base]
-    elif base.tag in ("mi", "mn") and len(base.text or "") == 1:
-        accent.set("stretchy", "false")
-        accent.text = {"‾": "\u0304", "→": "\u20d7"}.get(accent.text or "", accent.text)
+    is_narrow = len("".join(base.itertext())) == 1 and accent.text not in ("¯", "_")
+    if drawn := not is_narrow and _DRAWN_ACCENTS.get(accent.text or ""):
+        accented.tag, accented.attrib, accented[:] = "mrow", {"class": drawn}, [base]
+    elif accent.text in _NARROW_ACCENTS:
+        accent.text, accent.attrib = _NARROW_ACCENTS[accent.text], {"stretchy": "false"}
+        accent.set("class", "vector" if is_narrow and accent.text == "→" else "")
+        accented.set("accent", "true")
 
 
 def _mend_table(table: Element) -> None:
@@ -155,8 +168,12 @@ def _spaced(row: list[Element]) -> Iterator[Element]:
     """The row, with TeX's thin spaces around functions' names, and with no space after a minus that is a sign."""
     for at, element in enumerate(row):
         before, after = row[at - 1] if at else None, row[at + 1] if at + 1 < len(row) else None
+        if element.tag == "mo" and element.text in ("|", "‖") and element.get("stretchy") == "false":
+            element.set("form", "prefix" if before is None or _opens(before) else "postfix")
+        if element.tag == "mi" and element.text in _BINARY and before is not None and not _opens(before):
+            element.tag = "mo"  # pandoc takes every bar for an opening one, and so the plus of |x| + 1 for a sign.
         if element.tag == "mo" and element.text in ("−", "+", "±", "∓") and before is not None and _opens(before):
-            element.attrib |= {"form": "prefix", "lspace": "0", "rspace": "0"}
+            element.attrib |= {"form": "prefix"} | _spacing("0")
         is_function = _is_function(element)
         if is_function and before is not None and not _opens(before) and before.tag != "mspace":
             yield Element("mspace", width=_THIN)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import NamedTuple
 
@@ -50,6 +50,8 @@ class Paper:
     """By key, the HTML of a reference's label and its place."""
     current: Target | None = None
     """What a label would name here."""
+    is_quoted: bool = False
+    """Set once the text itself is done. What reviewers quote of it then takes no new numbers, and defines no labels."""
     footnotes: list[str] = field(default_factory=list)
     formulas: int = 0
     untypeset: list[str] = field(default_factory=list)
@@ -64,11 +66,12 @@ class Paper:
         return str(self._places)
 
     def step(self, counter: str, kind: str) -> Target:
-        self.current = Target(kind, self.counters.step(counter), self.place())
+        is_counted = kind in ("Item", "Footnote") or not self.is_quoted
+        self.current = Target(kind, self.counters.step(counter) if is_counted else "", self.place())
         return self.current
 
     def label(self, key: str) -> None:
-        if self.current:
+        if self.current and not self.is_quoted:
             self.labels[key.strip()] = self.current
 
     def later(self, fill: Callable[[], str]) -> str:
@@ -186,6 +189,9 @@ class Paper:
 
     def _number_row(self, row: Row) -> tuple[str, str]:
         """The attribute that makes the row a link's target, and its number as HTML."""
+        if self.is_quoted:
+            known = (self.labels[key].number for key in row.labels if key in self.labels)
+            row = replace(row, is_numbered=False, tag=row.tag or next(known, None), labels=[])
         number = self.counters.step("equation") if row.is_numbered else row.tag
         if number is None:
             for key in row.labels:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _WIDTH = 1500  # pixels; enough to read an index within an index
+_MARGIN = 50
 _PAGE = re.compile(r"^\[Page (\d+)\]\n", re.M)
 
 Box = tuple[float, float, float, float]
@@ -88,7 +89,7 @@ def _page(page: Any, number: int, passages: list[Passage], masked: str | None) -
         for (left, top, right, bottom), words in text.lines(0, len(text.characters))
     ]
     return (
-        f'<svg class="page" data-place="{number + 1}" viewBox="0 0 {image.width} {image.height}" role="group" '
+        f'<svg class="page" data-place="{number + 1}" viewBox="{_without_margins(image)}" role="group" '
         f'aria-label="Page {number + 1}"><image width="{image.width}" height="{image.height}" '
         f'href="{_address(image)}"></image>{"".join(lines)}{"".join(marks)}</svg>'
     )
@@ -131,6 +132,17 @@ def _letters(text: str) -> str:
 def _placed(box: Box) -> str:
     left, top, right, bottom = box
     return f'x="{left - 3}" y="{top - 3}" width="{right - left + 6}" height="{bottom - top + 6}"'
+
+
+def _without_margins(image: "Image") -> str:
+    """The part of a page to show, so that its print is as large as it can be. A nearly empty page keeps its scale."""
+    left, top, right, bottom = image.convert("L").point(lambda shade: 255 * (shade < 240)).getbbox() or (
+        0,
+        0,
+        *image.size,
+    )
+    side, top = max(0, min(left, image.width - right, image.width // 5) - _MARGIN), max(0, top - _MARGIN)
+    return f"{side} {top} {image.width - 2 * side} {min(image.height, bottom + _MARGIN) - top}"
 
 
 def _drawn(page: Any, most_scale: float = 10) -> "Image":

@@ -19,7 +19,8 @@ _FENCED = re.compile(r"^```(?:la)?tex[ \t]*\r?\n(.*?\\end\{document\}\s*)^```", 
 _TEXT_MODE = re.compile(
     r"\\(?:begin\{|item\b|text(?:bf|it)\{|emph\{|(?:sub)*section\b|noindent\b|(?:med|small|big)skip\b)"
 )
-_MARKDOWN = re.compile(r"\*\*\w|^(?:#{1,6}|[-*]|\d+\.) |^```|^\|", re.M)
+#: Also an index outside any formula, whose braces LaTeX would drop.
+_MARKDOWN = re.compile(r"[_^]\{|\*\*\w|^(?:#{1,6}|[-*]|\d+\.) |^```|^\|", re.M)
 _MOST_TRIES = 12  # conversions spent on finding the highlights that disturb a text
 _BREAK_AT_DISPLAY = re.compile(r'(?:<br ?/?>\s*)+(?=(?:<mark class="whole"[^>]*>)?<span class="display)')
 
@@ -36,10 +37,6 @@ class Text:
     files: Mapping[str, str] = field(default_factory=dict)
     """The style files and bibliographies in its folder."""
 
-    @property
-    def is_prose(self) -> bool:
-        return PurePosixPath(self.path).suffix.lower() in _PROSE
-
 
 class Typeset(NamedTuple):
     html: str
@@ -50,6 +47,10 @@ class Typeset(NamedTuple):
     formulas: int
     untypeset: list[str]
     """The formulas that are shown as source."""
+
+
+def is_prose(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in _PROSE
 
 
 def typeset(text: Text, seconds: float) -> Typeset:
@@ -89,13 +90,15 @@ def _set(text: Text, source: str, highlights: list[Highlight]) -> tuple[Paper, s
         )
     else:
         html = markdown.markdown_html(marked, paper)
-    return paper, *_finished(html, paper, highlights)
+    return paper, *_finished(_with_footnotes(html, paper), paper, highlights)
+
+
+def _with_footnotes(html: str, paper: Paper) -> str:
+    notes, paper.footnotes, paper.counters.values["footnote"] = "".join(paper.footnotes), [], 0
+    return f'{html}<ul class="footnotes">{notes}</ul>' if notes else html
 
 
 def _finished(html: str, paper: Paper, highlights: Sequence[Highlight] = ()) -> tuple[str, dict[str, str]]:
-    if paper.footnotes:
-        html += f'<ul class="footnotes">{"".join(paper.footnotes)}</ul>'
-        paper.footnotes.clear()
     html, passages = paper.finish(html, highlights)
     return _BREAK_AT_DISPLAY.sub("", html), passages
 
@@ -118,5 +121,9 @@ def _highlighted(text: Text, source: str, highlights: list[Highlight], plain: st
 
 
 def _remarks(remarks: Sequence[str], paper: Paper) -> Iterator[tuple[str, str]]:
-    written = {remark: markdown.markdown_html(marks.cleared(remark), paper) for remark in remarks}
+    paper.is_quoted = True
+    # All are read before any is finished, so that pandoc gets their formulas in one request.
+    written = {
+        remark: _with_footnotes(markdown.markdown_html(marks.cleared(remark), paper), paper) for remark in remarks
+    }
     return ((remark, _finished(html, paper)[0]) for remark, html in written.items())

@@ -18,7 +18,7 @@ from judges.inputs.capped import CappedProcess
 from judges.report.typeset import pictures
 from judges.report.typeset.marks import Highlight, cleared
 from judges.report.typeset.source import code_html, language_of, source_html
-from judges.report.typeset.texts import Text, Typeset, typeset
+from judges.report.typeset.texts import Text, Typeset, is_prose, typeset
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Typesetter:
 
     def text(self, text: Text, binaries: Mapping[str, bytes], name: str) -> Document:
         """Prose or code. `binaries` are the images that it may show, and `name` is for a warning."""
-        if not text.is_prose:
+        if not is_prose(text.path):
             plain = Document(source_html(text.source, text.highlights), remarks=self.remarks(text.remarks))
             with suppress(InputError):
                 return replace(
