@@ -91,6 +91,9 @@ def test_every_link_of_a_paper_leads_to_its_place_and_only_the_undefined_stays_s
         (r"A \setminus B", "<mo>∖</mo>"),
         (r"H \backslash G", "<mo>\\</mo>"),
         (r"p \not\mid q", "<mo>∤</mo>"),
+        (r"\pdv{f}{x}", "<mi>f</mi></mrow><mrow><mi>∂</mi><mi>x</mi></mrow></mfrac>"),
+        (r"\pdv[2]{f}{x}", '<code class="latex">'),
+        (r"\Tilde T\,\text{e\hspace{-.08em}V}", '<mspace width="-0.08em"></mspace><mtext mathvariant="normal">V'),
         (r"|x| + 1", "<mo>+</mo>"),
         (r"\textcolor{white}{x}", "<mi>x</mi>"),
         (r"\begin{array}{c|c} 1 & 2 \end{array}", 'class="ruled-right"'),
@@ -160,6 +163,15 @@ def test_style_files_and_bibliographies_in_the_folder_are_read():
     files = {"mine.sty": r"\newcommand{\G}{\Gamma}", "refs.bib": "@book{k, author={Ann Model}, title={On}, year=2020}"}
     text = r"\usepackage{mine}\begin{document}$\G$ \cite{k}\bibliography{refs}\end{document}"
     assert shown(text, "a.tex", files=files) == "Γ [k] References [k] Ann Model, On, 2020"
+
+
+def test_a_physics_paper_has_roman_sections_and_a_readable_bibliography():
+    text = (
+        "\\documentclass{revtex4-2}\\begin{document}\\section{Axions}\\cite{k}\\begin{thebibliography}{1}\n"
+        "\\providecommand \\bibinfo [0]{\\@secondoftwo}\\bibitem [{Model(1977)Model and Other}]{k}\\BibitemOpen\n"
+        "\\href@noop {} {\\bibinfo {author} {A. Model}}, \\href\n {doi:1} {1977}\\end{thebibliography}\\end{document}"
+    )
+    assert shown(text) == "I Axions [Model 1977] References [Model 1977] A. Model, 1977 <doi:1>"
 
 
 def test_reviewers_words_use_the_papers_macros_and_numbers_and_change_none():

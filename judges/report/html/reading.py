@@ -77,7 +77,7 @@ def _document(
     if not is_main and len(text) > _LONGEST_FILE:
         notice = f"These are the first {_LONGEST_FILE:,} of its {len(text):,} characters."
         return Document(source_html(text[:_LONGEST_FILE], highlights), notice=notice)
-    styles = {name: each for name, each in stored.files.items() if each and name.endswith((".sty", ".bib"))}
+    styles = {name: each for name, each in stored.files.items() if each and name.endswith((".sty", ".cls", ".bib"))}
     job = Text(text, path, highlights, files=styles)
     job = replace(job, remarks=material.remarks) if is_main else job
     return typesetter.text(job, material.binaries, describe(stored.identity) + ("" if is_main else f" ({path})"))

@@ -22,6 +22,7 @@ _USE = re.compile(r"\\begin\s*\{([^{}]*)\}|(\\[A-Za-z@]+|\\.)", re.S)
 _FIXED = set(
     r"\left \right \section \subsection \subsubsection \paragraph \chapter \part \item \label \ref \eqref \cref \cite "
     r"\footnote \caption \title \author \maketitle \bibitem \href \url \par \sqrt \emph \tag \qed \( \) \[ \] \\ "
+    r"\bibinfo \bibfield \BibitemOpen \BibitemShut \Eprint "
     r"abstract proof thebibliography enumerate itemize description figure table equation cases".split()
 )
 _ALPHABETS = {
@@ -102,7 +103,7 @@ class Definitions:
             return rf"\judgesformat{{{formatted[1]}}}{source[source.index('{', source.index(name)) :]}", stop
         is_internal = re.search(r"\\[A-Za-z]*@[A-Za-z]|\\csname|\\expandafter|\\[a-z]+_[a-z_]+:", source)
         is_known = any(macro.name == name for macro in self.macros)
-        if name not in _FIXED and not (is_known and definer == "providecommand"):
+        if name not in _FIXED and "@" not in name and not (is_known and definer == "providecommand"):
             self.macros.append(Macro(r"\newif" if definer == "newif" else name, "" if is_internal else source))
         return "", stop
 

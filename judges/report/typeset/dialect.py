@@ -31,6 +31,10 @@ _SYNONYMS = {
     r"\coloneq": r"\coloneqq",
     r"\vcentcolon": ":",
     r"\backslash": r"\setminus",  # pandoc has these two the wrong way round.
+    **{rf"\{name.title()}": rf"\{name}" for name in "tilde hat bar vec dot ddot check".split()},
+    r"\projlim": r"\operatorname*{proj\,lim}",
+    r"\injlim": r"\operatorname*{inj\,lim}",
+    r"\faExternalLink": "↗",
     r"\cfrac": r"\dfrac",
     r"\fbox": r"\boxed",
     r"\frak": r"\mathfrak",
@@ -63,6 +67,18 @@ _TAKES_ONE_DIGIT = re.compile(
 )
 _SKIP = re.compile(r"\\(?:m?kern|[hm]skip)\s*(-?)\s*[\d.]+\s*(?:mu|em|ex|pt|cm|mm|in)")
 _CELL_END = r"&|\\\\(?:\[[^\]]{0,20}\])?"
+#: The packages physics and braket, whose commands mean different things by how many groups follow.
+_BY_GROUPS = {
+    (r"\dv", 1): r"\frac{\mathrm{d}}{\mathrm{d}%s}",
+    (r"\dv", 2): r"\frac{\mathrm{d}%s}{\mathrm{d}%s}",
+    (r"\pdv", 1): r"\frac{\partial}{\partial%s}",
+    (r"\pdv", 2): r"\frac{\partial%s}{\partial%s}",
+    (r"\braket", 2): r"\left\langle%s\middle|%s\right\rangle",
+    (r"\ketbra", 2): r"\left|%s\right\rangle\!\left\langle%s\right|",
+    (r"\expval", 1): r"\left\langle%s\right\rangle",
+    (r"\mel", 3): r"\left\langle%s\middle|%s\middle|%s\right\rangle",
+}
+_TAKES_GROUPS = {name for name, _ in _BY_GROUPS}
 _ENVIRONMENTS = {"dcases": "cases", "split": "aligned", "multlined": "gathered", "subarray": "array"}
 
 
@@ -71,6 +87,7 @@ def respelt(formula: str) -> str:
     formula = re.sub(r"(?<!\\)%.*", "", formula)
     formula = _SKIP.sub(lambda skip: r"\!" if skip[1] else r"\,", _TAKES_ONE_DIGIT.sub(r"\1{\2}", formula))
     formula = re.sub(r"\\[bB]igg?m\s*(\||\\vert\b|\\mid\b)", r"\\mid ", formula)
+    formula = re.sub(r"\\middle\s*/", "/", formula)
     formula = re.sub(r"\\not\s*(\\mid(?![A-Za-z])|\|)", r"\\nmid ", formula)
     formula = re.sub(r"(\\operatorname\*?)\{\\(?:operatorname|mathrm|text|textrm)(\{[^{}]*\})\}", r"\1\2", formula)
     return _group(formula + " ").lstrip()
@@ -105,8 +122,23 @@ def _pieces(formula: str) -> Iterator[str]:
                 yield _array(columns)
             else:
                 yield _with_argument(token, inner)
+        elif token in _TAKES_GROUPS:
+            piece, at = _by_groups(token, formula, at)
+            yield piece
         else:
             yield f"{_SYNONYMS[token]} " if token in _SYNONYMS else token
+
+
+def _by_groups(command: str, formula: str, at: int) -> tuple[str, int]:
+    """In any other form the command stays, and so its formula is shown as source."""
+    groups, stop = [], at
+    while formula.startswith("{", stop) and (found := tex.arguments(formula, stop, "m"))[1] > stop:
+        groups.append(f"{{{_group(found[0][0])}}}")
+        stop = found[1]
+    if command == r"\braket" and len(groups) == 1 and "|" in groups[0]:
+        return rf"\langle{groups[0]}\rangle ", stop
+    form = _BY_GROUPS.get((command, len(groups)))
+    return (f"{form % tuple(groups)} ", stop) if form else (command, at)
 
 
 def _with_argument(command: str, inner: str) -> str:
@@ -153,11 +185,14 @@ def _words(command: str, words: str) -> Iterator[str]:
     at = reached = 0
     while found := re.compile(r"\\[A-Za-z]{2,}|\\.", re.S).search(words, at):
         name, at = found[0], found.end()
-        if name in (r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\ldots", r"\dots", r"\S"):
+        if name in (r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\ldots", r"\dots", r"\S", r"\faExternalLink"):
             piece = f"{_SYNONYMS.get(name, name)} "
         elif name in _TEXT or name == r"\ensuremath":
             [inner], at = tex.arguments(words, at, "m")
             piece = "".join(_text(_TEXT[name], inner)) if name in _TEXT else f"{{{_group(inner)}}}"
+        elif name == r"\hspace":
+            (_, width), at = tex.arguments(words, at, "sm")
+            piece = rf"\hspace{{{re.sub(r'(?<![0-9])[.]', '0.', width)}}}"
         elif name in _DROPPED or name in _FONTS:
             piece, at = "", tex.arguments(words, at, _DROPPED.get(name, ""))[1]
         else:

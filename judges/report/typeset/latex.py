@@ -38,6 +38,9 @@ _SYNTAX = re.compile(
     r"\\(?:begin|end|label|bibitem|includegraphics|[hv]space|href|input|(?:text)?color)\*?"
     r"(?:\[[^\]]{0,200}\])?\{[^{}]*\}|\\[`'^\"~=.](?:\{\w\}|\w)|\\[A-Za-z]+|\\."
 )
+_UNLINKED = re.compile(r"\\href@noop\s*\{\}")  # In REVTeX's bibliographies.
+#: How the physics journals' class numbers sections.
+_REVTEX = {"thesection": r"\Roman{section}", "thesubsection": r"\thesection~\Alph{subsection}"}
 _PARAGRAPH_END = r"\n[ \t]*\n"
 
 
@@ -54,7 +57,8 @@ def snapped(text: str, highlights: Sequence[Highlight]) -> list[Highlight]:
 
 def document_html(text: str, paper: Paper, files: Mapping[str, str]) -> str:
     """A whole document, or a part of one. `files` are the style files and bibliographies in its folder."""
-    text = re.sub(r"\r\n?", "\n", text)
+    text = _UNLINKED.sub("", re.sub(r"\r\n?", "\n", text))
+    text = re.sub(r"(\\(?:href|url))\s+(?=\{)", r"\1", text)  # pandoc allows no line break there.
     code = tex.only_code(text)
     begin = _BEGIN.search(code)
     end = _END.search(code, begin.end() if begin else 0)
@@ -62,9 +66,9 @@ def document_html(text: str, paper: Paper, files: Mapping[str, str]) -> str:
         text[: begin.start()] if begin else "",
         text[begin.end() if begin else 0 : end.start() if end else None],
     )
-    packages = {
-        name.strip() for names in re.findall(r"\\usepackage[^{}]{0,200}\{([^{}]*)\}", code) for name in names.split(",")
-    }
+    loaded = re.findall(r"\\(?:usepackage|documentclass)[^{}]{0,500}\{([^{}]*)\}", code)
+    packages = {name.strip() for names in loaded for name in names.split(",")}
+    paper.counters.formats |= _REVTEX if any(name.startswith("revtex") for name in packages) else {}
     styles = [each for path, each in files.items() if {path[:-4], path[:-4].rpartition("/")[2]} & packages]
     settings = "".join(_settings(paper.definitions.read(marks.cleared(each))) for each in (*styles, preamble))
     writer = BlockWriter(paper, has_chapters=r"\chapter" in code, has_parts=bool(re.search(r"\\part\s*[*{\[]", code)))
@@ -105,7 +109,9 @@ def _read_in_parts(paragraphs: list[str], paper: Paper) -> Iterator[Json]:
 def _paragraphs(body: str) -> list[str]:
     """Split at blank lines and around theorems, but not within a list, a table or a formula."""
     code, parts, depth, reached = tex.only_code(body), [], 0, 0
-    for found in re.finditer(rf"\\(begin|end)\s*\{{([^{{}}]*)\}}|{_PARAGRAPH_END}|\\(?:sub)?section\b", code):
+    for found in re.finditer(
+        rf"\\(begin|end)\s*\{{([^{{}}]*)\}}|{_PARAGRAPH_END}|\\(?:(?:sub)?section|bibitem)\b", code
+    ):
         if found[1] and _LEFT_TO_PANDOC.fullmatch(_LISTS.get(found[2], found[2])):
             depth = max(0, depth + (1 if found[1] == "begin" else -1))
         elif "section" in found[0] or (not depth and found[0] == body[found.start() : found.end()]):
