@@ -18,7 +18,7 @@ _ELEMENTS = set(
 )
 _ATTRIBUTES = set(
     "displaystyle scriptlevel stretchy form accent accentunder linethickness columnalign mathvariant width minsize "
-    "maxsize notation lspace rspace movablelimits class".split()
+    "maxsize lspace rspace movablelimits class".split()
 )
 _SCRIPTED = ("msub", "msup", "msubsup", "munder", "mover", "munderover")
 _APPLY = "\u2061"  # The invisible operator after the name of a function.
@@ -94,13 +94,15 @@ def _breakable(row: list[Element]) -> Iterator[list[Element]]:
 
 
 def _mend(element: Element, *, is_script: bool = False) -> None:
+    if element.tag == "menclose":  # Only Firefox draws it, so the style sheet does.
+        element.tag, element.attrib = "mrow", {"class": f"enclosed {element.get('notation', '')}"}
     if element.tag == "mtable":
         _mend_table(element)
     for at, child in enumerate(element):
         _mend(child, is_script=is_script or (at > 0 and element.tag in _SCRIPTED))
     if not len(element):
         _mend_token(element, is_script)
-    elif element.tag in ("mrow", "mtd", "msqrt", "mstyle", "menclose"):
+    elif element.tag in ("mrow", "mtd", "msqrt", "mstyle"):
         element[:] = _spaced(list(element))
     elif element.tag == "msup" and element[1].get("class") == "prime":  # A font's own prime is already raised.
         element.tag, element[1].attrib = "mrow", _spacing("0")

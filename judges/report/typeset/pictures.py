@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _WIDTH = 1500  # pixels; enough to read an index within an index
 _MARGIN = 50
+_MOST_COLOURS_IN_PRINT = 3000  # Smoothing makes hundreds of shades of each ink.
 _PAGE = re.compile(r"^\[Page (\d+)\]\n", re.M)
 
 Box = tuple[float, float, float, float]
@@ -153,11 +154,9 @@ def _drawn(page: Any, most_scale: float = 10) -> "Image":
 
 def _address(image: "Image") -> str:
     """Print has few colours, and is smallest and sharpest as a few shades that are kept exactly."""
-    colours = image.getcolors(256)
-    is_print = colours is not None and all(len(set(colour)) == 1 for _, colour in colours)  # type: ignore[arg-type]
     content = io.BytesIO()
-    if is_print:
-        image.convert("L").point(lambda shade: round(shade / 51) * 51).save(content, "WEBP", lossless=True, method=1)
+    if image.getcolors(_MOST_COLOURS_IN_PRINT):
+        image.point([round(shade / 51) * 51 for shade in range(256)] * 3).save(content, "WEBP", lossless=True, method=1)
     else:
         image.save(content, "WEBP", quality=60, method=2)
     return f"data:image/webp;base64,{base64.b64encode(content.getvalue()).decode()}"
