@@ -4,6 +4,9 @@ import base64
 import io
 import json
 import re
+import unicodedata
+from collections import Counter
+from html import unescape
 from itertools import pairwise
 from pathlib import Path
 
@@ -94,6 +97,10 @@ def test_every_link_of_a_paper_leads_to_its_place_and_only_the_undefined_stays_s
         (r"\pdv{f}{x}", "<mi>f</mi></mrow><mrow><mi>∂</mi><mi>x</mi></mrow></mfrac>"),
         (r"\pdv[2]{f}{x}", '<code class="latex">'),
         (r"\Tilde T\,\text{e\hspace{-.08em}V}", '<mspace width="-0.08em"></mspace><mtext mathvariant="normal">V'),
+        (r"\overline{A}", 'class="overline"'),
+        (r"\begin{align*}\widehat{fg} &= 1\end{align*}", 'class="widehat"'),
+        (r"\boxed{a + b}", 'class="enclosed box"'),
+        (r"\begin{array}{r@{\le}l} a & b \end{array}", '<code class="latex">'),
         (r"|x| + 1", "<mo>+</mo>"),
         (r"\textcolor{white}{x}", "<mi>x</mi>"),
         (r"\begin{array}{c|c} 1 & 2 \end{array}", 'class="ruled-right"'),
@@ -114,6 +121,7 @@ def test_a_formula_means_what_it_does_in_tex(formula, expected):
         "__init__ costs $5 and then $6, or $7.",
         "f[x](y) and <b>not bold</b>",
         r"Bare TeX: \frac{a\,b}{c}\;(\text{after this }a), \|x\| and \[ y",
+        r"Z\{0} and {1,2}\{2}",
         "s = 1\n+ 2\n> 0",
         "| a | b |\n|---|---|\n| |x| | kept |",
     ],
@@ -140,6 +148,44 @@ def test_markdown_has_emphasis_lists_tables_and_bits_of_latex():
 def test_a_paper_in_a_fence_or_with_other_line_ends_is_the_same_paper(paper, ending):
     text = PAPER.replace("\n", ending) if ending != "\n" else f"```latex\n{PAPER}```"
     assert shown(text, pictures=["plot.png"]) == words(paper.html)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"$7 % 3 = 1$ and $`x^2`$ and \boxed{42}", "7%3=1 and x2 and 42"),
+        ("```math\n\\alpha\n```", "α"),
+        (r"$\begin{pmatrix}[a]\\[c]\end{pmatrix} \begin{aligned}[t]x\end{aligned}$", "([a][c])x"),
+        (r"\begin{tabular}{c}a\\\cmidrule(lr){1-1}3\\\cline{1-1}5\end{tabular}", "a 3 5"),
+        (r"\begin{tabular}{r@{.}l}3&14\end{tabular}", r"\begin{tabular}{r@{.}l}3&14\end{tabular}"),
+        (r"\begin{restatable}{lemma}{main}A\end{restatable}\begin{lemma}B\end{lemma}", "Lemma 1. A Lemma 2. B"),
+        (r"\begin{empheq}{align}a\\b\end{empheq}\begin{equation}c\end{equation}", "a (1) b (2) c (3)"),
+        (r"\begin{numcases}{f}1\\2\end{numcases}\begin{equation}c\end{equation}", "(1)(2) c (3)"),
+        (r"\begin{odd}{x}Text\end{odd}", r"\begin{odd} xText"),
+        (r"\newtoggle{f}\toggletrue{f}\begin{document}\iftoggle{f}{Yes}{No}", "Yes"),
+        (r"\begin{tcolorbox}[title={If RH}]Then\end{tcolorbox}", "If RH Then"),
+        (r"\usepackage{physics}\begin{document}$\div F \dd[3]{x} \sin[2](x)$", "∇⋅Fd3xsin2(x)"),
+        (r"\def\k{2}\edef\kk{\k}\def\k{3}\begin{document}$\kk$", r"$\kk$"),
+        (
+            r"\begin{enumerate}[label=(H\arabic*)]\item a\end{enumerate}"
+            r"\begin{enumerate}[resume*]\item b\end{enumerate}",
+            "(H1) a (H2) b",
+        ),
+        (r"\fbox{\parbox{3cm}{Half is \nicefrac{1}{2}}}\noindent", "Half is 1/2"),
+    ],
+)
+def test_nothing_is_dropped_or_invented(text, expected):
+    assert shown(text).replace(" ", "").endswith(expected.replace(" ", ""))
+
+
+@pytest.mark.parametrize("preamble", [r"\begin{document}", "**Markdown**"])
+def test_a_macro_is_one_argument_without_braces(preamble):
+    macros = r"\newcommand{\tp}{2\pi}\newcommand{\cO}{\mathcal{O}}\newcommand{\ol}{\overline}" + preamble
+    bare, braced = (
+        r"$\frac1\tp \hat\cO \ol\tp \frac{a}\tp$",
+        r"$\frac1{2\pi} \hat{\mathcal{O}} \overline{2\pi} \frac{a}{2\pi}$",
+    )
+    assert re.findall("<math>.*", done(macros + bare).html) == re.findall("<math>.*", done(macros + braced).html) != []
 
 
 def test_a_broken_paragraph_costs_no_other_and_keeps_the_numbers():
@@ -283,14 +329,34 @@ def test_a_pdf_is_drawn_with_its_quotes_and_with_the_solver_blacked_out():
     assert (damaged.typeset, "All widgets roll" in damaged.source) == (None, True)
 
 
+#: What a formula holds that is not printed as it is written.
+SETTINGS = (
+    r"\\(?:begin\{(?:array|alignat\*?|alignedat)\}|begin|end|label|(?:eq)?ref|[hv]space|(?:text)?color|v?phantom)\{[^}]*\}"
+    r"|\\\\\[.*?\]|\\not\s*[=<>]|(?<!\\)%[^\n]*"
+)
+
+
+def formulas_in(html):
+    """The TeX of each formula, with the HTML from there to the next."""
+    parts = re.split(r' data-tex="([^"]*)">', html)
+    ends = (re.match(r".*(</math>|</span></span>)", part, re.S) for part in parts[2::2])
+    return [(unescape(tex), end[0]) for tex, end in zip(parts[1::2], ends, strict=True) if end]
+
+
 @pytest.mark.slow
 @pytest.mark.shared_data
-def test_real_papers_and_proofs_are_typeset_and_lose_no_word():
+def test_real_papers_and_proofs_are_typeset_and_lose_no_word_letter_or_accent():
     lines = (SHARED / "open_proof_corpus" / "proofs_434.jsonl").read_text(encoding="utf-8").splitlines()
     papers = [(path.read_text(encoding="utf-8"), path.name) for path in (SHARED / "aletheia").glob("*.tex")]
     for texts in (papers, [(json.loads(line)["proof"], "") for line in lines]):
         found = [done(*each) for each in texts]
         assert sum(len(each.untypeset) for each in found) < 0.005 * sum(each.formulas for each in found)
+        for formula, mathml in (pair for each in found for pair in formulas_in(each.html)):
+            bare = re.sub(SETTINGS + r"|\\[A-Za-z]+|\\.", " ", formula, flags=re.S)
+            letters = Counter(unicodedata.normalize("NFKC", words(mathml)))
+            assert Counter(re.findall("[A-Za-z0-9=<>+]", bare)) <= letters, formula
+            accents = re.findall(r"\\(?:overline|bar|(?:wide)?(?:hat|tilde)|vec)(?![A-Za-z])", formula)
+            assert len(accents) <= len(re.findall('<mover|class="(?:overline|wide)', mathml)), formula
     for (source, _), each in zip(texts, found, strict=True):
         assert set(re.findall(r"(?<= )[a-z]{5,}(?= )", source)) <= set(
             re.findall("[a-z]+", words(each.html) + each.html)

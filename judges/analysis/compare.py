@@ -143,7 +143,8 @@ def compare_all(selection: Selection, only: str | None = None) -> AllComparisons
         for ((a, b), each), panel, p in zip(pairs.items(), panels, adjusted, strict=True)
     ]
     note = (
-        f"Holm's p allows for making {count(len(rows), 'comparison')}; the intervals do not."
+        f"Holm's p allows for making {count(len(rows), 'comparison')}; the intervals do not. They are also "
+        "approximate, where p is exact: if the two disagree, trust p."
         if rows
         else "There are fewer than two solvers."
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.experts import NOT_RANDOM, Audited, ExpertLabels, audited, points
+from judges.analysis.experts import NOT_RANDOM, RANDOM, Audited, ExpertLabels, audited, points
 from judges.analysis.result import Charted
 from judges.analysis.selection import Selection
 from judges.analysis.solver_rates import solver_rates
@@ -305,6 +305,10 @@ def _notes(result: Calibration) -> Iterator[str]:
         yield (
             "The experts' grades are not a random sample, so these figures describe only the submissions "
             "that they graded."
+        )
+    if result.sample == RANDOM:
+        yield (
+            "Each audited submission is weighted by how many it stands for, so these are no plain shares of the items."
         )
     complete = result.rules[0].items
     false_passes = sum(each["error"] == "false pass" for each in result.shared_errors)

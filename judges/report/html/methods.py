@@ -59,6 +59,10 @@ def _panel(found: Findings) -> Iterator[str]:
         yield f"Judges were {'not ' * (rubric.reference == 'hidden')}given a problem's reference solution" + (
             " where it had one." if rubric.reference == "optional" else "."
         )
+        if any((case.stored.main_file or "").lower().endswith(".pdf") for case in found.cases):
+            readers = [judge["judge"] for judge in graded if judge["settings"].get("reads_pdf")]
+            besides = f", and {_series(readers)} also got the file where it fitted" if readers else ""
+            yield f"Of a submission in PDF, the judges got the extracted text{besides}."
         yield from _tools(graded)
         yield "An invalid or self-contradicting reply was asked for again up to twice, and then recorded as incomplete."
     named = {CHECK, *(judge["judge"] for judge in graded)}
@@ -119,6 +123,8 @@ def _checks_on_the_judges(found: Findings) -> Iterator[str]:
             else "in a random audit that is not yet complete",
         }.get(audit.sample, "which were not a random sample")
         yield f"{count(experts, 'expert')} graded {count(items, 'submission')}, {sample}."
+        if audit.expert_ties:
+            yield f"The experts tied on {count(audit.expert_ties, 'submission')}, each of which counted as half a pass."
         if any(each.corrected for each in audit.solvers):
             yield (
                 "A corrected rate is the judged rate plus the audit's mean difference between experts and judges "

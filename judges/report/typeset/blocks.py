@@ -11,6 +11,9 @@ from judges.report.typeset.inlines import InlineWriter, options_of
 from judges.report.typeset.paper import Paper, Target, raw
 from judges.report.typeset.source import code_html
 
+#: Before the name of an environment, it keeps pandoc from reading that.
+AS_SOURCE = "judges-"
+
 _SECTIONS = ("part", "chapter", "section", "subsection", "subsubsection", "paragraph", "subparagraph")
 #: Kinds of theorem that a text may use without defining them. Each then has a counter of its own.
 _USUAL = "theorem lemma proposition corollary claim conjecture definition remark example problem question fact".split()
@@ -35,6 +38,7 @@ class BlockWriter:
         self._top = 0 if has_parts else 1 if has_chapters else 2
         self._float = "figure"
         self._depth = 0
+        self._last_options: dict[str, str] = {}
         paper.counters.values.setdefault("secnumdepth", 2 if has_chapters else 3)
         if has_chapters:
             self._text.top_counter = "chapter"
@@ -70,11 +74,12 @@ class BlockWriter:
         return "".join(parts)
 
     def _environment(self, name: str, title: list[Json], nodes: Iterator[Json]) -> str:
-        paper, bare = self._paper, name.rstrip("*")
+        name, _, restated = name.partition("/")
+        paper, bare = self._paper, (restated or name).rstrip("*")
         before, outer_float = paper.current, self._float
-        kind = paper.definitions.theorems.get(name)
+        kind = paper.definitions.theorems.get(restated or name)
         if kind is None and bare.lower() in _USUAL:
-            kind = TheoremKind(bare.capitalize(), None if name != bare else name, _USUAL.index(bare.lower()) < 6)
+            kind = TheoremKind(bare.capitalize(), None if name.endswith("*") else bare, _USUAL.index(bare.lower()) < 6)
         self._float = _FLOATS.get(bare, outer_float)
         if kind:
             html = self._theorem(kind, title, name, nodes)
@@ -113,9 +118,9 @@ class BlockWriter:
         if name in _FLOATS:
             return f"<figure>{body}</figure>"
         if _ONLY_LAYOUT.fullmatch(name):
+            body = _run_in(f"<b>{title}</b>", body) if title else body
             return f'<div class="centred">{body}</div>' if name == "center" else body
-        words = self._text.inlines([{"t": "Str", "c": name.capitalize()}])
-        head = f"<b>{words}</b> ({title})." if title else f"<b>{words}.</b>"
+        head = raw(rf"\begin{{{name}}}") + (f" [{title}]" if title else "")
         return f'<div class="theorem">{_run_in(head, body)}</div>'
 
     def _references(self, body: str) -> str:
@@ -178,6 +183,7 @@ class BlockWriter:
         paper, level = self._paper, _LEVELS[min(self._depth, 3)]
         counter, written, self._text.list_options = f"enum{level}", self._text.list_options, ""
         options = options_of(written)
+        options = self._last_options = self._last_options | options if "resume*" in options else options
         label = options.get("label") or _short_label(options)
         form = label or paper.counters.formats.get(
             f"label{counter}", rf"(\the{counter})" if level == "ii" else rf"\the{counter}."
@@ -226,8 +232,10 @@ class BlockWriter:
         return f'<{tag} rowspan="{int(rows)}" colspan="{int(columns)}">{self.blocks(body)}</{tag}>'
 
     def _rawblock(self, content: Any) -> str:
+        if re.match(rf"\\begin\{{({'|'.join(tex.DISPLAYS)})\*?\}}", content[1]):
+            return self._paper.formula(content[1], is_display=True, expand=True)
         if content[1].startswith(r"\begin"):
-            return self._unread(content[1])
+            return self._unread(content[1].replace(AS_SOURCE, ""))
         html = self._text.command(content[1])
         return f"<p>{html}</p>" if marks.MARKER.sub("", html).strip() else html
 

@@ -25,6 +25,16 @@ _FIXED = set(
     r"\bibinfo \bibfield \BibitemOpen \BibitemShut \Eprint "
     r"abstract proof thebibliography enumerate itemize description figure table equation cases".split()
 )
+#: The definition of a macro that takes no arguments.
+_BODY = re.compile(r"\\(?:(?:re)?newcommand|def|let)\{?\\[A-Za-z]++\}?+\s*+(?![\[#])\{?(.*?)\}?\s*", re.S)
+_SHAPES = {
+    **{rf"\{name}": "mm" for name in "frac dfrac tfrac cfrac binom dbinom tbinom overset underset stackrel".split()},
+    **{
+        rf"\{name}": "m"
+        for name in "overline underline bar hat widehat tilde widetilde vec dot ddot check breve boxed pmod "
+        "boldsymbol bm mathbf mathrm mathbb mathcal mathscr mathfrak mathsf mathit operatorname".split()
+    },
+}
 _ALPHABETS = {
     **dict.fromkeys(("rsfs", "rsfso"), "mathscr"),
     **dict.fromkeys(("cmsy", "pzc", "eus", "dutchcal"), "mathcal"),
@@ -85,6 +95,24 @@ class Definitions:
             waiting += [sources[name] for name in new]
         return "\n".join(macro.source for macro in macros if macro.name in used or macro.name == r"\newif")
 
+    def braced(self, text: str) -> str:
+        """`\\frac1\\x` as `\\frac1{\\x}`. pandoc would expand the macro first, and give `\\frac` only its first "
+        "token."""
+        bodies = {
+            macro.name: found[1] for macro in (*_standard(), *self.macros) if (found := _BODY.fullmatch(macro.source))
+        }
+        shapes = _SHAPES | {name: _SHAPES[body.strip()] for name, body in bodies.items() if body.strip() in _SHAPES}
+        pieces, reached = [], 0
+        for command in re.finditer(r"(?<!newcommand)(?<!\\def)(?<!\\let)\\[A-Za-z]+", text):
+            at = command.end()
+            for _ in shapes.get(command[0], "") if at > reached else "":
+                [argument], stop = tex.arguments(text, at, "m")
+                if argument in bodies and argument not in shapes and text[stop - 1] != "}":
+                    pieces += [text[reached : stop - len(argument)], f"{{{argument}}}"]
+                    reached = stop
+                at = stop
+        return "".join([*pieces, text[reached:]])
+
     def cannot_expand(self, formula: str) -> bool:
         """Whether it uses a macro whose definition pandoc cannot follow. Its standard meaning would be wrong."""
         sources = dict(self.macros)
@@ -135,6 +163,8 @@ def _definition(definer: str, star: str, name: str, code: str, at: int) -> tuple
     if definer.endswith("def"):
         opening = max(at, code.find("{", at, at + 80))
         [body], stop = tex.arguments(code, opening, "m")
+        if definer in ("edef", "xdef") and "\\" in body:  # Its meaning is that of the moment when it was defined.
+            return "", stop
         return rf"\def{name}{code[at:opening].strip()}{{{body}}}", stop
     if definer == "DeclareMathOperator":
         [body], stop = tex.arguments(code, at, "m")

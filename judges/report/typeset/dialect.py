@@ -33,6 +33,11 @@ _SYNONYMS = {
     r"\backslash": r"\setminus",  # pandoc has these two the wrong way round.
     **{rf"\{name.title()}": rf"\{name}" for name in "tilde hat bar vec dot ddot check".split()},
     r"\projlim": r"\operatorname*{proj\,lim}",
+    r"\dd": r"\mathrm{d}",
+    r"\varinjlim": r"\mathop{\underset{\longrightarrow}{\mathrm{lim}}}",
+    r"\varprojlim": r"\mathop{\underset{\longleftarrow}{\mathrm{lim}}}",
+    r"\varlimsup": r"\mathop{\overline{\mathrm{lim}}}",
+    r"\varliminf": r"\mathop{\underline{\mathrm{lim}}}",
     r"\injlim": r"\operatorname*{inj\,lim}",
     r"\faExternalLink": "↗",
     r"\cfrac": r"\dfrac",
@@ -65,6 +70,20 @@ _DROPPED = {
 _TAKES_ONE_DIGIT = re.compile(
     r"(?<!\\)([_^]|\\(?:sqrt|bar|overline|hat|tilde|vec|dot|pmod|math(?:bf|bb|rm)|boldsymbol))\s*(\d)(?=\.?\d)"
 )
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\\[bB]igg?m\s*(\||\\vert\b|\\mid\b)", r"\\mid "),
+        (r"\\middle\s*/", "/"),
+        (r"\\not\s*(\\mid(?![A-Za-z])|\|)", r"\\nmid "),
+        (r"\\not\s*\\exists", r"\\nexists"),
+        (r"(\\operatorname\*?)\{\\(?:operatorname|mathrm|text|textrm)(\{[^{}]*\})\}", r"\1\2"),
+        (r"(\\begin\{(?:aligned|alignedat|gathered|multlined)\}|\\cfrac)\s*\[[tbclr]\]", r"\1"),
+        (r"(\\\\)(?=\s*\[(?!\s*-?[\d.]+\s*[a-z]{2}\s*\]))", r"\1{}"),  # A bracket that starts a row is no length.
+        (r"\\sideset\{\}\{('+|\^[^{}]+)\}(\\[a-z]+)", r"\\mathop{{\2}\1}"),
+        (r"\\dd\[(\w+)\]", r"\\mathrm{d}^{\1}"),
+    )
+]
 _SKIP = re.compile(r"\\(?:m?kern|[hm]skip)\s*(-?)\s*[\d.]+\s*(?:mu|em|ex|pt|cm|mm|in)")
 _CELL_END = r"&|\\\\(?:\[[^\]]{0,20}\])?"
 #: The packages physics and braket, whose commands mean different things by how many groups follow.
@@ -75,6 +94,8 @@ _BY_GROUPS = {
     (r"\pdv", 2): r"\frac{\partial%s}{\partial%s}",
     (r"\braket", 2): r"\left\langle%s\middle|%s\right\rangle",
     (r"\ketbra", 2): r"\left|%s\right\rangle\!\left\langle%s\right|",
+    (r"\prescript", 3): r"{}^%s_%s%s",
+    (r"\Set", 1): r"\left\{%s\right\}",
     (r"\expval", 1): r"\left\langle%s\right\rangle",
     (r"\mel", 3): r"\left\langle%s\middle|%s\middle|%s\right\rangle",
 }
@@ -86,10 +107,8 @@ def respelt(formula: str) -> str:
     """The same formula, in the commands that pandoc reads as TeX does."""
     formula = re.sub(r"(?<!\\)%.*", "", formula)
     formula = _SKIP.sub(lambda skip: r"\!" if skip[1] else r"\,", _TAKES_ONE_DIGIT.sub(r"\1{\2}", formula))
-    formula = re.sub(r"\\[bB]igg?m\s*(\||\\vert\b|\\mid\b)", r"\\mid ", formula)
-    formula = re.sub(r"\\middle\s*/", "/", formula)
-    formula = re.sub(r"\\not\s*(\\mid(?![A-Za-z])|\|)", r"\\nmid ", formula)
-    formula = re.sub(r"(\\operatorname\*?)\{\\(?:operatorname|mathrm|text|textrm)(\{[^{}]*\})\}", r"\1\2", formula)
+    for pattern, replacement in _REWRITES:
+        formula = pattern.sub(replacement, formula)
     return _group(formula + " ").lstrip()
 
 
@@ -164,7 +183,15 @@ def _script(letter: str) -> str:
     return unicodedata.lookup(f"{'' if letter in 'BEFHILMR' else 'MATHEMATICAL '}SCRIPT CAPITAL {letter}")
 
 
+def has_text_between_columns(columns: str) -> bool:
+    """Whether a table's columns have something that pandoc would drop, as `r@{.}l` has."""
+    inserts = (tex.arguments(columns, found.end(), "m")[0][0] for found in re.finditer(r"[@!](?=\{)", columns))
+    return any(re.sub(r"\\(?:hspace|extracolsep)\{[^{}]*\}|\\q?quad|\\[,;:! ]|[{}~\s]", "", each) for each in inserts)
+
+
 def _array(columns: str) -> str:
+    if has_text_between_columns(columns):
+        return r"\unknown "
     columns = re.sub(r"\*\{(\d\d?)\}\{([^{}]*)\}", lambda each: each[2] * int(each[1]), columns)
     columns = re.sub(r"[@!]\{(?:[^{}]|\{[^{}]*\})*\}|\s", "", columns)
     rules = rf"\text{{{COLUMN_RULES}{columns}}}" if "|" in columns else ""

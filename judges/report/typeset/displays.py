@@ -1,9 +1,10 @@
 """A displayed formula as rows of cells, each row with what decides its number."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judges.report.typeset import tex
+from judges.report.typeset.mathml import REFUSED
 
 _ENVIRONMENT = re.compile(rf"\s*\\begin\{{({'|'.join(tex.DISPLAYS)})(\*?)\}}(.*)\\end\{{\1\2\}}\s*", re.S)
 _ROW_END = r"\\\\\*?(?:\s*\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?"
@@ -27,16 +28,27 @@ def rows_of(display: str) -> list[Row]:
     display = re.sub(r"(?<!\\)%.*", "", display)
     found = _ENVIRONMENT.fullmatch(display)
     name, star, body = found.groups() if found else ("displaymath", "", display)
-    if name == "alignat":
+    if name == "empheq":
+        (options, inner), at = tex.arguments(body, 0, "om")
+        rows = rows_of(rf"\begin{{{inner}}}{body[at:]}\end{{{inner}}}")
+        return _as_source(rows) if re.search("left|right", options) else rows
+    if name == "numcases":
+        return _as_source([_row(line, True) for line in tex.split(body, _ROW_END)])
+    if name in ("alignat", "IEEEeqnarray"):
         body = body[tex.arguments(body, 0, "m")[1] :]
     is_numbered = not star and name != "displaymath"
-    if name in ("align", "alignat", "flalign", "eqnarray", "gather"):
+    if name in ("align", "alignat", "flalign", "eqnarray", "IEEEeqnarray", "gather"):
         rows = [_row(line, is_numbered) for line in tex.split(body, _ROW_END)]
         return [row for row in rows if row.is_numbered or row.tag or "".join(row.cells).strip()] or [Row([""])]
     whole = _row(body, is_numbered, has_cells=False)
     *lines, last = [line for line in tex.split(whole.cells[0], _ROW_END) if line.strip()] or [""]
     whole.cells = tex.split(last, "&")
     return [*(Row(tex.split(line, "&")) for line in lines), whole]
+
+
+def _as_source(rows: list[Row]) -> list[Row]:
+    """For a layout that rows cannot show. They keep their numbers."""
+    return [replace(row, cells=[REFUSED]) for row in rows]
 
 
 def _row(line: str, is_numbered: bool, *, has_cells: bool = True) -> Row:
@@ -51,7 +63,7 @@ def _row(line: str, is_numbered: bool, *, has_cells: bool = True) -> Row:
             if name == "label":
                 row.labels.append(argument.strip())
             elif name == "tag":
-                row.tag, row.has_brackets = argument, not star
+                row.tag, row.has_brackets = f"{row.tag}, {argument}" if row.tag else argument, not star
             else:
                 row.text_before = argument
         row.is_numbered &= name == "label" or "intertext" in name

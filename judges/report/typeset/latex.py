@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from judges.core.record import Json
 from judges.report.typeset import marks, tex
-from judges.report.typeset.blocks import BlockWriter
+from judges.report.typeset.blocks import AS_SOURCE, BlockWriter
 from judges.report.typeset.definitions import Definitions
+from judges.report.typeset.dialect import has_text_between_columns
+from judges.report.typeset.inlines import options_of
 from judges.report.typeset.marks import Highlight
 from judges.report.typeset.paper import Paper
 
@@ -15,7 +17,7 @@ _BEGIN, _END = re.compile(r"\\begin\s*\{document\}"), re.compile(r"\\end\s*\{doc
 _LEFT_TO_PANDOC = re.compile(
     rf"({'|'.join(tex.DISPLAYS)}|math|itemize|enumerate|quote|quotation|verse|tabular[xy]?|longtable|alltt|array|split"
     r"|\w*matrix|[dr]?cases|aligned(at)?|gathered|multlined|subarray|CD|tikz\w*|circuitikz|quantikz|p?s?picture|asy|xy"
-    r"|forest|ytableau|algorithmic|tabbing|prooftree)\*?"
+    rf"|{AS_SOURCE}\w+|forest|ytableau|algorithmic|tabbing|prooftree)\*?"
 )
 _LISTS = dict.fromkeys(("itemize", "description", "compactitem"), "itemize") | dict.fromkeys(
     ("enumerate", "compactenum", "inparaenum", "enumerate*"), "enumerate"
@@ -26,11 +28,21 @@ _LAYOUT = dict.fromkeys(("figure", "table", "algorithm", "tcolorbox", "mdframed"
     **dict.fromkeys(("thebibliography", "multicols", "adjustbox", "spacing"), "m"),
     **dict.fromkeys(("wrapfigure", "wraptable"), "omom"),
 }
+_PARTIAL_RULE = re.compile(r"\\c(?:line|midrule)(?:\[[^\]]{0,20}\])?(?:\([^()]{0,40}\))?\{[^{}]*\}")
+_TABULAR = re.compile(r"\\begin\{tabular\}([^\n&]{0,300}).{0,20000}?\\end\{tabular\}", re.S)
+#: What the package physics changes in commands that LaTeX has too.
+_PHYSICS = (
+    (re.compile(r"(\\(?:sin|cos|tan|cot|sec|csc|log|ln)h?)\[(\d+)\]"), r"\1^{\2}"),
+    (re.compile(r"\\div(?![A-Za-z])"), r"\\nabla\\cdot "),
+    (re.compile(r"\\curl(?![A-Za-z])"), r"\\nabla\\times "),
+    (re.compile(r"\\grad(?![A-Za-z])"), r"\\nabla "),
+)
 _RESPELT = re.compile(r"\\(begin|end)\s*\{([^{}#\\]*)\}|\\item\s*(?=\[)|\\[^A-Za-z]", re.S)
 #: What a preamble says that shows in the paper, with its arguments.
 _SETTINGS = {
     **dict.fromkeys(("title", "subtitle", "author", "date"), "om"),
-    **dict.fromkeys(("numberwithin", "counterwithin", "setcounter", "judgesformat", "setlist"), "somm"),
+    **dict.fromkeys(("numberwithin", "counterwithin", "setcounter", "judgesformat", "setlist", "settoggle"), "somm"),
+    **dict.fromkeys(("newtoggle", "toggletrue", "togglefalse"), "m"),
 }
 _SETTING = re.compile(rf"\\({'|'.join(_SETTINGS)})(?![A-Za-z])|\\[A-Za-z]+(?:true|false)(?![A-Za-z])")
 _KEYED = r"\\(?:(?:eq|auto|[cC])?ref|cite[a-z]*|url)\*?(?:\[[^\]]{0,200}\]){0,2}\{[^{}]*\}"
@@ -72,6 +84,9 @@ def document_html(text: str, paper: Paper, files: Mapping[str, str]) -> str:
     styles = [each for path, each in files.items() if {path[:-4], path[:-4].rpartition("/")[2]} & packages]
     settings = "".join(_settings(paper.definitions.read(marks.cleared(each))) for each in (*styles, preamble))
     writer = BlockWriter(paper, has_chapters=r"\chapter" in code, has_parts=bool(re.search(r"\\part\s*[*{\[]", code)))
+    for pattern, meaning in _PHYSICS if "physics" in packages else ():
+        if not any(pattern.match(macro.name) for macro in paper.definitions.macros):
+            body = pattern.sub(meaning, body)
     html = writer.blocks(read(f"{settings}\n\n{body}", paper))
     entries = "\n".join(each for path, each in files.items() if path.endswith(".bib"))
     if entries and writer.cited_keys - paper.cited.keys():
@@ -134,6 +149,13 @@ def _respelt(text: str, definitions: Definitions) -> str:
     for macro in definitions.macros:
         if macro.source.endswith("%paired\n"):
             text = text.replace(f"{macro.name}*", f"{macro.name}[]")
+    text = _PARTIAL_RULE.sub("", definitions.braced(text))
+    text = _TABULAR.sub(
+        lambda table: (
+            table[0].replace("{tabular}", f"{{{AS_SOURCE}tabular}}") if has_text_between_columns(table[1]) else table[0]
+        ),
+        text,
+    )
     code, pieces, at, reached = tex.only_code(text), [], 0, 0
     while found := _RESPELT.search(code, at):
         side, name, at = found[1], found[2], found.end()
@@ -155,7 +177,12 @@ def _opening(name: str, text: str, code: str, at: int) -> tuple[str, int]:
         [options], stop = tex.arguments(code, at, "o")
         return rf"\judgeslist{{{options}}}\begin{{{_LISTS[name]}}}", stop
     if shape := _LAYOUT.get(name.rstrip("*")):
-        return rf"\judgesbegin{{{name}}}{{}}", tex.arguments(code, at, shape)[1]
+        (options, *_), stop = tex.arguments(code, at, shape)
+        keys = options_of(options)
+        return rf"\judgesbegin{{{name}}}{{{keys.get('title') or keys.get('frametitle') or ''}}}", stop
+    if name.rstrip("*") == "restatable":
+        (title, kind, _), stop = tex.arguments(text, at, "omm")
+        return rf"\judgesbegin{{{name}/{kind}}}{{{title}}}", stop
     stop = tex.arguments(code, at, "o")[1]
     title = text[code.index("[", at) + 1 : stop - 1] if stop > at else ""
     return rf"\judgesbegin{{{name}}}{{{title}}}", stop
@@ -163,4 +190,6 @@ def _opening(name: str, text: str, code: str, at: int) -> tuple[str, int]:
 
 def with_percent_signs(text: str) -> str:
     """For LaTeX that no compiler ever saw, where `50% of them` must not lose the rest of its line."""
-    return re.sub(r"(?<=\d) ?%", r"\\%", text)
+    return re.sub(
+        r"(?m)^[ \t]*%.*|\\.|(%)(?!\s*$)|(?<=\d)(%)", lambda found: r"\%" if found.lastindex else found[0], text
+    )

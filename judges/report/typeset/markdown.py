@@ -21,9 +21,10 @@ from judges.report.typeset.source import code_html
 _FENCE = re.compile(
     r"^[ \t>]*(`{3,}|~{3,})([^`\n]*)$(.*?)(?:^[ \t>]*\1`*[ \t]*$|\Z)|(?<!`)`[^`\n']+`(?!`)", re.S | re.M
 )
+_FENCED_FORMULA = re.compile(r"^```math[ \t]*\n([^`]*)^```", re.M)
 _LATEX = re.compile(
     r"\\begin\{(?P<environment>[A-Za-z]+\*?)\}"
-    r"|\\(?P<command>text(?:bf|it|tt|sc)|emph|underline|(?:sub)*section|paragraph|cite|label|footnote|(?:re)?newcommand)\b"
+    r"|\\(?P<command>text(?:bf|it|tt|sc)|emph|boxed|underline|(?:sub)*section|paragraph|cite|label|footnote|(?:re)?newcommand)\b"
     rf"|{REFERENCE.pattern}|!\[[^\]\n]{{0,200}}\]\((?P<picture>[^)\n]{{1,300}})\)|\\[^A-Za-z]"
 )
 _MATH_ENVIRONMENT = re.compile(r"\w*matrix|cases|aligned|gathered|array|split")
@@ -32,7 +33,7 @@ _MATH_ENVIRONMENT = re.compile(r"\w*matrix|cases|aligned|gathered|array|split")
 _LITERALS = (
     re.compile(r"^[^>\s][^\n]*\n[ \t]*(>)", re.M),
     re.compile(r"^[ \t]*(\+)(?= )", re.M),
-    re.compile(r"(\\[,;:!|\\()\[\]])"),
+    re.compile(r"(\\[,;:!|\\(){}\[\]])"),
     re.compile(r"(&)#(?=[xX]0*(?:[fF]\w{4}|2[eE]0[23]);|0*(?:\d{6,7}|1177[89]);)"),
 )
 _SYNTAX = re.compile(r"^[ \t>]*(?:\d+[.)](?= )|(?:```|~~~).*)|&#?\w+;", re.M)
@@ -88,7 +89,8 @@ def _islands(text: str) -> Iterator[_Island]:
     """In order, and apart."""
     bare = _FENCE.sub(_blanked, text)
     formulas = list(tex.formulas(bare, has_prices=True))
-    found = [_Island(each.start, each.stop, _formula(text, each)) for each in formulas]
+    fenced = [tex.Formula(*each.span(), each[1], True) for each in _FENCED_FORMULA.finditer(text)]
+    found = [_Island(each.start, each.stop, _formula(text, each)) for each in (*formulas, *fenced)]
     found += _latex_islands(text, marks.without(bare, (each[:2] for each in formulas)))
     reached = 0
     for island in sorted(found, key=lambda island: island.start):
@@ -103,7 +105,12 @@ def _blanked(code: re.Match[str]) -> str:
 
 def _formula(text: str, found: tex.Formula) -> Callable[[Paper], str]:
     def write(paper: Paper) -> str:
-        source = re.sub(r"\n *>+ ", "\n", found.tex) if _is_quoted(text, found.start) else found.tex
+        whole = text[found.start : found.stop]
+        # What looked like code was blanked in `found.tex`. GitHub puts backticks around a formula.
+        margin = (len(whole) - len(found.tex)) // 2
+        source = found.tex if whole.startswith("```") else whole[margin : len(whole) - margin].strip("`")
+        source = re.sub(r"\n *>+ ", "\n", source) if _is_quoted(text, found.start) else source
+        source = re.sub(r"\\.|(%)(?![ \t]*\n)", lambda each: r"\%" if each[1] else each[0], source)
         source = paper.definitions.read(source) if re.search(r"command|\\def|Declare", source) else source
         return paper.formula(source, is_display=found.is_display, expand=True) if source.strip() else ""
 
@@ -144,6 +151,8 @@ def _latex(source: str, found: re.Match[str]) -> Callable[[Paper], str]:
     def write(paper: Paper) -> str:
         if found["picture"]:
             return paper.picture(found["picture"]) or escape(source, quote=False)
+        if found["command"] == "boxed":
+            return paper.formula(source, is_display=False, expand=True)
         if _MATH_ENVIRONMENT.fullmatch(found["environment"] or ""):
             return paper.formula(source, is_display=True, expand=True)
         html = BlockWriter(paper).blocks(latex.read(latex.with_percent_signs(source), paper))

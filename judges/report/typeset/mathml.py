@@ -66,7 +66,7 @@ def _finished(html: str, is_display: bool) -> str | None:
         if root is None or any(each.tag not in _ELEMENTS for each in root.iter()):
             return None
         _mend(root)
-        row = list(root[0] if len(root) == 1 and root[0].tag == "mrow" else root)
+        row = list(root[0] if len(root) == 1 and root[0].tag == "mrow" and not root[0].attrib else root)
         if is_display:
             return f'<math displaystyle="true">{"".join(map(_written, row))}</math>'
         return "".join(f"<math>{''.join(map(_written, piece))}</math>" for piece in _breakable(row))

@@ -154,7 +154,7 @@ class Paper:
         # The standard definition of \text is for prose, and is not worth a request here.
         if not (needed := self.definitions.needed_by(re.sub(r"\\text\b", "", formula))):
             return formula
-        match self.pandoc.read_latex(f"{needed}\n\\[{formula}\\]"):
+        match self.pandoc.read_latex(self.definitions.braced(f"{needed}\n\\[{formula}\\]")):
             case [*_, {"t": "Para", "c": [{"t": "Math", "c": [_, str(expanded)]}]}]:
                 return expanded
         return formula

@@ -6,7 +6,20 @@ from typing import NamedTuple
 
 from judges.inputs.latex import INERT
 
-DISPLAYS = ("equation", "align", "gather", "multline", "eqnarray", "flalign", "alignat", "displaymath")
+DISPLAYS = (
+    "equation",
+    "align",
+    "gather",
+    "multline",
+    "eqnarray",
+    "flalign",
+    "alignat",
+    "displaymath",
+    "empheq",
+    "IEEEeqnarray",
+    "numcases",
+    "dmath",
+)
 
 _INERT = re.compile(INERT, re.S)
 _TOKEN = re.compile(r"\\[A-Za-z@]+|\\.|\S", re.S)

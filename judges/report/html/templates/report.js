@@ -22,7 +22,7 @@ let connectedFor; // The address from which the reader's links were made.
 // --- Filters. They are part of every address, so a link shows what its sender saw.
 
 const chosenFilters = () => Object.fromEntries(new FormData(filters));
-const squashed = (text) => text.toLowerCase().replace(/[\s{}$]/g, "");
+const squashed = (text) => text.normalize("NFD").toLowerCase().replace(/[\s{}$\u0300-\u0337]/g, "");
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#34": '"', "#39": "'", "#x27": "'" };
 
 // Formulas are searched as their TeX and as the characters that they show.
