@@ -82,6 +82,8 @@ class Definitions:
 
     def needed_by(self, text: str, *, only_first: int | None = None) -> str:
         """The definitions that a text uses, with those that they use in turn, and the standard ones that it needs."""
+        if not self.macros and _standard_names().isdisjoint(_names(text)):  # As for most formulas in Markdown.
+            return ""
         own = {macro.name for macro in self.macros} | set(self.theorems)
         macros = [*(macro for macro in _standard() if macro.name not in own), *self.macros[:only_first]]
         sources: dict[str, str] = {}
@@ -195,3 +197,8 @@ def _names(text: str) -> Iterator[str]:
 def _standard() -> list[Macro]:
     text = Path(__file__).with_name("standard.tex").read_text(encoding="utf-8")
     return [Macro(found[1], found[0]) for found in re.finditer(r"^\\newcommand\{(\\\w+)\}.*", text, re.M)]
+
+
+@cache
+def _standard_names() -> set[str]:
+    return {macro.name for macro in _standard()}
