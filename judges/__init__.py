@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from judges.analysis.compare import AllComparisons as AllComparisons
     from judges.analysis.compare import Comparison as Comparison
     from judges.analysis.leaderboard import Leaderboard as Leaderboard
+    from judges.analysis.panels import Panels as Panels
     from judges.analysis.show import ProblemReviews as ProblemReviews
     from judges.analysis.status import Status as Status
     from judges.api.audit import AuditPacket as AuditPacket
+    from judges.api.cancel import cancel as cancel
     from judges.api.doctor import DoctorReport as DoctorReport
     from judges.api.doctor import doctor as doctor
     from judges.api.importing import import_grades as import_grades
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 #: The module that defines each public name.
 _HOMES = {
     # Jobs
+    "cancel": "api.cancel",
     "doctor": "api.doctor",
     "grade": "cli.jobs",
     "grade_async": "cli.jobs",
@@ -56,6 +59,7 @@ _HOMES = {
     "DoctorReport": "api.doctor",
     "Estimate": "stats.estimate",
     "Leaderboard": "analysis.leaderboard",
+    "Panels": "analysis.panels",
     "ProbeResults": "trust.probe_results",
     "ProblemReviews": "analysis.show",
     "Results": "api.results",

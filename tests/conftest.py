@@ -17,11 +17,12 @@ from typer.testing import CliRunner
 
 from judges.cli import app
 from judges.providers import client, rate_limit
+from judges.run import batch_queue
 from judges.sandbox import python
 from judges.store import schema, snapshot, writer
 from judges.store.journal import journal_path
+from tests.batch_provider import BatchProvider
 from tests.loop import PRICE, Loop
-from tests.provider import Provider
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -81,6 +82,7 @@ def _isolated(request, tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(batch_queue, "FIRST_POLL", 0.001)
     monkeypatch.setattr(rate_limit, "_STAGGER", 0.001)
     monkeypatch.setattr(writer, "_GATHER_SECONDS", 0)
     monkeypatch.setattr(writer, "_WAIT_FOR_READERS", 0)
@@ -92,7 +94,7 @@ def _isolated(request, tmp_path, monkeypatch):
 
 @pytest.fixture
 def provider():
-    made = Provider()
+    made = BatchProvider()
     yield made
     made.close()
 

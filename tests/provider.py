@@ -35,6 +35,7 @@ class Answer:
     calls: list = field(default_factory=list)  # (name, arguments)
     finish: str = "stop"  # or "length" or "content_filter"
     usage: tuple | None = (1000, 200, 0)  # input, output, cached
+    cache_writes: tuple = (0, 0)  # of the input: for the short lifetime, for the long
     thinking: str | None = None
     signature: str | None = "signed"  # of the thinking
     fields: dict = field(default_factory=dict)  # further ones of a chat message
@@ -65,6 +66,7 @@ class Call:
     headers: dict
     body: dict
     at: float
+    batch: object = None
 
     @property
     def model(self):
@@ -95,12 +97,12 @@ def _strings(value):
 class Provider:
     """Set `script` to a function from a `Call` to an `Answer`, an `Error`, a `Raw` or a review."""
 
-    def __init__(self):
+    def __init__(self, handler=None):
         self.script = lambda call: review()
         self.calls = []
         self.in_flight = self.most_in_flight = 0
         self._lock = threading.Lock()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), handler or Handler)
         self._server.provider = self
         self.address = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -135,14 +137,16 @@ class _Server(ThreadingHTTPServer):
             raise
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        size = int(self.headers["Content-Length"])
-        if len(sent := self.rfile.read(size)) < size:
-            return
+        size = int(self.headers.get("Content-Length", 0))
+        if len(sent := self.rfile.read(size)) == size:
+            self.post(sent)
+
+    def post(self, sent):
         headers = {name.lower(): value for name, value in self.headers.items()}
         if self.path.endswith("/api/show"):  # litellm asks Ollama what the model can do.
             self._send(200, "application/json", json.dumps({"capabilities": ["tools"], "template": "tools"}))

@@ -37,7 +37,7 @@ def test_after_a_pilot_the_estimate_comes_from_its_costs(study):
     study.submit_many(30)
     study.grade("--limit", "10", exits=3)
     plan = run_json("grade", "submissions.jsonl", "--dry-run")["run"]
-    assert [plan["cost_low"], plan["cost_high"]] == pytest.approx([2 * spent()] * 2)
+    assert spent() < plan["cost_low"] < 2 * spent() < plan["cost_high"] < 4 * spent()
 
 
 @pytest.mark.parametrize("model", ["openai/home-made", "openai/gpt-6.2-sol-lookalike"])

@@ -89,7 +89,7 @@ def test_pages_count_in_the_estimate_and_in_the_budget(study, provider):
     tree({"s/p.pdf": pdf(*["A page of the proof."] * 30)})
     costs = {}
     for reads_pdf in (False, True):
-        study.panel("a", reads_pdf=reads_pdf, params={"max_tokens": 1000})
+        study.panel("a", reads_pdf=reads_pdf, params={"max_tokens": 1000}, max_turns=1)
         costs[reads_pdf] = run_json("grade", "t", "--dry-run")["run"]["cost_high"]
     assert costs[True] - costs[False] == pytest.approx(30 * 3000 * 1.40 / 1e6, rel=0.01)
     assert "the budget cannot cover" in run("grade", "t", "--budget", "0.2", exits=3).stderr

@@ -113,7 +113,7 @@ def test_prompts_share_a_prefix_which_is_marked_for_anthropic(loop, provider):
     first, second = ([*call.body["system"], *call.messages[0]["content"]] for call in provider.calls)
     assert first[:2] == second[:2]
     assert "Statement 1." in first[1]["text"]
-    assert ["cache_control" in part for part in first] == [True, True, False]
+    assert ["cache_control" in part for part in first] == [True, True, True]
 
 
 @each_route

@@ -139,7 +139,14 @@ class Responses:
             "output": output,
             "usage": {
                 "input_tokens": read,
-                "input_tokens_details": {"cached_tokens": cached},
+                "input_tokens_details": {
+                    "cached_tokens": cached,
+                    "cache_write_tokens": sum(answer.cache_writes),
+                    "cache_write_tokens_details": {
+                        "ttl_30m_tokens": answer.cache_writes[0],
+                        "ttl_12h_tokens": answer.cache_writes[1],
+                    },
+                },
                 "output_tokens": written,
                 "output_tokens_details": {"reasoning_tokens": 0},
                 "total_tokens": read + written,
@@ -193,9 +200,13 @@ class Anthropic:
             "stop_reason": {"length": "max_tokens", "content_filter": "refusal"}.get(answer.finish, ordinary),
             "stop_sequence": None,
             "usage": {  # Here input_tokens leaves out what came from the cache.
-                "input_tokens": read - cached,
+                "input_tokens": read - cached - sum(answer.cache_writes),
                 "cache_read_input_tokens": cached,
-                "cache_creation_input_tokens": 0,
+                "cache_creation_input_tokens": sum(answer.cache_writes),
+                "cache_creation": {
+                    "ephemeral_5m_input_tokens": answer.cache_writes[0],
+                    "ephemeral_1h_input_tokens": answer.cache_writes[1],
+                },
                 "output_tokens": written,
             },
         }

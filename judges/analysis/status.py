@@ -10,6 +10,8 @@ from judges.report.tables import Table, percent
 from judges.store import progress, state
 from judges.store.snapshot import Snapshot
 
+_MOST_BATCHES = 20  # in the table
+
 
 @dataclass(frozen=True)
 class JudgeProgress:
@@ -39,6 +41,11 @@ class Status(Result):
     superseded: int
     cost_usd: float | None
     """Of every recorded request; None if the cost of some reply is unknown."""
+    saved_by_cache_usd: float
+    saved_by_batch_usd: float
+    """Against list prices. The second includes discounted tiers."""
+    batches: list[Json]
+    """Those that are out."""
     judges: list[JudgeProgress]
     reasons: list[Json]
     retired: dict[str, list[str]]
@@ -65,6 +72,19 @@ class Status(Result):
             )
             for rubric in dict.fromkeys(row.rubric for row in self.judges)
         ]
+        out = [
+            [
+                *(each[name] or "" for name in ("judge", "provider_id", "state", "submitted_at")),
+                f"{each['requests']:,}",
+                dollars(each["most_usd"]),
+            ]
+            for each in self.batches[:_MOST_BATCHES]
+        ]
+        title = (
+            f"Batches out: {len(self.batches):,}, with "
+            f"{count(sum(each['requests'] for each in self.batches), 'request')}"
+        )
+        tables.append(Table(title, ["judge", "at the provider", "state", "sent", "requests", "at most"], out, labels=4))
         if any(row.quotes or row.sound_without_running for row in self.judges):
             columns = ["rubric", "judge", "quotes", "not in the submission", "computations called sound, none run"]
             tables.append(Table("Evidence", columns, [_evidence(row) for row in self.judges], labels=2))
@@ -85,6 +105,9 @@ def status(snapshot: Snapshot) -> Status:
     retired = {kind: sorted(names) for kind, names in state.retired(snapshot).items() if names}
     return Status(
         **{name: totals[name] for name in ("problems", "solvers", "submissions", "superseded")},
+        saved_by_cache_usd=totals["saved_by_cache_usd"],
+        saved_by_batch_usd=totals["saved_by_batch_usd"],
+        batches=progress.batches_out(snapshot),
         complete=sum(row.complete for row in rows),
         incomplete=sum(row.incomplete for row in rows),
         pending=sum(row.pending for row in rows),
@@ -108,6 +131,13 @@ def _notes(totals: Json, retired: dict[str, list[str]], rows: list[JudgeProgress
                 f"Of that, {dollars(rest)} is in no table: it went to the probes' writer, or to retired judges or "
                 "rubrics."
             )
+    cache, batch = totals["saved_by_cache_usd"], totals["saved_by_batch_usd"]
+    if cache or batch:
+        caching = f"saved {dollars(cache)}" if cache >= 0 else f"cost {dollars(-cache)} more than it saved"
+        yield (
+            f"At list prices it would have been {dollars(spent + cache + batch)}. Prompt caching {caching}, and "
+            f"batches and discounted tiers saved {dollars(batch)}."
+        )
     if totals["superseded"]:
         yield f"Kept in the view review_history: {count(totals['superseded'], 'superseded review')}."
     for kind, names in retired.items():

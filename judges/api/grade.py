@@ -27,6 +27,8 @@ async def grade_async(
     budget: float | None = None,
     study_budget: float | None = None,
     max_outage: float = RunOptions.max_outage,
+    batch: bool = False,
+    wait: bool = True,
     dry_run: bool = False,
     retry_incomplete: bool = False,
     update_rubric: bool = False,
@@ -52,6 +54,8 @@ async def grade_async(
         budget: The most that this run may spend, in US dollars.
         study_budget: The most that the study may ever spend. It is remembered; `math.inf` removes it.
         max_outage: How many seconds to wait for a provider that was answering and has stopped.
+        batch: Use providers' batch APIs, at half the price. A judge that has none works live.
+        wait: With `batch`, False collects what is ready, sends the next batches and returns.
         dry_run: Only count and price the work.
         retry_incomplete: Ask again for incomplete reviews.
         update_rubric: Move the study to this version's bundled rubrics, prompts, tools and reading of files.
@@ -66,7 +70,8 @@ async def grade_async(
     Raises:
         InputError: For bad input, before anything is spent or changed.
     """
-    options, database = RunOptions(budget, dry_run, scheduler, confirm, study_budget, max_outage), database_path(db)
+    options = RunOptions(budget, dry_run, scheduler, confirm, study_budget, max_outage, batch, wait)
+    database = database_path(db)
     rubrics = [rubric] if isinstance(rubric, str | Path) else rubric or []
     job = await asyncio.to_thread(read_job, source, database, problems, panel, rubrics, columns or {}, update_rubric)
     job = replace(job, repeats=repeats, limit=limit, retry_incomplete=retry_incomplete)

@@ -11,6 +11,7 @@ from judges.analysis.agreement import Agreement, agreement
 from judges.analysis.compare import AllComparisons, Comparison, compare, compare_all
 from judges.analysis.conditions import Where
 from judges.analysis.leaderboard import Leaderboard, leaderboard
+from judges.analysis.panels import Panels, panels
 from judges.analysis.result import Result
 from judges.analysis.selection import Selection
 from judges.analysis.show import ProblemReviews, problem_reviews
@@ -127,6 +128,16 @@ class Results:
             lambda part: ab(part, replace(second, problems=part.problems, submissions=part.submissions)),
             selection.get("by"),
         )
+
+    def panels(
+        self, *, tolerance: float = 0.05, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]
+    ) -> Panels:
+        """Each subset of the judges with its cost and its error, and the cheapest that can stand in for them all.
+
+        Args:
+            tolerance: How far any solver's rate may lie from the whole panel's, as a fraction.
+        """
+        return self._analyse(lambda part: panels(part, tolerance), rubric, selection)
 
     def calibrate(
         self, *, precision: float = 0.05, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]

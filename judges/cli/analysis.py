@@ -106,6 +106,21 @@ def ab(results: "api.Results", selection: Selection, *, rubric_a: str, rubric_b:
 
 @_printed
 @_selecting
+def panels(
+    results: "api.Results",
+    selection: Selection,
+    *,
+    tolerance: Annotated[
+        float, Option(metavar="FRACTION", help="How far a smaller panel's rates may lie from the whole one's.")
+    ] = 0.05,
+    rubric: Rubric = None,
+) -> "Result":
+    """The cost and the error of each subset of the judges, and the cheapest that is good enough."""
+    return results.panels(tolerance=tolerance, rubric=rubric, **selection)
+
+
+@_printed
+@_selecting
 def calibrate(
     results: "api.Results",
     selection: Selection,

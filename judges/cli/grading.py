@@ -59,6 +59,10 @@ def grade(
     max_outage: Annotated[
         float, Option(metavar="SECONDS", help="How long to wait for a provider that was answering and has stopped.")
     ] = 3600,
+    batch: Annotated[bool, Option("--batch", help="Use providers' batch APIs: half the price, in hours.")] = False,
+    no_wait: Annotated[
+        bool, Option("--no-wait", help="With --batch: collect what is ready, send the next batches and exit.")
+    ] = False,
     dry_run: DryRun = False,
     retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")] = False,
     update_rubric: Annotated[
@@ -87,6 +91,8 @@ def grade(
         budget=budget,
         study_budget=study_budget,
         max_outage=max_outage,
+        batch=batch,
+        wait=not no_wait,
         dry_run=dry_run,
         retry_incomplete=retry_incomplete,
         update_rubric=update_rubric,
@@ -106,4 +112,22 @@ def grade(
             typer.echo()
             print_tables(board.headline(), board.notes)
     if not results.run.is_settled:
+        raise typer.Exit(UNFINISHED)
+
+
+def cancel(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A study folder, for its panel.")] = None,
+    panel: Panel = None,
+    judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's batches.")] = None,
+    forget: Annotated[bool, Option("--forget", help="Also give up any batch that cannot be reached.")] = False,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Cancel the batches that are out, and keep what they have finished.
+
+    Exits with 3 while a provider has not yet stopped.
+    """
+    status = judges.cancel(folder, panel=panel, judge=judge, forget=forget, db=db)
+    print_result(status, as_json)
+    if any(judge in (None, batch["judge"]) for batch in status.batches):
         raise typer.Exit(UNFINISHED)

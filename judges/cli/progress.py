@@ -11,6 +11,7 @@ from rich.table import Table as Grid
 from judges.analysis.caveats import panel_caveats
 from judges.cli.console import console, is_terminal, plain, print_table, say
 from judges.core.check import CHECK
+from judges.core.record import Json
 from judges.core.wording import count, dollars, grouped, listed
 from judges.report.tables import Table
 from judges.run.events import Estimated, Event, Finished, Planned, Progressed, Rechecked, Stopping
@@ -39,7 +40,7 @@ class ProgressPrinter:
         self._stopped: set[str] = set()
         self._waiting: set[str] = set()
         self._done_by: dict[str, int] = {}
-        self._printed: dict[str, int] = {}
+        self._printed: dict[str, tuple[int, int]] = {}
         self._printed_at = 0.0
 
     def __call__(self, event: Event) -> None:
@@ -48,11 +49,12 @@ class ProgressPrinter:
 
     def _print(self, event: Event) -> None:
         match event:
-            case Planned(plan):
+            case Planned(plan, not_batched):
                 self._printed.clear()
                 _announce_impact(plan)
                 _announce_left_out(plan.impact)
                 _announce_tools(plan)
+                _announce_batches(plan, not_batched)
                 for reason, problems in grouped(plan.uncheckable).items():
                     say(
                         f"Warning: {count(len(problems), 'problem')} cannot be checked here, and will stay pending "
@@ -119,28 +121,33 @@ class ProgressPrinter:
     def _print_lines(self, event: Progressed) -> None:
         self._printed_at = 0 if event.is_last else event.seconds
         for name, progress in event.graders.items():
-            if self._printed.get(name) != progress.done:
-                self._printed[name] = progress.done
+            if self._printed.get(name) != (state := (progress.done, progress.grader.in_batches)):
+                self._printed[name] = state
                 say(f"{name}: {', '.join(filter(None, _figures(progress, event.seconds)))}")
 
 
 def plan_table(summary: RunSummary) -> Table:
-    def row(name: str, model: str, to_do: int, reused: int, low: float | None, high: float | None) -> list[str]:
-        return [
-            name,
-            model,
-            f"{to_do:,}",
-            f"{reused:,}",
-            f"{dollars(low)} to {dollars(high)}" if high else dollars(high),
-        ]
+    def cost(figures: Json, name: str) -> str:
+        low, high = figures[f"{name}_low"], figures[f"{name}_high"]
+        return f"{dollars(low)} to {dollars(high)}" if high else dollars(high)
 
-    total = summary.to_dict()
+    lines = [*map(vars, summary.judges), summary.to_dict() | {"judge": "all", "model": ""}]
+    costs = {"estimated cost": "cost"}
+    if any(line["batch_cost_high"] != line["cost_high"] for line in lines):
+        costs = {"estimated cost, live": "cost", "with --batch": "batch_cost"}
     rows = [
-        row(each.judge, each.model, each.to_do, each.reused, each.cost_low, each.cost_high) for each in summary.judges
+        [
+            line["judge"],
+            line["model"],
+            f"{line['to_do']:,}",
+            f"{line['reused']:,}",
+            *(cost(line, name) for name in costs.values()),
+        ]
+        for line in lines
     ]
-    rows.append(row("all", "", total["to_do"], total["reused"], total["cost_low"], total["cost_high"]))
-    columns = ["judge", "model", "to do", "reused", "estimated cost"]
-    return Table(f"Reviews under {listed(summary.rubrics)}", columns, rows, labels=2)
+    return Table(
+        f"Reviews under {listed(summary.rubrics)}", ["judge", "model", "to do", "reused", *costs], rows, labels=2
+    )
 
 
 def _announce_impact(plan: Plan) -> None:
@@ -193,6 +200,18 @@ def _announce_tools(plan: Plan) -> None:
         say("The study began without a sandbox, so run_python stays withheld. --update-rubric offers it, and regrades.")
 
 
+def _announce_batches(plan: Plan, not_batched: dict[str, str]) -> None:
+    for judge, reason in not_batched.items():
+        say(f'Judge "{judge}" works live: {reason}.')
+    for judge in plan.batches.keys() - {judge.name for judge in plan.job.judges}:
+        if plan.batches[judge].open:
+            say(
+                f'Warning: judge "{judge}" has a batch out, and is not in this panel. Grade with it, or run `judges '
+                "cancel` with it, within 29 days: providers then delete the results.",
+                "yellow",
+            )
+
+
 def _announce_work(event: Estimated) -> None:
     job, summary = event.plan.job, event.summary
     if event.checks_to_run:
@@ -214,12 +233,17 @@ def _announce_work(event: Estimated) -> None:
     if all(estimate and estimate.from_history for estimate in event.estimates.values()):
         say("The estimate comes from what this study's reviews have cost so far.")
     elif any(judge.cost_high for judge in summary.judges):
-        say("The estimate is for one request a review; re-asks and tool calls add to it. --budget sets a hard limit.")
+        say(
+            "The estimate runs from one short reply to many turns of long reasoning. A pilot (--limit 10) narrows it, "
+            "and --budget sets a hard limit."
+        )
 
 
 def _figures(progress: Progress, seconds: float) -> list[str]:
     done, incomplete, cost = progress.done, progress.statuses["incomplete"], progress.grader.cost_usd
-    if done == progress.total:
+    if progress.grader.in_batches:
+        outlook = f"{progress.grader.in_batches:,} out in batches"
+    elif done == progress.total:
         outlook = "done"
     elif progress.grader.fault:
         outlook = "stopped"
@@ -249,7 +273,13 @@ def _conclude(summary: RunSummary) -> None:
             say(f'Judge "{judge.judge}": {judge.fault}', "yellow")
     if summary.check_fault and summary.check_fault not in summary.uncheckable.values():
         say(f"The check cannot run: {summary.check_fault}", "yellow")
-    if summary.pending and summary.budget_needed is not None:
+    if total["in_batches"]:
+        say(
+            f"{count(total['in_batches'], 'request')} out in batches. Run the same command again to collect and go on; "
+            "`judges cancel` stops them.",
+            "yellow",
+        )
+    elif summary.pending and summary.budget_needed is not None:
         say(_about_budget(summary, summary.budget_needed), "yellow")
     elif summary.pending:
         say(f"{count(summary.pending, 'review')} pending. Running the command again goes on from here.", "yellow")

@@ -19,6 +19,10 @@ _Count = Annotated[int, Field(ge=0, lt=10**12)]
 TOKENS_A_PAGE, MOST_TOKENS_A_PAGE = 3000, 8000
 
 
+#: What a request asks its provider to cache: only the opening that other reviews share, or all of it for a lifetime.
+Caching = Literal["opening", "short", "long"]
+
+
 class AttachedPdf(Record):
     """A PDF that goes with the first user message."""
 
@@ -48,6 +52,7 @@ class Request(Record):
     shared_prefix: int = 0
     """How many characters of the first user message other submissions' requests begin with too."""
     pdfs: tuple[AttachedPdf, ...] = ()
+    caching: Caching = "opening"
 
     @property
     def pages(self) -> int:
@@ -109,6 +114,8 @@ class Usage(Record):
     output_tokens: _Count
     cached_tokens: _Count = 0
     cache_write_tokens: _Count = 0
+    long_cache_write_tokens: _Count = 0
+    """The part of `cache_write_tokens` that was written for the long lifetime."""
 
 
 class ToolCall(NamedTuple):
@@ -147,6 +154,10 @@ class Reply(Record):
     """None when the provider reported none."""
     cost_usd: float | None = None
     """None when the price or the usage is unknown."""
+    saved_by_cache_usd: float | None = None
+    """It is negative for a request that wrote more to the cache than it read."""
+    saved_by_batch_usd: float | None = None
+    """Or by a discounted tier."""
     response: Json = {}
     """The rest of the response: its id, the model that served it, the usage in full."""
 
@@ -174,6 +185,11 @@ class Reply(Record):
         return [
             ToolCall(id_, tool_name(each.get("name") or ""), each.get("arguments") or "") for id_, each in functions
         ]
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether it asks for a tool's result. The tools that hand work in are named `submit_...`."""
+        return bool(self.tool_calls) and not any(call.name.startswith("submit_") for call in self.tool_calls)
 
 
 FailureKind = Literal[

@@ -14,6 +14,9 @@ from judges.core.study import PROBE_WRITER
 LOCAL = "local/"
 #: The params that limit the length of a reply. The first wins.
 REPLY_LIMITS = ("max_completion_tokens", "max_tokens")
+#: By tier, the share of the usual price that it costs.
+TIER_SHARES: dict[str | None, float] = {"flex": 0.5, "2h": 0.7, "8h": 0.6}
+BACKGROUND_TIERS = ("2h", "8h")
 
 _CREDENTIAL = re.compile(r"(key|key_?id|token|secret|password|credentials?|authorization)$", re.I)
 _NO_CREDENTIAL = re.compile(r"(prompt_cache_key|(max|min|stop|eos)_?(new_|output_|completion_)?token)$", re.I)
@@ -58,6 +61,10 @@ class Judge(Record):
     price: Price | None = None
     backend: Literal["litellm"] | None = None
     """Set to send through litellm where direct HTTP would be used."""
+    tier: Literal["flex", "2h", "8h"] | None = None
+    """A slower service at a discount. `flex` is for live requests, and the other two are for `--batch`."""
+    cache: bool | None = None
+    """False sends no marks for the provider's prompt cache."""
     weights: str | None = None
     """A fingerprint that stands for a GGUF file, so that its path does not identify the judge."""
 
@@ -109,6 +116,15 @@ class Judge(Record):
             if name in params and (type(params[name]) is not int or params[name] < 1):
                 raise ValueError(f"`{name}` must be a whole number above zero")
         return params
+
+    @model_validator(mode="after")
+    def _tier_exists(self) -> Self:
+        providers = ("openai/", "gemini/") if self.tier == "flex" else ("openai/",)
+        if self.tier and not self.model.startswith(providers):
+            raise ValueError(f"`tier: {self.tier}` is only for models that start with {' or '.join(providers)}")
+        if self.tier and "service_tier" in self.params:
+            raise ValueError("give `tier` or `params.service_tier`, not both")
+        return self
 
     @property
     def is_local(self) -> bool:

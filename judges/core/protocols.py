@@ -24,6 +24,8 @@ class GraderStatus:
     """Why the grader gave up on all its tasks, and what to do."""
     outage: str | None = None
     """The provider's error, while the grader waits for it to come back."""
+    in_batches: int = 0
+    """How many of its requests are out in batches."""
 
 
 class Grader(Protocol):

@@ -61,6 +61,11 @@ class Transcript:
     """By turn, and by position among that turn's tool calls."""
     cost_usd: float = 0
 
+    def add(self, turn: int, answer: Reply | Failure, cost: float | None) -> None:
+        self.cost_usd += cost or 0
+        if turn <= len(self.answers) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
+            self.answers[turn - 1 :] = [answer]
+
 
 class Review(Record):
     """A review that is no longer pending. There is no record for a pending one, so no default can become a grade."""

@@ -3,8 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result
@@ -14,6 +14,7 @@ from judges.core.exchange import TOKENS_A_PAGE, Attempt, Failure, Reply, Request
 from judges.core.panel import Judge
 from judges.core.protocols import Backend, GraderStatus
 from judges.core.stopping import StopSignal
+from judges.providers.caching import CachePolicy, Turn, WarmStart
 from judges.providers.models import ModelInfo
 from judges.providers.outage import Outage, Trouble
 from judges.providers.rate_limit import RateLimiter
@@ -36,6 +37,7 @@ RETRY_POLICIES = {
 }
 FIRST_WAIT = 1.0  # seconds; it doubles with each retry
 _LONGEST_WAIT = 60  # times the first
+_USUAL_SECONDS = 300  # for a reply, until some have come
 _FAILURES_TO_STOP = 3  # different requests, with no answer between them
 
 _ADVICE = {
@@ -52,8 +54,12 @@ _ADVICE = {
 class ModelClient:
     """Sends one judge's requests through a `Backend`, within the judge's concurrency and rate limits."""
 
-    def __init__(self, judge: Judge, info: ModelInfo, backend: Backend, max_outage: float) -> None:
+    def __init__(
+        self, judge: Judge, info: ModelInfo, backend: Backend, max_outage: float, earlier: Iterable[Turn] = ()
+    ) -> None:
+        """`earlier` are the judge's latest live turns in this study."""
         self.judge, self.info = judge, info
+        self._caching, self._warm_start = CachePolicy(info, _USUAL_SECONDS, earlier), WarmStart()
         self._status = GraderStatus()
         self._backend = backend
         self._started: asyncio.Task[None] | None = None
@@ -72,10 +78,11 @@ class ModelClient:
         Each step waits for the caller to ask for it, so the caller can record and pay for each attempt in between.
         """
         await self._start()
-        trouble = Trouble()
+        request, trouble = self._caching.applied(request), Trouble()
         async for retry in self._retrying(trouble):
             await self._outage.wait_for_turn(trouble)
-            async with aclosing(self._send(request)) as steps:
+            warm = self._warm_start.turn(request) if self.info.cache else nullcontext()
+            async with warm, aclosing(self._send(request)) as steps:
                 async for step in steps:
                     yield step
             assert isinstance(step, Attempt)
@@ -89,7 +96,17 @@ class ModelClient:
         raise PendingError(step.outcome.detail)
 
     def worst_case(self, request: Request) -> float:
+        """At the usual price even for `tier: flex`, since a provider may serve the request at that."""
         return self.info.worst_case(request)
+
+    def count(self, outcome: Reply | Failure) -> None:
+        """Add a request to `status`. A failure of unknown cost leaves the total as it was; a reply does not."""
+        cost = self._status.cost_usd
+        if cost is not None:
+            is_reply = isinstance(outcome, Reply) or outcome.kind == "unreadable"
+            cost = None if is_reply and outcome.cost_usd is None else cost + (outcome.cost_usd or 0)
+        unknown = self._status.requests_of_unknown_cost + (outcome.cost_usd is None)
+        self._status = GraderStatus(self._status.requests + 1, cost, unknown, self._status.fault)
 
     def stop(self) -> None:
         """Send nothing more. Requests in flight finish."""
@@ -127,19 +144,12 @@ class ModelClient:
         elif outcome.kind == "denied" and outcome.is_general and self._outage.has_answered:
             outcome = outcome.model_copy(update={"kind": "unavailable"})  # The address has just worked.
         attempt = Attempt(outcome, time.monotonic() - sent_at)
-        self._count(attempt)
+        self.count(outcome)
+        if isinstance(outcome, Reply):
+            self._caching.note(Turn(attempt.seconds, outcome.goes_on))
         if attempt.is_answer:
             self._outage.note_answer(sent_at)
         yield attempt
-
-    def _count(self, attempt: Attempt) -> None:
-        """A failure of unknown cost leaves the total as it was. Only a reply makes it unknown."""
-        outcome, cost = attempt.outcome, self._status.cost_usd
-        if cost is not None:
-            is_reply = isinstance(outcome, Reply) or outcome.kind == "unreadable"
-            cost = None if is_reply and outcome.cost_usd is None else cost + (outcome.cost_usd or 0)
-        unknown = self._status.requests_of_unknown_cost + (outcome.cost_usd is None)
-        self._status = GraderStatus(self._status.requests + 1, cost, unknown, self._status.fault)
 
     def _retrying(self, trouble: Trouble) -> AsyncRetrying:
         """The retries of one request: exponential backoff with jitter, after any wait that the provider asks for.

@@ -2,8 +2,11 @@
 
 import asyncio
 import socket
+import ssl
+import urllib.request
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from judges.core.exchange import Failure, Reply
 from judges.providers import failures
@@ -18,12 +21,20 @@ _KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 30, "TC
 _WAIT_FOR_USAGE = 15  # seconds, after a streamed reply has ended
 
 
-def new_session(ssl: Any = True, **settings: Any) -> "ClientSession":
+def new_session(tls: Any = True, **settings: Any) -> "ClientSession":
     """An aiohttp session whose connections are kept alive. The client limits how many there are."""
     import aiohttp
 
-    connector = aiohttp.TCPConnector(limit=0, ssl=ssl, socket_factory=_kept_alive)
+    connector = aiohttp.TCPConnector(limit=0, ssl=tls, socket_factory=_kept_alive)
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar(), **settings)
+
+
+def session_for(url: str, quiet_seconds: float | None = None) -> "ClientSession":
+    """A session for one provider, through the user's proxy. `quiet_seconds` limits each wait for more of a response."""
+    import aiohttp
+
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=failures.CONNECT_SECONDS, sock_read=quiet_seconds)
+    return new_session(_tls() if url.startswith("https:") else True, timeout=timeout, proxy=_proxy(url))
 
 
 async def read_chat(response: "ClientResponse", reader: ReplyReader) -> Reply | Failure:
@@ -62,3 +73,22 @@ def _kept_alive(address: "AddrInfoType") -> socket.socket:
         with suppress(AttributeError, OSError):  # Each system has only some of them.
             made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
     return made
+
+
+def _proxy(url: str) -> str | None:
+    """From HTTPS_PROXY, NO_PROXY and their kin. aiohttp would look them up again for each request, in a thread."""
+    parts = urlsplit(url)
+    if parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _tls() -> ssl.SSLContext:
+    """Trusts the system's authorities and SSL_CERT_FILE, and certifi's too, as some Python builds find no others."""
+    import certifi
+
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context

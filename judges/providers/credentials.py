@@ -10,6 +10,11 @@ from judges.providers.sdk import litellm
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)
 _IN_ADDRESS = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=key=)[^&\s'\"]+", re.I)
+_USUAL_VARIABLES = {
+    "openai": ("OPENAI_API_KEY",),
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+}
 _NO_KEY = "no-key"  # Clients insist on a key even for servers that have none.
 
 
@@ -28,6 +33,12 @@ def api_key(judge: Judge) -> str | None:
     if missing and not judge.api_base:
         raise InputError(f'Judge "{judge.name}" needs a key: set {" or ".join(missing)}.')
     return _NO_KEY if missing else None
+
+
+def batch_key(judge: Judge, provider: str) -> str:
+    """The key itself, for calls that litellm does not make."""
+    usual = (os.environ.get(name, "").strip() for name in _USUAL_VARIABLES[provider])
+    return api_key(judge) or next(filter(None, usual), _NO_KEY)
 
 
 def secrets(judge: Judge, shortest: int) -> list[str]:

@@ -1,8 +1,6 @@
 """The direct backend: OpenAI's chat API over aiohttp. It costs a small part of litellm's CPU and start-up time."""
 
 import asyncio
-import ssl
-import urllib.request
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -11,7 +9,7 @@ from judges.core.exchange import Failure, Reply, Request, compact_json
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.providers import credentials, failures
-from judges.providers.connections import new_session, read_chat
+from judges.providers.connections import read_chat, session_for
 from judges.providers.models import ModelInfo
 from judges.providers.replies import ReplyReader
 from judges.providers.routing import PLAIN_PARAMS
@@ -39,20 +37,15 @@ class HttpBackend:
         }
 
     async def start(self) -> None:
-        import aiohttp
-
         try:
-            key = credentials.api_key(self._judge)
+            self._headers = self._all_headers()
         except InputError as error:
             raise PendingError(str(error)) from None
-        # They go with each request. A session's own headers would be sent to a proxy too, unencrypted.
-        self._headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
-        self._headers |= {name.lower(): str(value) for name, value in self._judge.headers.items()}
-        self._session = new_session(
-            ssl=_tls() if self._url.startswith("https:") else True,
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=failures.CONNECT_SECONDS),
-            proxy=_proxy(self._url),
-        )
+        self._session = session_for(self._url)
+
+    def prepared(self, request: Request) -> tuple[str, dict[str, str], bytes]:
+        """The address, headers and body that `send` would use."""
+        return self._url, self._all_headers(), self._body(request)
 
     async def send(self, request: Request) -> Reply | Failure:
         assert self._session is not None
@@ -63,6 +56,11 @@ class HttpBackend:
                 return await read_chat(response, self._reader)
         except Exception as error:
             return failures.from_exception(error, self._judge)
+
+    def _all_headers(self) -> dict[str, str]:
+        """They go with each request. A session's own headers would be sent to a proxy too, unencrypted."""
+        headers = {"authorization": f"Bearer {credentials.api_key(self._judge)}", "content-type": "application/json"}
+        return headers | {name.lower(): str(value) for name, value in self._judge.headers.items()}
 
     def _body(self, request: Request) -> bytes:
         """Joined from parts that are already JSON, unless `extra_body` overrides one of them."""
@@ -80,22 +78,3 @@ class HttpBackend:
 def _chat_url(api_base: str) -> str:
     parts = urlsplit(api_base)
     return parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
-
-
-def _proxy(url: str) -> str | None:
-    """From HTTPS_PROXY, NO_PROXY and their kin. aiohttp would look them up again for each request, in a thread."""
-    parts = urlsplit(url)
-    if parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.netloc):
-        return None
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-def _tls() -> ssl.SSLContext:
-    """Trusts the system's authorities and SSL_CERT_FILE, and certifi's too, as some Python builds find no others."""
-    import certifi
-
-    context = ssl.create_default_context()
-    context.load_verify_locations(certifi.where())
-    return context

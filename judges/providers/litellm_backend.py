@@ -10,6 +10,7 @@ from judges.core.exchange import Failure, Reply, Request, Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.providers import credentials, failures, quirks
+from judges.providers.caching import with_marks
 from judges.providers.connections import new_session
 from judges.providers.models import ModelInfo
 from judges.providers.raw_responses import AlreadyRead, RawResponse, capture, watch_responses_api
@@ -19,8 +20,6 @@ from judges.providers.streams import ChatStream
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
-
-_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 class LitellmBackend:
@@ -33,7 +32,8 @@ class LitellmBackend:
 
     def __init__(self, judge: Judge, info: ModelInfo) -> None:
         self._judge, self._info = judge, info
-        self._reader = ReplyReader(judge, info, self._listed_cost)
+        self._translated = LitellmReader(judge, info)
+        self._reader = self._translated.reader
         self._arguments: Json = {}
         self._http_client: Any = None
 
@@ -63,8 +63,7 @@ class LitellmBackend:
         self._started.add(self)
 
     async def send(self, request: Request) -> Reply | Failure:
-        messages = _with_cache_marks(request) if self._info.marks_cache else request.messages_to_send()
-        arguments: Json = self._arguments | request.options | {"messages": [dict(each) for each in messages]}
+        arguments = self._arguments | with_marks(request, self._judge, self._info)
         if quirks.takes_http_client(arguments["model"]):
             arguments["client"] = self._http_client
         elif arguments["model"].startswith("openai/responses/"):
@@ -74,7 +73,9 @@ class LitellmBackend:
             try:
                 async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
                     response = await litellm().acompletion(**arguments, logger_fn=raw.log)
-                    outcome = await self._read(response, raw)
+                    chunks = await _chunks_of(response) if self._judge.stream else None
+                    is_responses_api = arguments["model"].startswith("openai/responses/")
+                    outcome = self._translated.read(response, chunks, raw, is_responses_api=is_responses_api)
             except AlreadyRead as read:
                 outcome = read.outcome
             except Exception as error:
@@ -98,9 +99,27 @@ class LitellmBackend:
             await litellm().close_litellm_async_clients()
             litellm().in_memory_llm_clients_cache.flush_cache()  # Or a later run would be handed a closed client.
 
-    async def _read(self, response: Any, raw: RawResponse) -> Reply | Failure:
-        """From litellm's translation of the response."""
-        chunks = await _chunks_of(response) if self._judge.stream else None
+    def _read_error(self, error: Exception, raw: RawResponse, *, in_reply: bool) -> Reply | Failure:
+        """litellm also raises for some responses that were billed, and for some that it only fails to decode."""
+        failure = failures.from_exception(error, self._judge, in_reply=in_reply)
+        if usage := raw.usage():
+            return self._reader.read({"error": failure.detail, "usage": usage, "raw": raw.body()})
+        could_be_decoding = not self._judge.stream and (failure.cost_usd is None or failure.kind == "rejected")
+        text = failures.undecoded_response(error, raw.text) if could_be_decoding else None
+        return self._reader.read_text(text) if text else failure
+
+
+class LitellmReader:
+    """Reads litellm's translation of a response, whether that came live or in a batch."""
+
+    def __init__(self, judge: Judge, info: ModelInfo) -> None:
+        self._judge, self._info = judge, info
+        self.reader = ReplyReader(judge, info, self._listed_cost)
+
+    def read(
+        self, response: Any, chunks: list[Any] | None, raw: RawResponse, *, is_responses_api: bool
+    ) -> Reply | Failure:
+        """`chunks` are those of a streamed response."""
         try:
             if chunks is not None and not _has_ended(response):
                 return failures.STREAM_CUT_OFF
@@ -112,19 +131,10 @@ class LitellmBackend:
             body["choices"][0]["message"] |= raw.refusal() | _lost_in_joining(chunks or [])
         except Exception:
             text = json.dumps(list(map(repr, chunks or [response])))
-            return self._reader.unreadable(text, "litellm could not convert it")
-        if self._arguments["model"].startswith("openai/responses/"):
-            body |= _failure_in_responses_api(raw, has_usage=has_usage)
-        return self._reader.read(body, listed_cost=whole.hidden_params.get("response_cost"))
-
-    def _read_error(self, error: Exception, raw: RawResponse, *, in_reply: bool) -> Reply | Failure:
-        """litellm also raises for some responses that were billed, and for some that it only fails to decode."""
-        failure = failures.from_exception(error, self._judge, in_reply=in_reply)
-        if usage := raw.usage():
-            return self._reader.read({"error": failure.detail, "usage": usage, "raw": raw.body()})
-        could_be_decoding = not self._judge.stream and (failure.cost_usd is None or failure.kind == "rejected")
-        text = failures.undecoded_response(error, raw.text) if could_be_decoding else None
-        return self._reader.read_text(text) if text else failure
+            return self.reader.unreadable(text, "litellm could not convert it")
+        if is_responses_api:
+            body |= _failure_in_responses_api(raw, has_usage=has_usage) | _lost_from_responses_api(raw, body)
+        return self.reader.read(body, listed_cost=whole.hidden_params.get("response_cost"))
 
     def _listed_cost(self, usage: Usage) -> float | None:
         """By litellm's list, with its tiers for long prompts and faster service."""
@@ -137,7 +147,9 @@ class LitellmBackend:
                 cache_creation_input_tokens=usage.cache_write_tokens,
                 service_tier=self._judge.params.get("service_tier"),
             )
-            return float(sum(costs))
+            # It priced every write as a short-lived one.
+            short = usage.model_copy(update={"long_cache_write_tokens": 0})
+            return float(sum(costs)) + (self._info.cost(usage) or 0) - (self._info.cost(short) or 0)
         return None
 
 
@@ -165,6 +177,14 @@ def _failure_in_responses_api(raw: RawResponse, *, has_usage: bool) -> Json:
     return {"error": whole.get("error") or "the response failed"} if has_failed else {}
 
 
+def _lost_from_responses_api(raw: RawResponse, body: Json) -> Json:
+    """The tier that served it, and its writes to the cache by lifetime."""
+    whole = raw.body()
+    kept = {"service_tier": whole["service_tier"]} if whole.get("service_tier") else {}
+    details = (whole.get("usage") or {}).get("input_tokens_details")
+    return kept | ({"usage": body["usage"] | {"prompt_tokens_details": details}} if details and body["usage"] else {})
+
+
 def _dumped(response: Any) -> Json:
     body: Json = response.model_dump(exclude_none=True, warnings=False)
     return body
@@ -182,13 +202,3 @@ def _lost_in_joining(chunks: list[Any]) -> Json:
     calls = message.get("tool_calls", [])
     kept = ["reasoning_details", *(["tool_calls"] if len({call["index"] for call in calls}) < len(calls) else [])]
     return {name: message[name] for name in kept if name in message}
-
-
-def _with_cache_marks(request: Request) -> list[Json]:
-    """Mark the ends of the system prompt, of the problem and, in a longer exchange, of the latest turn."""
-    messages = list(request.messages_to_send(_CACHE_MARK))
-    if messages[0]["role"] == "system":
-        messages[0] = {**messages[0], "content": [{"type": "text", "text": messages[0]["content"]} | _CACHE_MARK]}
-    if len(messages) > 2:
-        messages[-1] = messages[-1] | _CACHE_MARK
-    return messages

@@ -3,9 +3,10 @@
 import json
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from judges.core.errors import InputError
-from judges.core.exchange import MOST_TOKENS_A_PAGE, Request, Usage
+from judges.core.exchange import MOST_TOKENS_A_PAGE, Caching, Request, Usage
 from judges.core.panel import Judge, Price
 from judges.core.record import Json
 from judges.core.wording import did_you_mean
@@ -16,7 +17,26 @@ from judges.providers.sdk import litellm
 _MILLION = 1_000_000
 _FRAMING_TOKENS = 1000  # What a provider adds around messages and tools, at most.
 _GEMINI_PART = 32_768  # tokens, after which Gemini stops and must be asked to continue
-_CACHE_WRITE_PREMIUM = 1.25  # Anthropic's, for a price given without `cache_write`.
+
+
+class Lifetime(NamedTuple):
+    """Of an entry in a prompt cache."""
+
+    name: str
+    seconds: float
+    premium: float
+    """The price of writing a token, in units of the input price."""
+
+
+class Cache(NamedTuple):
+    """A prompt cache that keeps only what is marked."""
+
+    style: Literal["anthropic", "openai"]
+    lifetimes: dict[Caching, Lifetime]
+
+
+_ANTHROPIC = Cache("anthropic", {"short": Lifetime("5m", 300, 1.25), "long": Lifetime("1h", 3600, 2)})
+_OPENAI = Cache("openai", {"short": Lifetime("30m", 1800, 1.25), "long": Lifetime("12h", 12 * 3600, 2)})
 
 
 @dataclass(frozen=True)
@@ -29,8 +49,12 @@ class ModelInfo:
     """The dearest rates that any request could meet, such as those for long prompts."""
     max_output: int | None
     context: int | None
-    marks_cache: bool
-    """Whether the provider caches only the parts of a prompt that are marked."""
+    provider: str = ""
+    """As litellm names it; empty for a local model."""
+    is_listed: bool = False
+    """Whether litellm's list has the model."""
+    cache: Cache | None = None
+    """None where the provider caches by itself, or not at all."""
     takes_json_schema: bool = True
     reply_parts: int = 1
     """The most requests that litellm may make for one reply. Each is billed for the prompt and the reply so far."""
@@ -39,12 +63,19 @@ class ModelInfo:
         if (price := self.price) is None:
             return None
         fresh = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
+        long = usage.long_cache_write_tokens
+        premium = self.cache.lifetimes["long"].premium if self.cache and "long" in self.cache.lifetimes else 2
         return (
             fresh * price.input
             + usage.cached_tokens * (price.input if price.cached_input is None else price.cached_input)
-            + usage.cache_write_tokens * (price.input if price.cache_write is None else price.cache_write)
+            + long * price.input * premium
+            + (usage.cache_write_tokens - long) * (price.input if price.cache_write is None else price.cache_write)
             + usage.output_tokens * price.output
         ) / _MILLION
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.highest is not None and (self.max_output is not None or not self.highest.output)
 
     def worst_case(self, request: Request) -> float:
         """An upper bound, since no token of text is shorter than a byte. Needs `require_bounded` to have passed."""
@@ -62,7 +93,7 @@ class ModelInfo:
                 f'--budget cannot be kept: the price of judge "{judge.name}" ({judge.model}) is unknown. Give it '
                 "in the panel, in US dollars per million tokens, as in `price: {input: 1.40, output: 4.40}`."
             )
-        if self.max_output is None and self.highest.output:
+        if not self.is_bounded:
             raise InputError(
                 f'--budget cannot be kept: nothing limits the replies of judge "{judge.name}". '
                 "Give it `params: {max_tokens: 16000}` in the panel."
@@ -73,19 +104,20 @@ def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
     """Raises `InputError` for an unknown provider. litellm is not loaded if the panel says all that is needed."""
     if judge.is_local:
         free = judge.price or Price(input=0, output=0)
-        return ModelInfo(free, free, judge.max_tokens, None, marks_cache=False)
+        return ModelInfo(free, free, judge.max_tokens, None)
     is_priced_direct = is_direct(judge) and judge.price
     is_described = is_priced_direct and (judge.max_tokens or not for_budget)
-    provider, listing = ("", {}) if is_described else _listing(judge)
-    marks_cache = provider == "anthropic" or (
-        "claude" in judge.model and provider in ("bedrock", "vertex_ai", "openrouter", "azure_ai")
-    )
+    provider, listing = (judge.model.partition("/")[0], {}) if is_described else _listing(judge)
+    cache = _cache(judge, provider, listing)
     price, highest = _listed_prices(listing, any_tier="service_tier" in judge.params)
     if judge.price:
         price = judge.price
-        if marks_cache and price.cache_write is None:
-            price = price.model_copy(update={"cache_write": price.input * _CACHE_WRITE_PREMIUM})
+        if cache and price.cache_write is None:
+            price = price.model_copy(update={"cache_write": price.input * cache.lifetimes["short"].premium})
         highest = Price(input=max(price.input, price.cache_write or 0, price.cached_input or 0), output=price.output)
+    if highest and cache and "long" in cache.lifetimes:
+        more = cache.lifetimes["long"].premium / cache.lifetimes["short"].premium
+        highest = highest.model_copy(update={"input": highest.input * more})
     max_output = judge.max_tokens or listing.get("max_output_tokens")
     is_gemini = provider in ("gemini", "vertex_ai") and "gemini" in judge.model
     return ModelInfo(
@@ -93,10 +125,25 @@ def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
         highest,
         max_output,
         ollama_context(judge) or (None if is_priced_direct else listing.get("max_input_tokens")),
-        marks_cache,
+        provider,
+        bool(listing),
+        cache,
         takes_json_schema=provider != "deepseek",
         reply_parts=math.ceil((judge.max_tokens or 1) / _GEMINI_PART) if is_gemini else 1,
     )
+
+
+def _cache(judge: Judge, provider: str, listing: Json) -> Cache | None:
+    is_claude = "claude" in judge.model and provider in ("bedrock", "vertex_ai", "openrouter", "azure_ai")
+    if provider == "anthropic" or is_claude:
+        cache, has_long = _ANTHROPIC, provider == "anthropic" or "cache_creation_input_token_cost_above_1hr" in listing
+    elif provider == "openai" and listing.get("supports_prompt_cache_breakpoint"):
+        cache, has_long = _OPENAI, "cache_creation_input_token_cost_above_12hr" in listing
+    else:
+        return None
+    if judge.cache is False or judge.params.keys() & {"prompt_cache_options", "prompt_cache_retention"}:
+        return None
+    return cache if has_long else cache._replace(lifetimes={"short": cache.lifetimes["short"]})
 
 
 def reads_pdf(judge: Judge) -> bool:
@@ -131,7 +178,7 @@ def _listed_prices(listing: Json, *, any_tier: bool) -> tuple[Price | None, Pric
         return listing[name] * _MILLION if listing.get(name) else None
 
     def dearest(*kinds: str) -> float:
-        # Long-lived caches ("above_1hr") and faster service are billed only on request.
+        # Faster service is billed only on request, and long-lived caches ("above_1hr") are allowed for by `model_info`.
         unused = ("hr",) if any_tier else ("hr", "priority", "ultrafast")
         names = [name for name in listing if name.startswith(kinds) and not any(word in name for word in unused)]
         return max(rate(name) or 0 for name in names)

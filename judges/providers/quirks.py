@@ -4,7 +4,7 @@ import os
 import re
 
 from judges.core.exchange import Failure, Reply
-from judges.core.panel import Judge
+from judges.core.panel import BACKGROUND_TIERS, Judge
 from judges.core.record import Json
 
 _OLLAMA = ("ollama/", "ollama_chat/")
@@ -13,15 +13,18 @@ _OLLAMA_CONTEXT = 32_768  # tokens, unless the panel says; Ollama's own default 
 _NEEDS_RESPONSES_FROM = (5, 4)
 
 
-def litellm_arguments(judge: Judge, context: int | None) -> Json:
-    """The judge's model and params, as litellm should get them."""
+def litellm_arguments(judge: Judge, context: int | None, *, is_gateway: bool | None = None) -> Json:
+    """The judge's model and params, as litellm should get them. By default any other address counts as a gateway."""
     if judge.is_local:
         return judge.params | {"model": "openai/local"}
     if judge.model.startswith(_OLLAMA):  # Under `ollama/`, litellm would flatten the tools into the prompt.
         return {"num_ctx": context} | judge.params | {"model": f"ollama_chat/{judge.model.partition('/')[2]}"}
-    if _uses_responses_api(judge):
-        return judge.params | responses_api_arguments(judge)
-    return judge.params | {"model": judge.model}
+    params = judge.params | ({"service_tier": "flex"} if judge.tier == "flex" else {})
+    if is_gateway is None:
+        is_gateway = bool(judge.api_base or any(map(os.environ.get, ("OPENAI_BASE_URL", "OPENAI_API_BASE"))))
+    if judge.tier in BACKGROUND_TIERS or _uses_responses_api(judge, is_gateway):
+        return params | responses_api_arguments(judge)
+    return params | {"model": judge.model}
 
 
 def takes_http_client(model: str) -> bool:
@@ -53,12 +56,11 @@ def asks_for_responses_api(judge: Judge, outcome: Reply | Failure) -> bool:
     return bool(_gpt_version(judge)) and "/v1/responses" in outcome.detail
 
 
-def _uses_responses_api(judge: Judge) -> bool:
+def _uses_responses_api(judge: Judge, is_gateway: bool) -> bool:
     """A gateway may have no Responses API, so it gets the chat API unless reasoning is asked for by name."""
     if judge.model.startswith("openai/responses/"):
         return True
     effort = judge.params.get("reasoning_effort")
-    is_gateway = judge.api_base or any(map(os.environ.get, ("OPENAI_BASE_URL", "OPENAI_API_BASE")))
     reasons = effort != "none" and bool(effort or not is_gateway)
     return judge.output == "tools" and reasons and _gpt_version(judge) >= _NEEDS_RESPONSES_FROM
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from judges.core.exchange import Failure, Reply, Usage
-from judges.core.panel import Judge
+from judges.core.panel import TIER_SHARES, Judge
 from judges.core.record import Json
 from judges.core.text import encodable
 from judges.providers import credentials, failures
@@ -56,7 +56,10 @@ class ReplyReader:
         """From a chat completion. `listed_cost` is what litellm's price list makes of it, with its tiers."""
         text = self._storable(json.dumps(body, ensure_ascii=False, default=str))
         try:
-            return self._reply(json.loads(text, parse_constant=str), listed_cost)
+            if self.judge.tier != "flex":
+                return self._reply(json.loads(text, parse_constant=str), listed_cost)
+            outcome = self._reply(json.loads(text, parse_constant=str), None)
+            return discounted(outcome, TIER_SHARES["flex"]) if body.get("service_tier") in (None, "flex") else outcome
         except _MALFORMED:
             return self.unreadable(text, "it is not a chat completion")
 
@@ -78,8 +81,16 @@ class ReplyReader:
             finish_reason=_ENDINGS.get(ending.lower(), ending),
             usage=usage,
             cost_usd=self._cost(usage, body, listed_cost),
+            saved_by_cache_usd=usage and self._saved_by_cache(usage),
             response=body,
         )
+
+    def _saved_by_cache(self, usage: Usage) -> float | None:
+        try:
+            uncached = self._info.cost(Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens))
+            return None if uncached is None else uncached - (self._info.cost(usage) or 0)
+        except _MALFORMED:
+            return None
 
     def _fault(self, body: Json) -> Any:
         """The provider's error, if the response is one."""
@@ -109,6 +120,7 @@ class ReplyReader:
                 cost = openrouter_cost(body["usage"]) if self.judge.model.startswith("openrouter/") else None
                 if not cost and self._info.price:
                     counts_all = usage.output_tokens == body["usage"].get("completion_tokens")
+                    counts_all &= not usage.long_cache_write_tokens  # litellm knows only Anthropic's price for those.
                     cost = (counts_all and listed_cost) or (self._listed and self._listed(usage))
             cost = cost or self._info.cost(usage)
         except _MALFORMED:
@@ -119,6 +131,15 @@ class ReplyReader:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return encodable(text)
+
+
+def discounted(outcome: Reply | Failure, share: float, *, besides: float = 0) -> Reply | Failure:
+    """At this share of its cost. `besides` is a part of that cost which is not discounted."""
+    if outcome.cost_usd is None:
+        return outcome
+    saved = (1 - share) * (outcome.cost_usd - besides)
+    savings = {"saved_by_batch_usd": saved} if isinstance(outcome, Reply) else {}
+    return outcome.model_copy(update={"cost_usd": outcome.cost_usd - saved} | savings)
 
 
 def _is_empty(choice: Json, usage: Json) -> bool:

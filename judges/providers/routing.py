@@ -27,7 +27,7 @@ _LITELLM_VARIABLES = ("SSL_VERIFY", "SSL_CERTIFICATE", "SSL_SECURITY_LEVEL", "OP
 def is_direct(judge: Judge) -> bool:
     """Whether the judge's server is OpenAI-compatible, and litellm would add nothing to its requests."""
     is_plain = judge.params.keys() <= _UNDERSTOOD and isinstance(judge.params.get("reasoning_effort", ""), str)
-    if judge.backend == "litellm" or not is_plain:
+    if judge.backend == "litellm" or judge.tier or not is_plain:
         return False
     if judge.is_local:
         return True

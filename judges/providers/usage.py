@@ -20,10 +20,22 @@ def billed_tokens(reported: Any, *, has_output: bool) -> Usage | None:
         stored = reported.get("cache_creation_input_tokens") or details.get("cache_write_tokens") or 0
         if cached + stored > read:  # A few count the cache outside the prompt.
             read, written = read + cached + stored, max(completed, written - cached - stored)
-        usage = Usage(input_tokens=read, output_tokens=written, cached_tokens=cached, cache_write_tokens=stored)
+        usage = Usage(
+            input_tokens=read,
+            output_tokens=written,
+            cached_tokens=cached,
+            cache_write_tokens=stored,
+            long_cache_write_tokens=min(stored, _long_lived(details)),
+        )
     except (ValueError, TypeError, AttributeError):
         return None
     return usage if usage.input_tokens and (usage.output_tokens or not has_output) else None
+
+
+def _long_lived(details: Json) -> int:
+    """In the names that litellm gives to Anthropic's count, and in OpenAI's."""
+    by_lifetime = details.get("cache_creation_token_details") or details.get("cache_write_tokens_details") or {}
+    return by_lifetime.get("ephemeral_1h_input_tokens") or by_lifetime.get("ttl_12h_tokens") or 0
 
 
 def openrouter_cost(reported: Json) -> float | None:

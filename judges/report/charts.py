@@ -143,10 +143,33 @@ def heat_map(
     return _titled(alt.layer(tiles, numbers), title, height=alt.Step(34), width=alt.Step(56))
 
 
+def cost_against_error(points: Sequence[tuple[str, float, Estimate, str]], cost: str, title: str) -> Chart:
+    """A point for each name, cost, error and kind. The kinds are `recommended`, `best for its cost` and `other`."""
+    rows = [
+        {"name": name, "cost": amount, "error": error.value, "low": error.low, "high": error.high, "kind": kind}
+        for name, amount, error, kind in points
+    ]
+    kinds, legend = ["recommended", "best for its cost", "other"], alt.Legend(title=None, orient="bottom")
+    axis = alt.Axis(format=".0%", title="Largest error in a rate, with 95% interval", titleFontWeight="normal")
+    base = _chart(rows).encode(
+        x=alt.X("cost:Q", axis=alt.Axis(title=cost, titleFontWeight="normal", tickCount=7)),
+        color=alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=[RED, BLUE, "#999999"]), legend=legend),
+    )
+    shape = alt.Shape("kind:N", scale=alt.Scale(domain=kinds, range=["diamond", "circle", "cross"]), legend=legend)
+    layers = [
+        base.transform_filter(alt.datum.kind != "other").mark_rule().encode(y=alt.Y("low:Q", axis=axis), y2="high:Q"),
+        base.mark_point(filled=True, size=70, opacity=0.9).encode(y="error:Q", shape=shape, tooltip="name:N"),
+        base.transform_filter(alt.datum.kind == "recommended")
+        .mark_text(align="left", dx=8, dy=-8)
+        .encode(y="error:Q", text="name:N"),
+    ]
+    return _titled(alt.layer(*layers), title, height=260)
+
+
 def _chart(rows: Sequence[Mapping[str, object]]) -> Any:
     return alt.Chart({"values": rows})
 
 
-def _titled(chart: Any, title: str, *, height: alt.Step, width: int | alt.Step = _WIDTH) -> Chart:
+def _titled(chart: Any, title: str, *, height: int | alt.Step, width: int | alt.Step = _WIDTH) -> Chart:
     titled: Chart = chart.properties(title=alt.Title(title, anchor="start", fontSize=13), width=width, height=height)
     return titled

@@ -216,3 +216,79 @@ class Budget:
     def _wake_waiters(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
+
+
+class BatchBudget:
+    """One judge's budget for batches. It keeps the same two rules, but nothing waits for room: a request that does not
+    fit is left for a later batch."""
+
+    def __init__(self, limit: float, past_costs: Sequence[float]) -> None:
+        """`past_costs` are at the batch price."""
+        self.limit = limit
+        self.spent = 0.0
+        """With what is out at its worst case."""
+        self.needed: float | None = None
+        """While something has not fitted: the least that would let it go."""
+        self._history = _History()
+        for cost in past_costs:
+            self._history.add(cost)
+        self._kept_for: dict[Slot, float] = {}
+        """For each review that is under way, what it is likely to need after its present request."""
+        self._kept = 0.0
+        self._refused: set[Slot] = set()
+
+    def reserve(self, slot: Slot, worst_case: float, paid: float | None) -> bool:
+        """`paid` is for the review's earlier turns, and None if it has had none. If it fits, `settle` must follow."""
+        rest, others = self._rest(worst_case, paid or 0), self._kept - self._kept_for.get(slot, 0)
+        is_held_back = paid is None and others > 1e-9 and self.spent + worst_case + rest + others > self.limit
+        if is_held_back or self.spent + worst_case > self.limit:
+            self._refused.add(slot)
+            self.needed = min(worst_case, self.needed or worst_case)
+            return False
+        self._refused.discard(slot)
+        self.needed = self.needed if self._refused else None
+        self.spent += worst_case
+        self.keep_room(slot, worst_case, paid or 0)
+        return True
+
+    def keep_room(self, slot: Slot, worst_case: float, paid: float) -> None:
+        """For the likely rest of a review whose request is out."""
+        rest = self._rest(worst_case, paid)
+        self._kept += rest - self._kept_for.get(slot, 0)
+        self._kept_for[slot] = rest
+
+    def _rest(self, worst_case: float, paid: float) -> float:
+        return max(0, self._history.typical(Outlook(worst_case)) - paid)
+
+    def settle(self, reserved: float, cost: float | None) -> None:
+        """An unknown cost stays charged as the worst case."""
+        self.spent += 0 if cost is None else cost - reserved
+
+    def end(self, slot: Slot, cost: float | None) -> None:
+        """`cost` is that of the whole review, if it was finished."""
+        self._kept -= self._kept_for.pop(slot, 0)
+        if cost:
+            self._history.add(cost)
+
+
+@dataclass(frozen=True)
+class RunBudget:
+    """All that a run may spend. The live judges share one part of it, and each judge that batches has its own."""
+
+    limit: float
+    live: Budget
+    batched: Sequence[BatchBudget] = ()
+    shares: Sequence[float] = (1,)
+    """Of `live`, and then of each of `batched`."""
+    freed: float = 0
+    """By how much the batches that were collected at the start cost less than their worst case."""
+
+    @property
+    def spent(self) -> float:
+        return self.live.spent + sum(part.spent for part in self.batched)
+
+    @property
+    def needed(self) -> float | None:
+        """Once something has not fitted: the least with which another run would go on."""
+        needs = zip((self.live.needed, *(part.needed for part in self.batched)), self.shares, strict=True)
+        return min((needed / share for needed, share in needs if needed is not None and share), default=None)

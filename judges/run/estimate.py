@@ -1,40 +1,96 @@
-"""What a judge's tasks will cost, as a range."""
+"""What a judge's tasks will cost, as a range: live, and in batches."""
 
 import math
+from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 from judges.core.exchange import TOKENS_A_PAGE, Usage
+from judges.core.panel import TIER_SHARES, Judge
 from judges.core.review import Task
 from judges.graders.llm.grader import ModelGrader
+from judges.providers.models import ModelInfo
+from judges.store.spending import PastCost
 
 _SAMPLE = 100  # prompts that are rendered to size them
-_ENOUGH_HISTORY = 10  # reviews
+_ENOUGH_HISTORY = 8  # reviews; a pilot of ten may lose one or two
 _SHORT_REPLY, _LONG_REPLY = 500, 16_000  # tokens; the second is for a judge without max_tokens
+_MANY_TURNS, _LONG_RESULT = 8, 2000  # for a review with tools; tokens
 _CHEAP_PAGE = 258  # tokens, which is what Gemini counts for a page of a PDF
+#: Costs have long tails, which a small pilot tends to miss. So its spread is pooled with this one, a standard deviation
+#: as a share of the mean, which counts as much as ten reviews.
+_USUAL_SPREAD, _USUAL_WEIGHT = 0.9, 10
+_SHARED_BY_A_PROBLEM = 0.5  # of the variance, since a hard problem makes all its reviews long
+_BELOW, _ABOVE = 1.7, 2.4  # standard errors
 
 
 class CostRange(NamedTuple):
     low: float
     high: float
+    batch_low: float
+    batch_high: float
+    """With `--batch`. They equal the others for a judge that would still work live."""
     from_history: bool
 
 
-def cost_range(grader: ModelGrader, tasks: list[Task], past: list[float]) -> CostRange | None:
-    """None if the judge's price is unknown.
-
-    With enough `past` costs of its reviews, three standard errors around their mean. Otherwise one
-    request a review, from a short reply to the longest allowed.
-    """
-    info = grader.client.info
+def cost_range(
+    grader: ModelGrader, tasks: list[Task], past: Sequence[PastCost], *, can_batch: bool
+) -> CostRange | None:
+    """None if the judge's price is unknown. The upper end for batches allows for a cache that is never hit."""
+    judge, info = grader.client.judge, grader.client.info
     if info.price is None:
         return None
-    if len(past) >= _ENOUGH_HISTORY:
-        spread = 3 * stdev(past) * math.sqrt(1 / len(past) + 1 / len(tasks))
-        return CostRange(len(tasks) * max(min(past), fmean(past) - spread), len(tasks) * (fmean(past) + spread), True)
+    if from_history := len(past) >= _ENOUGH_HISTORY:
+        problems = len({task.problem.id for task in tasks})
+        low, high = range_from([(each.problem_id, each.live) for each in past], len(tasks), problems)
+        uncached = high * max(1, sum(each.uncached for each in past) / sum(each.live for each in past))
+    else:
+        low, high, uncached = (len(tasks) * cost for cost in _without_history(grader, tasks))
+    live = TIER_SHARES["flex"] if judge.tier == "flex" else 1
+    batch = TIER_SHARES.get(judge.tier, 0.5)
+    in_batches = (batch * low, batch * uncached) if can_batch else (live * low, live * high)
+    return CostRange(live * low, live * high, *in_batches, from_history)
+
+
+def range_from(past: Sequence[tuple[str, float]], reviews: int, problems: int) -> tuple[float, float]:
+    """The cost of so many more reviews, of so many problems, given each past one's problem and cost.
+
+    It is an interval for the logarithm of their mean. Reviews of one problem count as less than independent.
+    """
+    costs = [cost for _, cost in past]
+    mean, known = fmean(costs), len(costs)
+    spread = (known * (stdev(costs) / mean) ** 2 + _USUAL_WEIGHT * _USUAL_SPREAD**2) / (known + _USUAL_WEIGHT)
+    samples = ((known, len({problem for problem, _ in past})), (reviews, problems))
+    share = sum(_SHARED_BY_A_PROBLEM / groups + (1 - _SHARED_BY_A_PROBLEM) / size for size, groups in samples)
+    error = math.sqrt(math.log1p(spread * share))
+    return reviews * mean * math.exp(-_BELOW * error), reviews * mean * math.exp(_ABOVE * error)
+
+
+def _without_history(grader: ModelGrader, tasks: list[Task]) -> tuple[float, float, float]:
+    """For one review: a single short reply; many turns and long reasoning; and those with no cache."""
+    judge, info = grader.client.judge, grader.client.info
     sample = [(each.characters, each.pages) for each in map(grader.first_request, tasks[:: len(tasks) // _SAMPLE + 1])]
     size, pages = map(fmean, zip(*sample, strict=True))
-    longest = grader.client.judge.max_tokens or _LONG_REPLY
-    low = info.cost(Usage(input_tokens=int(size / 4.5 + pages * _CHEAP_PAGE), output_tokens=min(_SHORT_REPLY, longest)))
-    high = info.cost(Usage(input_tokens=int(size / 2.5 + pages * TOKENS_A_PAGE), output_tokens=longest))
-    return CostRange(len(tasks) * (low or 0), len(tasks) * (high or 0), False)
+    shortest = Usage(
+        input_tokens=int(size / 4.5 + pages * _CHEAP_PAGE),
+        output_tokens=min(_SHORT_REPLY, judge.max_tokens or _LONG_REPLY),
+    )
+    turns = min(_MANY_TURNS, judge.max_turns) if any(task.tools for task in tasks) else 1
+    long = _long_review(int(size / 2.5 + pages * TOKENS_A_PAGE), turns, judge, info)
+    uncached = Usage(input_tokens=long.input_tokens, output_tokens=long.output_tokens)
+    return info.cost(shortest) or 0, info.cost(long) or 0, max(info.cost(uncached) or 0, info.cost(long) or 0)
+
+
+def _long_review(prompt: int, turns: int, judge: Judge, info: ModelInfo) -> Usage:
+    """One reply takes all of `max_tokens`, and each of the others an eighth. Each turn is sent all that came before."""
+    longest = judge.max_tokens or _LONG_REPLY
+    growth = longest // 8 + _LONG_RESULT
+    total, last = sum(prompt + turn * growth for turn in range(turns)), prompt + (turns - 1) * growth
+    written = last if info.cache and turns > 1 else 0
+    return Usage(
+        input_tokens=total,
+        output_tokens=longest + (turns - 1) * (longest // 8),
+        cached_tokens=total - last,
+        cache_write_tokens=written,
+        long_cache_write_tokens=written,
+    )

@@ -13,6 +13,8 @@ class Planned:
     """The job has been compared with the study. Nothing has changed yet."""
 
     plan: Plan
+    not_batched: dict[str, str]
+    """With `--batch`, why each judge that works live does so."""
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,13 @@ class RunOptions:
     study_budget: float | None = None
     """A new cap on all that the study may spend. None keeps the one that it has, and infinity removes it."""
     max_outage: float = 3600
+    batch: bool = False
+    wait: bool = True
+    """Whether a run waits for its batches."""
 
     def __post_init__(self) -> None:
+        if not (self.wait or self.batch):
+            raise InputError("--no-wait goes with --batch.")
         numbers = {"budget": self.budget, "study-budget": self.study_budget, "max-outage": self.max_outage}
         for name, number in numbers.items():
             if number is not None and not number >= 0:

@@ -1,23 +1,36 @@
 """Setting up a run's graders. Whatever can be found wrong without sending a request is refused here."""
 
 import asyncio
+from collections.abc import Iterable, Mapping
 from contextlib import AsyncExitStack
 from importlib import import_module
 from typing import Self
 
+from judges.core.batch import Batch
 from judges.core.errors import InputError
+from judges.core.exchange import Failure
 from judges.core.panel import Judge
 from judges.core.protocols import Sandbox
 from judges.graders.checks.grader import CheckGrader
 from judges.graders.llm.grader import ModelGrader
 from judges.providers.backends import backend_for, require_reachable
+from judges.providers.batch.api import BatchError
+from judges.providers.batch.client import BatchClient, why_not_batched
+from judges.providers.caching import CachePolicy, Turn
 from judges.providers.client import ModelClient
 from judges.providers.local.serving import LocalServers
 from judges.providers.models import ModelInfo, model_info
+from judges.run.batch_queue import BatchQueue, BatchSender
+from judges.run.batches import Batches
 from judges.run.cluster import Cluster, DaskBackend
 from judges.run.job import RunOptions
 from judges.run.plan import Plan
+from judges.run.recording import Recorder
 from judges.sandbox.python import LocalSandbox
+from judges.store.batches import BatchHistory
+
+#: Seconds from one turn of a batched review to the next, until the study has seen some.
+_USUAL_BATCH, _UNTIL_TOMORROW = 2400, 86_400
 
 
 class Machines:
@@ -29,6 +42,10 @@ class Machines:
     def __init__(self, cluster: Cluster | None, options: RunOptions, stack: AsyncExitStack) -> None:
         self._cluster, self._options, self._stack = cluster, options, stack
         self.sandbox: Sandbox = cluster or LocalSandbox()
+        self.batch_clients: dict[str, BatchClient] = {}
+        """By judge, for those that send batches in this run."""
+        self.not_batched: dict[str, str] = {}
+        """By judge, why it works live whether or not the run has `--batch`."""
 
     @classmethod
     async def open(cls, options: RunOptions, stack: AsyncExitStack) -> Self:
@@ -55,7 +72,7 @@ class Machines:
                 f"The study's reviews were made with a sandbox, which fails now: {plan.sandbox_fault} "
                 "To regrade without one, take run_python out of the rubric's `tools`."
             )
-        busy = work.queues().keys()
+        busy = work.queues().keys() | {name for name, history in plan.batches.items() if history.open}
         judges = [judge for judge in plan.job.judges if judge.name in busy]
         servers = LocalServers(judges)
         self._stack.callback(servers.close)
@@ -64,12 +81,43 @@ class Machines:
             info = await asyncio.to_thread(self._checked_info, judge, plan)  # It may have to import litellm.
             cluster = self._cluster_for(judge)
             backend = DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers)
-            client = ModelClient(judge, info, backend, self._options.max_outage)
+            earlier = map(Turn._make, plan.past_turns.get((judge.name, False), ()))
+            client = ModelClient(judge, info, backend, self._options.max_outage, earlier)
+            await self._choose_batches(judge, info)
             self._stack.push_async_callback(client.close)
             graders[judge.name] = ModelGrader(client, self.sandbox)
         if graders and not self._options.dry_run:  # The slow import overlaps with the study's first write.
             asyncio.get_running_loop().run_in_executor(None, import_module, "aiohttp")
         return graders
+
+    def batch_queues(self, plan: Plan, judges: Mapping[str, ModelGrader], recorder: Recorder) -> dict[str, BatchQueue]:
+        """For each judge that sends batches, or has some out."""
+        clients, options, queues = BatchClients(plan.job.judges, self._stack), self._options, {}
+        for name, grader in judges.items():
+            history, sender = plan.batches.get(name) or BatchHistory(), None
+            if client := self.batch_clients.get(name):
+                earlier = map(Turn._make, plan.past_turns.get((name, True), ()))
+                caching = CachePolicy(client.info, _USUAL_BATCH if options.wait else _UNTIL_TOMORROW, earlier)
+                sender = BatchSender(client, caching, recorder.texts, options.wait, options.max_outage)
+            if sender or history.open:
+                batches = Batches(clients.for_batch, history, recorder.writer)
+                queues[name] = BatchQueue(batches, grader.client, recorder.transcripts, sender)
+        return queues
+
+    async def _choose_batches(self, judge: Judge, info: ModelInfo) -> None:
+        reason = why_not_batched(judge, info)
+        if not (reason or self._options.batch) and judge.api_base and not info.is_listed:
+            reason = "it is on a server of its own"
+        if not reason and self._options.batch and not self._options.dry_run:
+            require_reachable(judge)
+            client = await BatchClient.open(judge, info)
+            self._stack.push_async_callback(client.api.close)
+            if await client.is_offered():
+                self.batch_clients[judge.name] = client
+            else:
+                reason = "its server has no batch API"
+        if reason:
+            self.not_batched[judge.name] = reason
 
     def _checked_info(self, judge: Judge, plan: Plan) -> ModelInfo:
         has_budget = self._options.budget is not None or plan.study_budget is not None
@@ -82,3 +130,36 @@ class Machines:
 
     def _cluster_for(self, judge: Judge) -> Cluster | None:
         return None if judge.is_local else self._cluster
+
+
+class BatchClients:
+    """For batches that are out. Each is read and priced by its judge's settings of that time.
+
+    A study stores no address or key, so those come from the panel's judge of the same name.
+    """
+
+    def __init__(self, panel: Iterable[Judge], stack: AsyncExitStack) -> None:
+        self._panel, self._stack = {judge.name: judge for judge in panel}, stack
+        self._clients: dict[str, BatchClient] = {}
+
+    async def for_batch(self, batch: Batch) -> BatchClient:
+        try:
+            return await self._client(batch)
+        except InputError as error:
+            raise BatchError(Failure(kind="denied", detail=str(error))) from None
+
+    async def _client(self, batch: Batch) -> BatchClient:
+        if (now := self._panel.get(batch.judge)) is None:
+            raise InputError(f'the panel has no judge "{batch.judge}"')
+        then = Judge.model_validate(batch.settings)
+        if (key := then.model_dump_json()) not in self._clients:
+            then_info, now_info = [await asyncio.to_thread(model_info, each) for each in (then, now)]
+            if then_info.provider != now_info.provider:  # Its key must not go to another provider.
+                raise InputError(f'judge "{batch.judge}" was {then.model} when it sent the batch')
+            reach = {"api_base": now.api_base, "api_key_env": now.api_key_env}
+            judge = then.model_copy(
+                update=reach | {"params": then.params | ({"extra_headers": now.headers} if now.headers else {})}
+            )
+            self._clients[key] = await BatchClient.open(judge, await asyncio.to_thread(model_info, judge))
+            self._stack.push_async_callback(self._clients[key].api.close)
+        return self._clients[key]

@@ -14,12 +14,15 @@ from judges.core.panel import Judge
 from judges.core.review import Review, ReviewKey, Slot, Task, Transcript
 from judges.core.rubric import Rubric
 from judges.core.study import Identity, describe
+from judges.providers.caching import REMEMBERED
 from judges.run.impact import Impact, StudyState, impact_of
 from judges.run.job import Job
 from judges.run.readable import require_readable, with_pdf_readers
-from judges.store import entries, state
+from judges.store import entries, spending, state
+from judges.store.batches import BatchHistory, batch_histories
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
+from judges.store.spending import PastCost
 from judges.store.state import SlotState
 
 #: Why a slot needs no work: its review's status, that its submission is `empty`, or that the limit `deferred` it.
@@ -66,8 +69,12 @@ class Plan:
     """Why code cannot be run now, if any judge could have run it."""
     transcripts: Mapping[ReviewKey, Transcript]
     """What interrupted reviews have already paid for."""
-    past_costs: Mapping[str, list[float]]
+    past_costs: Mapping[str, list[PastCost]]
     """By judge, what each of its current reviews cost."""
+    past_turns: Mapping[tuple[str, bool], list[tuple[float, bool]]]
+    """See `spending.latest_turns`."""
+    batches: Mapping[str, BatchHistory]
+    """By judge."""
     text_keys: frozenset[str]
     """The texts that the study will have, with `changes`."""
     study_budget: StudyBudget | None
@@ -116,7 +123,7 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
     require_readable(job, [work for work in slots.values() if isinstance(work, Task)])
     changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
     changes += _grades_for_empty_submissions(job, slots, after.slots)
-    cap = state.study_budget(snapshot) if new_cap is None else new_cap
+    cap = spending.study_budget(snapshot) if new_cap is None else new_cap
     changes += [] if new_cap is None else [entries.study_budget(new_cap)]
     has_history = any(isinstance(work, Task) for work in slots.values()) and state.has_rows(snapshot, "requests")
     return Plan(
@@ -127,9 +134,11 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
         runs_code=runs_code,
         sandbox_fault=sandbox_fault,
         transcripts=state.transcripts(snapshot) if has_history else {},
-        past_costs=state.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
+        past_costs=spending.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
+        past_turns=spending.latest_turns(snapshot, REMEMBERED) if has_history else {},
+        batches=batch_histories(snapshot) if before.slots else {},
         text_keys=texts.keys(),
-        study_budget=None if cap is None or math.isinf(cap) else StudyBudget(cap, state.total_spent(snapshot)),
+        study_budget=None if cap is None or math.isinf(cap) else StudyBudget(cap, spending.total_spent(snapshot)),
         earlier_verdicts=_earlier_verdicts(snapshot, slots) if before.slots else {},
     )
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult
 from judges.core.protocols import Client
 from judges.core.review import ReviewKey, Transcript
+from judges.run.batch_queue import AwaitingBatchError, BatchQueue
 from judges.run.budget import Budget, OverBudgetError
 from judges.store import entries
 from judges.store.writer import Writer
@@ -18,19 +19,31 @@ class Recorder:
 
     writer: Writer
     texts: entries.StoredTexts
-    transcripts: Mapping[ReviewKey, Transcript]
+    transcripts: dict[ReviewKey, Transcript]
+    """Batches' results are added to it as they come."""
     budget: Budget | None
+    """For live requests."""
+    batches: Mapping[str, BatchQueue] = field(default_factory=dict)
+    """By judge, for those that send batches or have some out."""
 
     @contextmanager
     def session(self, key: ReviewKey) -> Iterator["RecordedSession"]:
         """A session for one piece of work, which counts as finished if the block does not raise."""
-        finished = False
+        queue = self.batches.get(key.slot.judge)
+        finished = is_awaiting = False
         try:
-            if self.budget and not self.budget.may_begin(key.slot):
+            if queue:
+                queue.raise_if_held(key)
+            if self.budget and not self.budget.may_begin(key.slot) and not (queue and queue.sending):
                 raise OverBudgetError
-            yield RecordedSession(key, self)
+            yield RecordedSession(key, self, queue if queue and queue.sending else None)
             finished = True
+        except AwaitingBatchError:
+            is_awaiting = True
+            raise
         finally:
+            if queue and not is_awaiting:
+                queue.end(key, finished=finished)
             if self.budget:
                 self.budget.end(key.slot, finished=finished)
 
@@ -38,8 +51,9 @@ class Recorder:
 class RecordedSession:
     """A `Session` that gives back what an interrupted run already has, and records each new step."""
 
-    def __init__(self, key: ReviewKey, recorder: Recorder) -> None:
-        self._key, self._recorder = key, recorder
+    def __init__(self, key: ReviewKey, recorder: Recorder, queue: BatchQueue | None) -> None:
+        """With a `queue`, new requests go into its batches."""
+        self._key, self._recorder, self._queue = key, recorder, queue
         self._earlier = recorder.transcripts.get(key) or Transcript()
         self._turn = 0
 
@@ -47,6 +61,9 @@ class RecordedSession:
         self._turn += 1
         if self._turn <= len(self._earlier.answers):
             return self._earlier.answers[self._turn - 1]
+        if self._queue:
+            self._queue.add(self._key, self._turn, request)
+            raise AwaitingBatchError
         try:
             answer = await self._send(client, request)
         finally:
@@ -61,6 +78,7 @@ class RecordedSession:
             if result is None:
                 result = await tool(call)
                 self._recorder.writer.append([entries.tool_result(self._key, self._turn, position, call, result)])
+                self._earlier.results[self._turn, position] = result  # For the replay after the next batch.
             results.append(result)
         return results
 

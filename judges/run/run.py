@@ -9,11 +9,10 @@ from pathlib import Path
 from judges.core.check import CHECK
 from judges.core.errors import InputError
 from judges.core.protocols import Sandbox
-from judges.core.review import Slot
 from judges.graders.checks.grader import obstacles
-from judges.graders.llm.grader import TRIES, ModelGrader
+from judges.graders.llm.grader import ModelGrader
 from judges.graders.llm.schema import load_instructor
-from judges.run.budget import Budget, Outlook
+from judges.run.budgeting import run_budget
 from judges.run.estimate import CostRange, cost_range
 from judges.run.events import Estimated, Finished, Listener, Planned, Rechecked
 from judges.run.job import Confirm, Job, RunOptions
@@ -34,21 +33,25 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
         machines = await Machines.open(options, stack)
         plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox, options), _warm_up(job, database))
         check, judges = await machines.graders(plan)
-        report(Planned(plan))
+        report(Planned(plan, machines.not_batched if options.batch else {}))
         if writer is None:
-            return _preview(plan, judges, report, dry_run=True)
+            return _preview(plan, judges, machines, report, dry_run=True)
         if options.confirm:
-            await _ask_first(plan, judges, options.confirm, report)
+            await _ask_first(plan, judges, machines, options.confirm, report)
 
         writer.append(plan.changes)
-        recorder = Recorder(writer, StoredTexts(plan.text_keys), plan.transcripts, budget=None)
+        recorder = Recorder(writer, StoredTexts(plan.text_keys), dict(plan.transcripts), budget=None)
         checking = Scheduler(plan.check_round(), {CHECK: check}, recorder, report)
         await checking.run()
         _report_rechecks(plan, checking, report)
 
         work = plan.judge_round(checking.verdicts)
-        estimates, budget = _estimates(plan, work, judges), _budget(options.budget, plan, work, judges)
-        judging = Scheduler(work, judges, replace(recorder, budget=budget), report)
+        queues = {} if checking.was_interrupted else machines.batch_queues(plan, judges, recorder)
+        await asyncio.gather(*(queue.open() for queue in queues.values()))
+        estimates = _estimates(plan, work, judges, machines)
+        budget = run_budget(options.budget, plan, work, judges, queues)
+        recorder = replace(recorder, budget=budget.live if budget else None, batches=queues)
+        judging = Scheduler(work, judges, recorder, report)
         if not checking.was_interrupted:
             report(Estimated(plan, summarise(plan, work, estimates, checking.progress()), estimates, checks_to_run=0))
             await judging.run()
@@ -78,16 +81,20 @@ async def _warm_up(job: Job, database: Path) -> None:
         await asyncio.to_thread(load_instructor)
 
 
-def _preview(plan: Plan, judges: Mapping[str, ModelGrader], report: Listener, *, dry_run: bool) -> RunSummary:
+def _preview(
+    plan: Plan, judges: Mapping[str, ModelGrader], machines: Machines, report: Listener, *, dry_run: bool
+) -> RunSummary:
     """Report the most that the judges can have to do, before any check has run."""
     work = plan.judge_round()
-    estimates = _estimates(plan, work, judges)
+    estimates = _estimates(plan, work, judges, machines)
     summary = summarise(plan, work, estimates, {}, dry_run=dry_run)
     report(Estimated(plan, summary, estimates, checks_to_run=len(plan.check_round().tasks)))
     return summary
 
 
-async def _ask_first(plan: Plan, judges: Mapping[str, ModelGrader], confirm: Confirm, report: Listener) -> None:
+async def _ask_first(
+    plan: Plan, judges: Mapping[str, ModelGrader], machines: Machines, confirm: Confirm, report: Listener
+) -> None:
     async def ask(question: str) -> None:
         if not await asyncio.to_thread(confirm, question):
             raise InputError("Cancelled. Nothing was spent or changed.")
@@ -98,31 +105,20 @@ async def _ask_first(plan: Plan, judges: Mapping[str, ModelGrader], confirm: Con
     if plan.sandbox_fault and is_paid and not plan.past_costs and not plan.transcripts:
         await ask("Go on with judges that cannot run code?")
     if plan.job.default_panel_note and is_paid:
-        _preview(plan, judges, report, dry_run=False)
+        _preview(plan, judges, machines, report, dry_run=False)
         await ask("Spend money on this panel?")
 
 
-def _estimates(plan: Plan, work: Round, judges: Mapping[str, ModelGrader]) -> dict[str, CostRange | None]:
+def _estimates(
+    plan: Plan, work: Round, judges: Mapping[str, ModelGrader], machines: Machines
+) -> dict[str, CostRange | None]:
     queues = work.queues()
-    return {name: cost_range(judges[name], tasks, plan.past_costs.get(name, [])) for name, tasks in queues.items()}
+    return {
+        name: cost_range(judges[name], tasks, plan.past_costs.get(name, []), can_batch=name not in machines.not_batched)
+        for name, tasks in queues.items()
+    }
 
 
 def _report_rechecks(plan: Plan, checking: Scheduler, report: Listener) -> None:
     if again := [slot for slot in plan.earlier_verdicts if slot in checking.verdicts]:
         report(Rechecked(len(again), sum(plan.earlier_verdicts[slot] != checking.verdicts[slot] for slot in again)))
-
-
-def _budget(limit: float | None, plan: Plan, work: Round, judges: Mapping[str, ModelGrader]) -> Budget | None:
-    """The lower of this run's limit and what the study has left."""
-    limits = [each for each in (limit, plan.study_budget and plan.study_budget.left) if each is not None]
-    if not limits:
-        return None
-    tasks = {task.key.slot: task for task in work.tasks}
-
-    def outlook(slot: Slot) -> Outlook:
-        task, grader = tasks[slot], judges[slot.judge]
-        paid = plan.transcripts[task.key].cost_usd if task.key in plan.transcripts else 0
-        requests = grader.client.judge.max_turns if task.tools else TRIES
-        return Outlook(grader.client.worst_case(grader.first_request(task)), requests, paid)
-
-    return Budget(min(limits), tasks, outlook, plan.past_costs)

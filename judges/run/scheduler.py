@@ -4,11 +4,12 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judges.core.errors import PendingError
 from judges.core.protocols import Grader
 from judges.core.review import Slot, Task
+from judges.run.batch_queue import AwaitingBatchError
 from judges.run.events import Listener, Progressed, Stopping
 from judges.run.plan import Round
 from judges.run.recording import Recorder
@@ -32,7 +33,8 @@ class Scheduler:
     """Hands each task of a round to its grader, and stores each review that comes back."""
 
     def __init__(self, work: Round, graders: Mapping[str, Grader], recorder: Recorder, report: Listener) -> None:
-        self._queues = {name: _Queue(graders[name], tasks) for name, tasks in work.queues().items()}
+        tasks = {name: list[Task]() for name in recorder.batches} | work.queues()
+        self._queues = {name: _Queue(graders[name], each) for name, each in tasks.items()}
         self._recorder, self._report = recorder, report
         self._error: Exception | None = None
         self.verdicts: dict[Slot, tuple[str, str | None]] = {}
@@ -56,10 +58,13 @@ class Scheduler:
             raise self._error
 
     def progress(self) -> dict[str, Progress]:
-        return {
-            name: Progress(len(queue.tasks), queue.statuses.copy(), queue.grader.status, queue.last_error)
-            for name, queue in self._queues.items()
-        }
+        return {name: self._progress_of(name, queue) for name, queue in self._queues.items()}
+
+    def _progress_of(self, name: str, queue: _Queue) -> Progress:
+        status, error = queue.grader.status, queue.last_error
+        if batches := self._recorder.batches.get(name):
+            status, error = replace(status, in_batches=batches.requests_out), batches.error or error
+        return Progress(len(queue.tasks), queue.statuses.copy(), status, error)
 
     async def _run_all(self) -> None:
         began = time.monotonic()
@@ -67,27 +72,42 @@ class Scheduler:
             async with asyncio.TaskGroup() as group:
                 background = [group.create_task(self._recorder.writer.keep_merging())]
                 background.append(group.create_task(self._keep_reporting(began)))
-                async with asyncio.TaskGroup() as workers:
-                    for queue in self._queues.values():
-                        remaining = iter(queue.tasks)
-                        for _ in range(min(len(queue.tasks), queue.grader.concurrency)):
-                            workers.create_task(self._work(queue, remaining))
+                async with asyncio.TaskGroup() as graders:
+                    for name, queue in self._queues.items():
+                        graders.create_task(self._run_queue(name, queue))
                 for task in background:
                     task.cancel()
         finally:
             self._report(Progressed(self.progress(), time.monotonic() - began, is_last=True))
 
-    async def _work(self, queue: _Queue, remaining: Iterator[Task]) -> None:
+    async def _run_queue(self, name: str, queue: _Queue) -> None:
+        """Once through its tasks; and again through those that await a batch, each time that one comes back."""
+        tasks, batches = queue.tasks, self._recorder.batches.get(name)
+        while True:
+            remaining, awaiting = iter(tasks), list[Task]()
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(min(len(tasks), queue.grader.concurrency)):
+                    workers.create_task(self._work(queue, remaining, awaiting))
+            try:
+                if not (batches and await batches.exchange()):
+                    return None
+            except Exception as error:
+                return self._fail(error)
+            begun = self._recorder.transcripts  # Those go first, so that a budget finishes them.
+            tasks = sorted(awaiting, key=lambda task: task.key not in begun)
+
+    async def _work(self, queue: _Queue, remaining: Iterator[Task], awaiting: list[Task]) -> None:
         for task in remaining:
             try:
                 with self._recorder.session(task.key) as session:
                     review = await queue.grader.review(task, session)
                 self._recorder.writer.append([entries.review(task.key, review)])
+            except AwaitingBatchError:
+                awaiting.append(task)
             except PendingError as error:
                 queue.last_error = str(error) or queue.last_error
-            except Exception as error:  # A full disk, or a bug. Send no more, but let the requests in flight finish.
-                self._error = self._error or error
-                self._stop()
+            except Exception as error:
+                self._fail(error)
             else:
                 self.verdicts[task.key.slot] = review.status, review.grade
                 queue.statuses[review.status] += 1
@@ -97,6 +117,13 @@ class Scheduler:
             self._report(Progressed(self.progress(), time.monotonic() - began, is_last=False))
             await asyncio.sleep(_REPORT_EVERY)
 
+    def _fail(self, error: Exception) -> None:
+        """A full disk, or a bug. Send no more, but let the requests in flight finish."""
+        self._error = self._error or error
+        self._stop()
+
     def _stop(self) -> None:
+        for batches in self._recorder.batches.values():
+            batches.stop()
         for queue in self._queues.values():
             queue.grader.stop()

@@ -8,14 +8,16 @@ from judges.core.check import CHECK
 from judges.core.panel import Judge
 from judges.core.protocols import GraderStatus
 from judges.core.record import Json
-from judges.run.budget import Budget
+from judges.run.budget import RunBudget
 from judges.run.estimate import CostRange
 from judges.run.plan import NoWork, Plan, Round
+from judges.store.batches import BatchHistory
 
 #: The figures of `JudgeSummary` that `RunSummary.to_dict` adds up.
 _TOTALS = (
-    "to_do reused complete incomplete pending requests requests_of_unknown_cost cost_low cost_high cost_usd".split()
-)
+    "to_do reused complete incomplete pending requests requests_of_unknown_cost cost_low cost_high cost_usd "
+    "batch_cost_low batch_cost_high in_batches"
+).split()
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class JudgeSummary:
     cost_low: float | None
     cost_high: float | None
     """The estimate for `to_do`; None where the price is unknown."""
+    batch_cost_low: float | None
+    batch_cost_high: float | None
+    """The same with `--batch`."""
+    in_batches: int
+    """How many of its requests are out in batches."""
     complete: int
     incomplete: int
     pending: int
@@ -86,8 +93,8 @@ class RunSummary:
 
     @property
     def is_settled(self) -> bool:
-        """Whether nothing is pending and every judge that was asked completed a review."""
-        return not self.pending and not any(judge.fault for judge in self.judges)
+        """Whether nothing is pending or out in a batch, and every judge that was asked completed a review."""
+        return not self.pending and not any(judge.fault or judge.in_batches for judge in self.judges)
 
     def to_dict(self) -> Json:
         """What `--json` prints under `run`: the fields, and the judges' figures added up."""
@@ -105,12 +112,13 @@ def summarise(
     progress: Mapping[str, Progress],
     *,
     dry_run: bool = False,
-    budget: Budget | None = None,
+    budget: RunBudget | None = None,
 ) -> RunSummary:
     """`progress` is that of the graders that have begun, the check among them."""
     check_round = plan.check_round()
     to_do = {CHECK: len(check_round.tasks)} | {name: len(tasks) for name, tasks in judge_round.queues().items()}
-    progress = {name: progress.get(name) or Progress(total) for name, total in to_do.items()}
+    given = progress
+    progress = {name: Progress(total) for name, total in to_do.items()} | dict(given)
     return RunSummary(
         dry_run=dry_run,
         rubrics=[
@@ -121,17 +129,20 @@ def summarise(
                 judge,
                 judge_round.no_work[judge.name],
                 progress.get(judge.name, Progress(0)),
-                estimates.get(judge.name, CostRange(0, 0, from_history=False)),
+                estimates.get(judge.name, CostRange(0, 0, 0, 0, from_history=False)),
+                plan.batches.get(judge.name) if judge.name not in given else None,
             )
             for judge in plan.job.judges
         ],
         check=_by_status(check_round.no_work[CHECK], progress[CHECK]),
         check_fault=progress[CHECK].last_error,
         superseded=plan.impact.superseded.total(),
-        budget_reached=bool(budget and budget.was_reached),
+        budget_reached=bool(budget and budget.needed is not None),
         budget_left=max(0, budget.limit - budget.spent) if budget else None,
         budget_needed=budget.needed if budget else None,
-        study_budget_left=max(0, cap.left - (budget.spent if budget else 0)) if (cap := plan.study_budget) else None,
+        study_budget_left=max(0, cap.cap - cap.spent + (budget.freed - budget.spent if budget else 0))
+        if (cap := plan.study_budget)
+        else None,
         uncheckable=dict(plan.uncheckable),
         failed_requests=plan.job.failed_requests,
     )
@@ -147,10 +158,13 @@ def _by_status(no_work: Counter[NoWork], progress: Progress) -> dict[str, int]:
 
 
 def _judge_summary(
-    judge: Judge, no_work: Counter[NoWork], progress: Progress, estimate: CostRange | None
+    judge: Judge, no_work: Counter[NoWork], progress: Progress, estimate: CostRange | None, batches: BatchHistory | None
 ) -> JudgeSummary:
+    """`batches` are given for a judge that has not begun, and so has no progress to say what it has out."""
     counts = _by_status(no_work, progress)
-    fault = progress.grader.fault or (progress.last_error if progress.done < progress.total else None)
+    fault = progress.grader.fault or (
+        progress.last_error if progress.done < progress.total or progress.grader.in_batches else None
+    )
     if counts["incomplete"] and counts["complete"] == no_work["empty"]:
         fault = fault or "it completed no review. `judges status` says why."
     return JudgeSummary(
@@ -160,6 +174,9 @@ def _judge_summary(
         reused=no_work["complete"] + no_work["incomplete"],
         cost_low=estimate.low if estimate else None,
         cost_high=estimate.high if estimate else None,
+        batch_cost_low=estimate.batch_low if estimate else None,
+        batch_cost_high=estimate.batch_high if estimate else None,
+        in_batches=sum(len(each.requests) for each in batches.open) if batches else progress.grader.in_batches,
         complete=counts["complete"],
         incomplete=counts["incomplete"],
         pending=counts["pending"],

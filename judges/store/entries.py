@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from judges.core import keys
+from judges.core.batch import Batch
 from judges.core.check import CHECK
 from judges.core.exchange import Attempt, Failure, Request, ToolCall, ToolResult, Usage
 from judges.core.panel import Judge
@@ -17,6 +18,7 @@ from judges.core.study import IDENTITY, Attachment, Identity, Pdf, Problem, Subm
 from judges.store.journal import Entry
 
 #: The files that a study keeps for its pages to show, and how many bytes of them: for one file, and for one folder.
+_OF_A_REPLY = ("message", "finish_reason", "saved_by_cache_usd", "saved_by_batch_usd")
 _KEPT_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 LARGEST_KEPT, MOST_KEPT = 25_000_000, 50_000_000
 
@@ -169,6 +171,10 @@ def submission_name(identity: Identity) -> str:
     return "\x1f".join(map(str, identity))
 
 
+def batch(batch: Batch) -> Entry:
+    return Entry("batches", batch.model_dump(mode="json"))
+
+
 def sent(key: ReviewKey, turn: int, request: Request, worst_case: float | None, texts: StoredTexts) -> list[Entry]:
     """The request's new messages, and last the note that it is leaving. `worst_case` is what a budget reserved."""
     entries: list[Entry] = []
@@ -188,7 +194,7 @@ def request(sent: Entry, attempt: Attempt) -> Entry:
     row = sent.row | {
         "outcome": answer.kind if isinstance(answer, Failure) else "answered",
         "error": answer.detail if isinstance(answer, Failure) else None,
-        **{name: getattr(answer, name, None) for name in ("message", "finish_reason")},
+        **{name: getattr(answer, name, None) for name in _OF_A_REPLY},
         "response": answer.response,
         **{name: getattr(answer.usage, name, None) for name in Usage.model_fields},
         "cost_usd": answer.cost_usd,

@@ -1,5 +1,6 @@
 """Counts and spend, for `status`."""
 
+from judges.core.batch import OPEN_STATES
 from judges.core.record import Json
 from judges.store.snapshot import Snapshot
 
@@ -28,8 +29,10 @@ def progress_by_judge(snapshot: Snapshot) -> list[Json]:
             SELECT
                 rubric, judge, count(*) AS requests,
                 sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
-                if(bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL), NULL, sum(cost_usd))
-                    AS cost_usd
+                if(
+                    bool_or(outcome IN ('answered', 'unreadable') AND cost_usd IS NULL), NULL,
+                    sum(if(outcome = 'unanswered' AND batch IS NOT NULL, 0, cost_usd))
+                ) AS cost_usd
             FROM _now.requests GROUP BY ALL
         ) USING (rubric, judge)
         ORDER BY rubric, judge
@@ -49,7 +52,10 @@ def totals(snapshot: Snapshot) -> Json:
                 ANTI JOIN _now.slots USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
             ) AS superseded,
             coalesce(sum(cost_usd), 0) AS known_cost_usd,
-            count(*) FILTER (cost_usd IS NULL) AS requests_of_unknown_cost
+            count(*) FILTER (cost_usd IS NULL AND NOT (outcome = 'unanswered' AND batch IS NOT NULL))
+                AS requests_of_unknown_cost,
+            coalesce(sum(saved_by_cache_usd), 0) AS saved_by_cache_usd,
+            coalesce(sum(saved_by_batch_usd), 0) AS saved_by_batch_usd
         FROM _now.requests
         """
     )
@@ -76,3 +82,17 @@ def period(snapshot: Snapshot, rubric: str) -> tuple[str, str] | None:
         [rubric],
     )
     return (first, last) if first else None
+
+
+def batches_out(snapshot: Snapshot) -> list[Json]:
+    """Oldest first. `most_usd` is the worst case of each, where the price is known."""
+    return snapshot.rows(
+        """
+        SELECT batch, judge, state, requests, strftime(submitted_at, '%Y-%m-%dT%H:%M:%SZ') AS submitted_at,
+            provider_id, most_usd
+        FROM batches
+        LEFT JOIN (SELECT batch, sum(worst_case_usd) AS most_usd FROM _log.sent GROUP BY batch) USING (batch)
+        WHERE list_contains(?, state) ORDER BY submitted_at
+        """,
+        [list(OPEN_STATES)],
+    )

@@ -207,14 +207,10 @@ def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     found: dict[ReviewKey, Transcript] = defaultdict(Transcript)
     for *slot, key, round_, turn, outcome, error, message, finish_reason, cost in snapshot.tuples(
         f"SELECT {SLOT}, content_key, round, turn, outcome, error, message, finish_reason, cost_usd "
-        f"FROM _log.requests {unfinished} AND outcome IN ('answered', 'context_overflow') ORDER BY seq"
+        f"FROM _log.requests {unfinished} AND outcome IN ('answered', 'context_overflow', 'refused') ORDER BY seq"
     ):
-        transcript = found[ReviewKey(Slot._make(slot), key, round_)]
-        answers = transcript.answers
-        transcript.cost_usd += cost or 0
-        if turn <= len(answers) + 1:  # Otherwise the turn before it was lost to a damaged journal line.
-            reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
-            answers[turn - 1 :] = [reply or Failure(kind=outcome, detail=error)]
+        reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
+        found[ReviewKey(Slot._make(slot), key, round_)].add(turn, reply or Failure(kind=outcome, detail=error), cost)
     if not found:
         return {}
     for *slot, key, round_, turn, position, output, ran_code, span in snapshot.tuples(
@@ -229,41 +225,12 @@ def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     return dict(found)
 
 
-def study_budget(snapshot: Snapshot) -> float | None:
-    """The cap on all that the study may spend, if it has one."""
-    cap: float | None = snapshot.tuples("SELECT arg_max_null(usd, seq) FROM _log.study_budgets")[0][0]
-    return cap
-
-
-def total_spent(snapshot: Snapshot) -> float:
-    """A request of unknown cost counts at its worst case, or else as the dearest that its judge has made."""
-    query = """
-        SELECT coalesce(sum(charged), 0) FROM (
-            SELECT coalesce(cost_usd, worst_case_usd, max(cost_usd) OVER (PARTITION BY judge)) AS charged
-            FROM _now.requests
-        )
-    """
-    return float(snapshot.tuples(query)[0][0])
-
-
 def check_verdicts(snapshot: Snapshot) -> dict[tuple[Slot, str], tuple[str, str | None]]:
     """The latest status and grade from any version of a check, by slot and `keys.checked_texts`."""
     rows = snapshot.tuples(
         f"SELECT {SLOT}, content_key, status, grade FROM _log.reviews WHERE judge = 'check' ORDER BY seq"
     )
     return {(Slot._make(row[:6]), checked_texts(row[6])): (row[7], row[8]) for row in rows}
-
-
-def past_costs(snapshot: Snapshot, rubrics: list[str]) -> dict[str, list[float]]:
-    """By judge, what each of its current reviews under these rubrics cost."""
-    rows = snapshot.tuples(
-        f"""
-        SELECT judge, list(cost_usd) FROM _now.plan JOIN _now.spend USING ({SLOT}, content_key)
-        WHERE is_paid AND probe IS NULL AND cost_usd > 0 AND list_contains(?, rubric) GROUP BY judge
-        """,
-        [rubrics],
-    )
-    return dict(rows)
 
 
 def panel(snapshot: Snapshot, rubric: str) -> list[Json]:

@@ -98,8 +98,7 @@ class Definitions:
         return "\n".join(macro.source for macro in macros if macro.name in used or macro.name == r"\newif")
 
     def braced(self, text: str) -> str:
-        """`\\frac1\\x` as `\\frac1{\\x}`. pandoc would expand the macro first, and give `\\frac` only its first "
-        "token."""
+        """`\\frac1\\x` as `\\frac1{\\x}`. pandoc would expand the macro, and give `\\frac` only its first token."""
         bodies = {
             macro.name: found[1] for macro in (*_standard(), *self.macros) if (found := _BODY.fullmatch(macro.source))
         }

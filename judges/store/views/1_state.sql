@@ -86,8 +86,16 @@ WHERE (review_seq IS NOT NULL OR NOT is_withdrawn)
 CREATE OR REPLACE VIEW _now.requests AS
 FROM _log.requests
 UNION ALL BY NAME
-SELECT *, 'unanswered' AS outcome, 'in flight, or lost when the run was killed' AS error
+SELECT
+    *, 'unanswered' AS outcome,
+    CASE WHEN batch IS NULL THEN 'in flight, or lost when the run was killed' ELSE 'out in a batch' END AS error
 FROM _log.sent ANTI JOIN _log.requests USING (request_id);
+
+CREATE OR REPLACE VIEW _now.batches AS
+FROM _log.batches QUALIFY row_number() OVER (PARTITION BY batch ORDER BY seq DESC) = 1;
+
+CREATE OR REPLACE VIEW main.batches AS
+SELECT batch, judge, state, requests, submitted_at, provider_id, detail FROM _now.batches;
 
 CREATE OR REPLACE VIEW _now.spend AS
 SELECT

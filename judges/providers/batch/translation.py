@@ -1,0 +1,112 @@
+"""A request in its provider's own format, and that provider's response as a reply.
+
+litellm has no such functions, so it is made to go through a call whose HTTP client only pretends. Batched and live
+requests therefore have one translation. litellm is never given the key here, so nothing that it did could be billed.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from judges.core.errors import PendingError
+from judges.core.exchange import Failure, Reply, Request
+from judges.core.panel import Judge
+from judges.core.record import Json
+from judges.providers import credentials, quirks
+from judges.providers.caching import with_marks
+from judges.providers.http_backend import HttpBackend
+from judges.providers.litellm_backend import LitellmReader
+from judges.providers.models import ModelInfo
+from judges.providers.raw_responses import RawResponse
+from judges.providers.routing import is_direct
+from judges.providers.sdk import litellm
+
+_PLACEHOLDER = "placeholder-for-the-key"
+_OF_THE_CONNECTION = {"host", "content-length", "content-type", "accept-encoding", "connection"}
+ANY_REQUEST = Request(messages=[{"role": "user", "content": "Hello."}])
+
+
+class Native(NamedTuple):
+    """The HTTP request that would have been sent live."""
+
+    url: str
+    headers: dict[str, str]
+    body: Json
+
+
+class _Caught(BaseException):
+    """Ends litellm's call at its request. As with a cancellation, litellm lets it pass."""
+
+    def __init__(self, native: Native) -> None:
+        self.native = native
+
+
+class Translator:
+    """Its methods take milliseconds of CPU, so callers run many at a time in a thread."""
+
+    def __init__(self, judge: Judge, info: ModelInfo) -> None:
+        self._judge, self._info = judge.model_copy(update={"stream": False}), info
+        self._reader = LitellmReader(self._judge, info)
+
+    def native(self, request: Request) -> Native:
+        """Raises `PendingError` if litellm does not accept the judge's settings."""
+        if is_direct(self._judge):
+            url, headers, body = HttpBackend(self._judge, self._info).prepared(request)
+            return Native(url, _without_framing(headers), json.loads(body))
+
+        def catch(sent: Any) -> Any:
+            key = credentials.batch_key(self._judge, self._info.provider)
+            headers = {name: value.replace(_PLACEHOLDER, key) for name, value in sent.headers.items()}
+            raise _Caught(Native(str(sent.url), _without_framing(headers), json.loads(sent.read())))
+
+        try:
+            self._call(with_marks(request, self._judge, self._info), catch)
+        except _Caught as caught:
+            return caught.native
+        except Exception as error:
+            raise PendingError(
+                f"the request cannot be put in a batch: {credentials.redact(str(error), self._judge)}"
+            ) from None
+        raise PendingError("the request cannot be put in a batch: litellm did not write it")
+
+    def outcome(self, body: Json, options: Json) -> Reply | Failure:
+        """From the response to a request that had these `options`. It never raises, since that is paid for."""
+        import httpx
+
+        reader = self._reader.reader
+        if "choices" in body:
+            return reader.read(body)
+        raw, answers = RawResponse(reader), [httpx.Response(200, json=body)]
+        raw.text = json.dumps(body)
+        try:
+            arguments = options | {"messages": ANY_REQUEST.messages}
+            response = self._call(arguments, lambda _: answers.pop() if answers else httpx.Response(500))
+        except Exception:
+            if usage := raw.usage():
+                return reader.read(
+                    {"error": body.get("error") or "litellm could not convert it", "usage": usage, "raw": body}
+                )
+            return reader.unreadable(raw.text, "litellm could not convert it")
+        return self._reader.read(response, None, raw, is_responses_api="output" in body)
+
+    def _call(self, arguments: Json, answer: Callable[[Any], Any]) -> Any:
+        import httpx
+        from openai import OpenAI
+
+        settings = quirks.litellm_arguments(self._judge, self._info.context, is_gateway=False)
+        with httpx.Client(transport=httpx.MockTransport(answer)) as http:
+            client: Any = litellm().HTTPHandler(client=http)
+            if self._info.provider == "openai" and not settings["model"].startswith("openai/responses/"):
+                legacy: Any = http  # The SDK takes httpx's client, though its annotation has only httpx2's.
+                client = OpenAI(api_key=_PLACEHOLDER, base_url=self._judge.api_base, http_client=legacy, max_retries=0)
+            return litellm().completion(
+                **settings | arguments,
+                api_base=self._judge.api_base,
+                api_key=_PLACEHOLDER,
+                client=client,
+                max_retries=0,
+            )
+
+
+def _without_framing(headers: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name.lower() not in _OF_THE_CONNECTION}

@@ -1,0 +1,75 @@
+"""Setting up a run's budget from its limits, its work and what it has out in batches."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+from judges.core.review import Slot, Task
+from judges.graders.llm.grader import TRIES, ModelGrader
+from judges.run.batch_queue import BatchQueue
+from judges.run.budget import BatchBudget, Budget, Outlook, RunBudget
+from judges.run.plan import Plan, Round
+
+_SAMPLE = 20  # requests that are sized to share a budget out
+
+
+def run_budget(
+    limit: float | None, plan: Plan, work: Round, judges: Mapping[str, ModelGrader], queues: Mapping[str, BatchQueue]
+) -> RunBudget | None:
+    """The lower of this run's limit and what the study has left. Each queue that sends batches is given its part.
+
+    What earlier runs have out counts against both, so that running a command again never stakes its budget twice.
+    """
+    committed = sum(queue.collected_usd + queue.reserved_usd for queue in queues.values())
+    was_out = (
+        request
+        for name in queues
+        if name in plan.batches
+        for each in plan.batches[name].open
+        for request in each.requests.values()
+    )
+    freed = sum(request.row["worst_case_usd"] or 0 for request in was_out) - committed
+    limits = [] if limit is None else [limit - committed]
+    limits += [plan.study_budget.cap - plan.study_budget.spent + freed] if plan.study_budget else []
+    if not limits:
+        return None
+    total = min(limits)
+    batched = {name: queue for name, queue in queues.items() if queue.sending}
+    live = [task for task in work.tasks if task.key.slot.judge not in batched]
+    shares = _shares(work, judges, batched)
+    for name, queue in batched.items():
+        assert queue.sending is not None
+        past = [each.live * queue.sending.client.api.price_share for each in plan.past_costs.get(name, ())]
+        queue.keep_to(BatchBudget(total * shares.get(name, 0) if total > 0 else total, past))
+    live_share = 1 - sum(shares.get(name, 0) for name in batched)
+    return RunBudget(
+        max(0, total),
+        _live_budget(max(0, total) * live_share, plan, live, judges),
+        [queue.budget for queue in batched.values() if queue.budget],
+        [live_share, *(shares.get(name, 0) for name in batched)],
+        freed,
+    )
+
+
+def _shares(work: Round, judges: Mapping[str, ModelGrader], batched: Mapping[str, BatchQueue]) -> dict[str, float]:
+    """In proportion to what each judge could need, so that all get about equally far."""
+    needs = {}
+    for name, tasks in work.queues().items() if batched else ():
+        sending = batched[name].sending if name in batched else None
+        worst_case = sending.client.worst_case if sending else judges[name].client.worst_case
+        requests = map(judges[name].first_request, tasks[:: len(tasks) // _SAMPLE + 1])
+        needs[name] = len(tasks) * fmean(worst_case(request) or 0 for request in requests)
+    return {name: need / sum(needs.values()) for name, need in needs.items() if need}
+
+
+def _live_budget(limit: float, plan: Plan, live: list[Task], judges: Mapping[str, ModelGrader]) -> Budget:
+    tasks = {task.key.slot: task for task in live}
+
+    def outlook(slot: Slot) -> Outlook:
+        task, grader = tasks[slot], judges[slot.judge]
+        paid = plan.transcripts[task.key].cost_usd if task.key in plan.transcripts else 0
+        requests = grader.client.judge.max_turns if task.tools else TRIES
+        return Outlook(grader.client.worst_case(grader.first_request(task)), requests, paid)
+
+    return Budget(
+        limit, tasks, outlook, {judge: [each.live for each in past] for judge, past in plan.past_costs.items()}
+    )
