@@ -11,7 +11,7 @@ const make = (tag, properties, ...children) => {
 // --- Packed content: see page.py.
 
 const bytesOf = (base64) => Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (each) => each.charCodeAt(0));
-const unpack = (script) => new Response(new Blob([bytesOf(script.text)]).stream().pipeThrough(new DecompressionStream("gzip")));
+const unpack = (script) => new Response(new Response(bytesOf(script.text)).body.pipeThrough(new DecompressionStream("gzip")));
 
 let font;
 function loadFont() {

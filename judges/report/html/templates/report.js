@@ -34,11 +34,12 @@ async function wordsOf(script) {
 
 let index;
 async function buildIndex() {
-  for (const each of cases) {
+  async function add(each) {
     const statement = statements.get(each.problem);
     const problem = statement ? await (statement.words ??= wordsOf(statement)) : "";
     each.words = [squashed(`${each.problem}|${each.solver}`), problem, await wordsOf(each.detail)];
   }
+  for (let at = 0; at < cases.length; at += 50) await Promise.all(cases.slice(at, at + 50).map(add));
 }
 
 function matches(each, { solver, grade, tag, dispute, words }) {
