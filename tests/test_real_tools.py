@@ -3,25 +3,39 @@
 They are no dependencies of ours. JUDGES_REAL_TOOLS names the Python of an environment that has them: see `.ci/run`.
 """
 
+import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests import real_tools
+from tests import real_sdks, real_tools
 from tests.conftest import run_json, sql, write
+from tests.hosted import in_turns, seat
+from tests.provider import review
 from tests.real_tools import ANSWER, THOUGHT
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def written(tmp_path_factory):
+def real_python():
+    """Runs a module there, and returns what it prints."""
     if not (os.environ.get("JUDGES_REAL_TOOLS") or os.environ.get("CI")):
         pytest.skip("JUDGES_REAL_TOOLS is not set")
-    folder = tmp_path_factory.mktemp("real")
-    own = {"HOME": str(folder), "PATH": os.defpath, "HF_HUB_OFFLINE": "1"}
-    subprocess.run([os.environ["JUDGES_REAL_TOOLS"], "-I", real_tools.__file__], cwd=folder, env=own, check=True)
+
+    def run(module, *arguments, folder):
+        own = {"HOME": str(folder), "PATH": os.defpath, "HF_HUB_OFFLINE": "1"}
+        command = [os.environ["JUDGES_REAL_TOOLS"], "-I", module.__file__, *arguments]
+        return subprocess.check_output(command, cwd=folder, env=own)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def written(real_python, tmp_path_factory):
+    real_python(real_tools, folder=(folder := tmp_path_factory.mktemp("real")))
     return folder
 
 
@@ -63,3 +77,19 @@ def test_data_sets(written, study, source):
         ("How?", ANSWER),
         ("Why?", ANSWER),
     ]
+
+
+@pytest.mark.parametrize(
+    ("api", "settings"), [("openai", {}), ("openai", {"tier": "2h"}), ("anthropic", {}), ("gemini", {})], ids=str
+)
+def test_the_official_sdks_accept_our_batches_and_the_test_servers_answers(
+    real_python, study, provider, monkeypatch, api, settings
+):
+    monkeypatch.setenv("TEST_KEY", "the-secret")
+    study.submit_many(2)
+    seat(provider, api, params={"max_tokens": 4000, "reasoning_effort": "high"}, **settings)
+    provider.script = in_turns(2)
+    study.grade("--batch")
+    sent = write("sent.json", json.dumps([vars(job) | {"results": None} for job in provider.jobs.values()]))
+    provider.script = lambda call: review()
+    assert json.loads(real_python(real_sdks, api, provider.address, sent, folder=Path.cwd())) == []
