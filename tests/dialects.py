@@ -137,7 +137,7 @@ def _gemini(call, reply):
     _require(tokens(call) <= CONTEXT, f"The input token count ({tokens(call)}) exceeds the maximum ({CONTEXT}).")
     for at, content in enumerate(contents):
         if calls := [part for part in content["parts"] if part.keys() & {"functionCall", "function_call"}]:
-            _require(calls[0].get("thoughtSignature") == "signed", "Function call is missing a thought_signature.")
+            _require(calls[0].get("thoughtSignature") == "signed00", "Function call is missing a thought_signature.")
             answers = [
                 part for part in contents[at + 1]["parts"] if part.keys() & {"functionResponse", "function_response"}
             ]

@@ -247,7 +247,7 @@ class Gemini:
     def reply(call, answer):
         parts = [{"text": answer.thinking, "thought": True}] if answer.thinking else []
         parts += [{"text": answer.text}] if answer.text else []
-        signature = {"thoughtSignature": "signed"} if answer.thinking else {}
+        signature = {"thoughtSignature": "signed00"} if answer.thinking else {}  # It must be valid base64.
         parts += [{"functionCall": {"name": name, "args": json.loads(each)}} | signature for name, each in answer.calls]
         finish = {"length": "MAX_TOKENS", "content_filter": "SAFETY", "stop": "STOP"}.get(answer.finish, answer.finish)
         read, written, cached = answer.usage

@@ -91,7 +91,8 @@ class Panels(Charted):
             for each in self.panels
             if each.rate_error.value is not None
         ]
-        return cost_against_error(points, "Cost in US dollars" if is_priced else "Number of judges", "Smaller panels")
+        title = f"Recommended panel: {listed(self.recommended, 4)}"
+        return cost_against_error(points, "Cost in US dollars" if is_priced else "Number of judges", title)
 
     def _records(self) -> list[Json]:
         return [asdict(each) for each in self.panels]

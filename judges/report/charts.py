@@ -156,12 +156,10 @@ def cost_against_error(points: Sequence[tuple[str, float, Estimate, str]], cost:
         color=alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=[RED, BLUE, "#999999"]), legend=legend),
     )
     shape = alt.Shape("kind:N", scale=alt.Scale(domain=kinds, range=["diamond", "circle", "cross"]), legend=legend)
+    size = alt.Size("kind:N", scale=alt.Scale(domain=kinds, range=[160, 70, 20]), legend=legend)
     layers = [
         base.transform_filter(alt.datum.kind != "other").mark_rule().encode(y=alt.Y("low:Q", axis=axis), y2="high:Q"),
-        base.mark_point(filled=True, size=70, opacity=0.9).encode(y="error:Q", shape=shape, tooltip="name:N"),
-        base.transform_filter(alt.datum.kind == "recommended")
-        .mark_text(align="left", dx=8, dy=-8)
-        .encode(y="error:Q", text="name:N"),
+        base.mark_point(filled=True, opacity=0.9).encode(y="error:Q", shape=shape, size=size, tooltip="name:N"),
     ]
     return _titled(alt.layer(*layers), title, height=260)
 
