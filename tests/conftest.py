@@ -158,10 +158,10 @@ _built_once = functools.cache(get_command)
 
 
 def run(*arguments, exits=0):
-    """Run the command in this process, and check its exit status."""
+    """Run the command in this process, and check its exit status. None is for finished or unfinished."""
     with mock.patch("typer.testing._get_command", _built_once):
         result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
-    assert result.exit_code == exits, result.output
+    assert result.exit_code in ((0, 3) if exits is None else (exits,)), result.output
     return result
 
 

@@ -11,8 +11,9 @@ from judges.providers.batch.client import _APIS
 from judges.run import batches
 from tests.batch_provider import HANG_UP
 from tests.billing import Biller
-from tests.conftest import run, run_json, sql, wait_until
+from tests.conftest import run, run_json, sql, wait_until, write
 from tests.hosted import BATCHED, asked, in_turns, seat
+from tests.pdfs import pdf
 from tests.provider import Answer, Error, review
 
 slow = pytest.mark.slow
@@ -322,10 +323,11 @@ def test_cancelling_keeps_what_was_finished(study, provider, api):
 def test_a_batch_that_cannot_be_reached_holds_its_reviews_until_it_is_forgotten(study, provider):
     study.grade(*NO_WAIT, exits=3)
     provider.before = lambda step: Error(404, "No such batch.") if step == "poll" else None
-    assert "cancel --forget" in study.grade("--batch", exits=3).output
+    [name] = sql("SELECT batch FROM batches")
+    assert f"cancel --forget {name}" in study.grade("--batch", exits=3).output
     run("cancel", exits=3)
     assert not provider.calls
-    run("cancel", "--forget")
+    run("cancel", "--forget", name)
     assert "The cost of 4 requests is unknown" in run("status").output
     study.grade()
     assert_each_was_paid_once(provider)
@@ -374,3 +376,99 @@ def test_from_python_and_with_no_key_stored(study, provider):
 def test_no_wait_alone_is_refused(study, provider):
     assert "--batch" in study.grade("--no-wait", exits=2).output
     assert not provider.calls
+
+
+def until_none_is_out(study, *options):
+    for _ in range(10):
+        if not run_json("grade", "submissions.jsonl", *NO_WAIT, *options, exits=None)["run"]["in_batches"]:
+            return
+    pytest.fail("it never ends")
+
+
+@slow
+def test_repeating_a_pilots_command_grades_only_the_pilot(study, provider):
+    provider.script = lambda call: in_turns(1 if "number 1" in call.text else 3)(call)
+    until_none_is_out(study, "--limit", 2)
+    assert sql("SELECT DISTINCT problem_id FROM requests ORDER BY 1") == ["p1", "p2"]
+    assert sql("SELECT count(grade) FROM reviews") == [2]
+
+
+@slow
+def test_repeating_a_retrys_command_retries_once(study, provider):
+    provider.script = lambda call: Answer(text="Hm.", finish="content_filter" if "number 1" in call.text else "stop")
+    until_none_is_out(study)
+    first = len(provider.calls)
+    until_none_is_out(study, "--retry-incomplete")
+    assert len(provider.calls) == 2 * first
+
+
+@slow
+def test_only_the_named_batch_is_given_up_and_only_if_it_cannot_be_reached(study, provider, monkeypatch):
+    provider.holds = True
+    seat(provider, "openai", "gemini")
+    study.grade(*NO_WAIT, exits=3)
+    name = sql("SELECT batch FROM batches ORDER BY judge")[0]
+    assert "No batch named" in run("cancel", "--forget", "other", exits=2).output
+    assert "is kept" in run("cancel", "--forget", name, exits=3).output
+    monkeypatch.delenv("TEST_KEY")
+    said = run("cancel", "--forget", name, exits=3).output
+    assert "TEST_KEY" in said
+    assert "litellm" not in said
+    assert sql("SELECT state FROM batches ORDER BY judge") == ["forgotten", "running"]
+
+
+@slow
+def test_a_run_that_does_not_wait_says_why_the_last_batch_failed(study, provider):
+    provider.script = lambda call: Error(400, "No such parameter.")
+    study.grade(*NO_WAIT, exits=3)
+    assert "4 requests failed in an earlier batch" in (said := study.grade(*NO_WAIT, exits=3).output)
+    assert "No such parameter" in said
+
+
+@slow
+def test_a_queue_that_others_filled_leaves_later_batches_their_size(study, provider):
+    def refuse(job):
+        job.state, job.error = "failed", {"code": "token_limit_exceeded", "message": "Limit: 90,000,000 tokens."}
+
+    provider.on_create = refuse
+    assert "90,000,000" in study.grade("--batch", exits=3).output
+    provider.on_create = lambda job: None
+    study.grade("--batch")
+    assert [len(job.requests) for job in provider.jobs.values()] == [4, 4]
+
+
+@slow
+def test_a_reply_that_was_cut_off_is_retried_if_its_limit_was_raised_while_it_was_out(study, provider):
+    provider.script = lambda call: review() if call.body["max_output_tokens"] > 4000 else Answer(finish="length")
+    study.grade(*NO_WAIT, exits=3)
+    seat(provider, "openai", params={"max_tokens": 16_000})
+    until_none_is_out(study)
+    until_none_is_out(study)
+    assert sql("SELECT grade FROM reviews") == ["solved"] * 4
+
+
+@slow
+def test_a_run_says_what_is_out_what_an_edit_outdated_and_what_a_tier_needs(study, provider):
+    study.grade(*NO_WAIT, "--study-budget", 5, exits=3)
+    said = study.grade("--dry-run").output
+    assert "4 requests out in batches" in said
+    assert "spent $0.00 of its budget of $5.00, and $" in said
+    assert "belong to no review" not in said
+    seat(provider, "openai", model="openai/gpt-6.2-astra", tier="8h")
+    said = study.grade("--dry-run").output
+    assert "4 belong to no review" in said
+    assert "`tier: 8h` needs --batch" in said
+
+
+@each_api
+def test_a_batched_request_is_the_live_one_also_with_a_pdf(study, provider, api):
+    write("papers/s/p.pdf", pdf("Proof number 1. Every widget is round, as induction shows."))
+    problems = write("p.csv", "id,statement\np,Why?")
+    seat(provider, api, params={"max_tokens": 4000, "reasoning_effort": "high"}, cache=False)
+    run("grade", "papers", "--problems", problems, "--batch")
+    run("grade", "papers", "--problems", problems, "--db", "live.duckdb")
+    batched, live = provider.calls
+    assert "application/pdf" in batched.text
+    assert batched.body == {
+        name: value for name, value in live.body.items() if name != "stream" or name in batched.body
+    }

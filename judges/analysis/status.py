@@ -74,7 +74,7 @@ class Status(Result):
         ]
         out = [
             [
-                *(each[name] or "" for name in ("judge", "provider_id", "state", "submitted_at")),
+                *(each[name] or "" for name in ("judge", "batch", "provider_id", "state", "submitted_at")),
                 f"{each['requests']:,}",
                 dollars(each["most_usd"]),
             ]
@@ -84,7 +84,9 @@ class Status(Result):
             f"Batches out: {len(self.batches):,}, with "
             f"{count(sum(each['requests'] for each in self.batches), 'request')}"
         )
-        tables.append(Table(title, ["judge", "at the provider", "state", "sent", "requests", "at most"], out, labels=4))
+        tables.append(
+            Table(title, ["judge", "batch", "at the provider", "state", "sent", "requests", "at most"], out, labels=5)
+        )
         if any(row.quotes or row.sound_without_running for row in self.judges):
             columns = ["rubric", "judge", "quotes", "not in the submission", "computations called sound, none run"]
             tables.append(Table("Evidence", columns, [_evidence(row) for row in self.judges], labels=2))

@@ -1,6 +1,7 @@
 """Cancelling a study's batches."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -26,7 +27,7 @@ async def cancel(
     *,
     panel: PanelLike | None = None,
     judge: str | None = None,
-    forget: bool = False,
+    forget: Sequence[str] = (),
     db: PathLike = DEFAULT_DB,
 ) -> Status:
     """Cancel the batches that are out, and keep what they have finished. Their other reviews stay pending.
@@ -37,7 +38,7 @@ async def cancel(
         folder: A study folder, for its panel.
         panel: The panel that sent the batches, which has their addresses and keys. By default as for `grade`.
         judge: Cancel only this judge's.
-        forget: Also give up any batch that cannot be reached. If it does run, it is paid for and its replies are lost.
+        forget: Instead, give up these batches, if they cannot be reached. Any replies in them are paid for and lost.
         db: The study's database.
 
     Returns:
@@ -52,19 +53,24 @@ async def cancel(
         out = {name: history for name, history in histories.items() if history.open and judge in (None, name)}
         if not out:
             raise InputError(f'Judge "{judge}" has no batch out.' if judge else "The study has no batch out.")
+        given_up = {forget} if isinstance(forget, str) else set(forget)
+        if unknown := given_up - {each.batch.batch for history in out.values() for each in history.open}:
+            raise InputError(f'No batch named "{min(unknown)}" is out. `judges status` lists those that are.')
         clients = BatchClients(choose_panel(panel, [Path(folder)] if folder else [], earlier)[0], stack)
         for name, history in out.items():
             batches = Batches(clients.for_batch, history, writer)
             settled = await batches.collect()
-            await batches.cancel()
-            settled += await batches.collect()
-            for batch, error in list(batches.errors.items()):
-                if forget:
+            if not given_up:
+                await batches.cancel()
+                settled += await batches.collect()
+            for batch in given_up & batches.open.keys():
+                if batches.errors.pop(batch, None):
                     await batches.forget(batch)
-                outcome = "It was given up." if forget else "If it is lost for good, --forget gives it up."
                 log.warning(
-                    f'Judge "{name}": batch {batch} cannot be reached: {error.failure.detail.rstrip(".")}. {outcome}'
+                    f"Batch {batch} {'can be reached, and is kept' if batch in batches.open else 'was given up'}."
                 )
+            for batch in batches.errors:
+                log.warning(f'Judge "{name}": {batches.trouble_with(batch)}')
             answered = count(sum(each.attempt.is_answer for each in settled), "answered request")
             log.info(f'Judge "{name}": kept {answered}; {count(len(batches.requests), "request")} still out.')
     return Results(database).status()

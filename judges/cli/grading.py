@@ -107,7 +107,7 @@ def grade(
     if as_json:
         others = {"other_rubrics": [board.to_dict() for board in boards[1:]]} if boards[1:] else {}
         print_json(boards[0].to_dict() | others | {"run": results.run.to_dict()})
-    else:
+    elif not results.run.to_dict()["in_batches"]:  # Until they are back, the tables would bury what to do next.
         for board in boards:
             typer.echo()
             print_tables(board.headline(), board.notes)
@@ -119,7 +119,10 @@ def cancel(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A study folder, for its panel.")] = None,
     panel: Panel = None,
     judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's batches.")] = None,
-    forget: Annotated[bool, Option("--forget", help="Also give up any batch that cannot be reached.")] = False,
+    forget: Annotated[
+        list[str] | None,
+        Option(metavar="BATCH", help="Instead, give up this batch, which is lost for good. Repeatable."),
+    ] = None,
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
@@ -127,7 +130,7 @@ def cancel(
 
     Exits with 3 while a provider has not yet stopped.
     """
-    status = judges.cancel(folder, panel=panel, judge=judge, forget=forget, db=db)
+    status = judges.cancel(folder, panel=panel, judge=judge, forget=forget or (), db=db)
     print_result(status, as_json)
     if any(judge in (None, batch["judge"]) for batch in status.batches):
         raise typer.Exit(UNFINISHED)

@@ -42,6 +42,7 @@ class ProgressPrinter:
         self._done_by: dict[str, int] = {}
         self._printed: dict[str, tuple[int, int]] = {}
         self._printed_at = 0.0
+        self._collects = self._has_batches = False
 
     def __call__(self, event: Event) -> None:
         with suppress(OSError, SystemExit):  # A closed output stops nothing. On a broken pipe, rich would exit.
@@ -51,6 +52,7 @@ class ProgressPrinter:
         match event:
             case Planned(plan, not_batched):
                 self._printed.clear()
+                self._collects = bool(plan.out)
                 _announce_impact(plan)
                 _announce_left_out(plan.impact)
                 _announce_tools(plan)
@@ -74,11 +76,12 @@ class ProgressPrinter:
                 )
             case Stopping():
                 say(
-                    "Stopping once the requests in flight are back. Ctrl-C again leaves at once, and loses them.",
+                    "Stopping once the requests in flight are back. Ctrl-C again leaves at once, and loses them."
+                    + " What is out in batches is safe." * self._has_batches,
                     "yellow",
                 )
             case Finished(summary):
-                _conclude(summary)
+                _conclude(summary, "Collected" if self._collects else "Sent")
 
     def _show(self, event: Progressed) -> None:
         for name, progress in event.graders.items():
@@ -86,6 +89,7 @@ class ProgressPrinter:
                 self._stopped.add(name)
                 say(f'Warning: Judge "{name}" has stopped: {progress.grader.fault}', "yellow")
             self._note_outage(name, progress)
+            self._has_batches |= bool(progress.grader.in_batches)
         if is_terminal(self._out):
             self._draw_bars(event)
         elif event.is_last or event.seconds - self._printed_at > max(_LINE_EVERY, event.seconds / 20):
@@ -171,7 +175,11 @@ def _announce_impact(plan: Plan) -> None:
             "yellow",
         )
     if cap := plan.study_budget:
-        say(f"The study has spent {dollars(cap.spent)} of its budget of {dollars(cap.cap)}.")
+        reserved = sum(request.row["worst_case_usd"] or 0 for request in plan.out)
+        besides = f", and {dollars(reserved)} is reserved for its batches" if reserved else ""
+        say(
+            f"The study has spent {dollars(max(0, cap.spent - reserved))} of its budget of {dollars(cap.cap)}{besides}."
+        )
     if impact.withdrawn_repeats:
         withdrawn = count(impact.withdrawn_repeats, "pending review")
         say(f"This withdraws {withdrawn} beyond --repeats {plan.job.repeats}. A higher --repeats asks for them again.")
@@ -203,6 +211,16 @@ def _announce_tools(plan: Plan) -> None:
 def _announce_batches(plan: Plan, not_batched: dict[str, str]) -> None:
     for judge, reason in not_batched.items():
         say(f'Judge "{judge}" works live: {reason}.')
+    if out := plan.out:
+        work = {task.key for task in plan.judge_round().tasks}
+        unwanted = sum(request.key not in work for request in out)
+        say(f"Earlier runs have {count(len(out), 'request')} out in batches, which will not be sent again.")
+        if unwanted:
+            say(
+                f"Of those, {unwanted:,} belong to no review of this run, as after an edit. They are still billed and "
+                "kept, unless `judges cancel` stops them.",
+                "yellow",
+            )
     for judge in plan.batches.keys() - {judge.name for judge in plan.job.judges}:
         if plan.batches[judge].open:
             say(
@@ -259,12 +277,12 @@ def _figures(progress: Progress, seconds: float) -> list[str]:
     ]
 
 
-def _conclude(summary: RunSummary) -> None:
+def _conclude(summary: RunSummary, verb: str) -> None:
     total = summary.to_dict()
     if total["requests"]:
         unknown = total["cost_usd"] is not None and total["requests_of_unknown_cost"]
         besides = f", besides {count(unknown, 'failed request')} of unknown cost" if unknown else ""
-        say(f"Sent {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}{besides}.")
+        say(f"{verb} {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}{besides}.")
     if total["incomplete"]:
         incomplete = count(total["incomplete"], "review")
         say(f"Warning: {incomplete} incomplete. `judges status` says why; --retry-incomplete asks again.", "yellow")
@@ -276,7 +294,7 @@ def _conclude(summary: RunSummary) -> None:
     if total["in_batches"]:
         say(
             f"{count(total['in_batches'], 'request')} out in batches. Run the same command again to collect and go on; "
-            "`judges cancel` stops them.",
+            "`judges cancel` stops them." + " The budget holds others back until then." * summary.budget_reached,
             "yellow",
         )
     elif summary.pending and summary.budget_needed is not None:

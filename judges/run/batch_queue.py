@@ -15,6 +15,7 @@ from judges.core.exchange import Reply, Request, compact_json
 from judges.core.record import Json
 from judges.core.review import ReviewKey, Transcript
 from judges.core.stopping import StopSignal
+from judges.core.wording import count
 from judges.providers.batch.api import BatchError
 from judges.providers.batch.client import BatchClient
 from judges.providers.caching import CachePolicy, Turn
@@ -59,6 +60,7 @@ class BatchQueue:
         self._queued: list[Queued] = []
         self._out = {request.key for request in batches.requests}
         self._failed: dict[ReviewKey, str] = {}
+        self._failed_before: str | None = None
         self._never_run: Counter[ReviewKey] = Counter()
         self._stop = StopSignal()
         self._failing_since: float | None = None
@@ -75,14 +77,16 @@ class BatchQueue:
     @property
     def error(self) -> str | None:
         """Why some batch that is out cannot be asked about, or else why some request failed."""
-        for name, error in self._batches.errors.items():
-            remedy = "" if error.may_pass else " If it is lost for good, `judges cancel --forget` gives it up."
-            return f"batch {name} cannot be collected: {error.failure.detail.rstrip('.')}.{remedy}"
-        return next(reversed(self._failed.values()), None)
+        if name := next(iter(self._batches.errors), None):
+            return self._batches.trouble_with(name)
+        return next(reversed(self._failed.values()), self._failed_before)
 
     async def open(self) -> None:
         """Take in what is ready. Requests that failed in an earlier run's batch may be sent again in this one."""
         self._take_in(await self._batches.collect())
+        if self._failed:
+            failed, reason = count(len(self._failed), "request"), next(iter(self._failed.values()))
+            self._failed_before = f"{failed} failed in an earlier batch: {reason}"
         self._failed.clear()
 
     def keep_to(self, budget: BatchBudget) -> None:

@@ -71,6 +71,18 @@ class Batches:
     def tokens(self) -> int:
         return sum(each.batch.tokens for each in self.open.values())
 
+    def trouble_with(self, name: str) -> str:
+        """For one of `errors`: what is wrong, and what the user can do."""
+        error, reason = self.errors[name], self.errors[name].failure.detail.rstrip(".")
+        if error.may_pass and self.open[name].batch.state == "unconfirmed":
+            return f"the provider has not confirmed batch {name} ({reason}). It will be looked for, and not sent twice."
+        if error.may_pass:
+            return f"batch {name} cannot be reached for now: {reason}."
+        return (
+            f"batch {name} cannot be collected: {reason}. It needs the judge and the key that sent it. Only if it is "
+            f"lost for good, run `judges cancel --forget {name}`: its reviews are then paid for again."
+        )
+
     async def submit(
         self, client: BatchClient, queued: Sequence[Queued], bodies: Sequence[Json], texts: entries.StoredTexts
     ) -> list[Settled]:
@@ -178,6 +190,8 @@ class Batches:
             return None
         stated = re.search(r"limit\W{1,3}([\d,]{4,})", detail, re.I)
         most = int(stated[1].replace(",", "")) if stated else self.tokens
+        if most > 2 * self.tokens:  # Others have filled it, and our batches are not too large.
+            return None
         return max(1, most if most < self.tokens and most != self.queue_limit else self.tokens // 2)
 
     async def _change(self, name: str, **changes: object) -> None:

@@ -20,13 +20,7 @@ def run_budget(
     What earlier runs have out counts against both, so that running a command again never stakes its budget twice.
     """
     committed = sum(queue.collected_usd + queue.reserved_usd for queue in queues.values())
-    was_out = (
-        request
-        for name in queues
-        if name in plan.batches
-        for each in plan.batches[name].open
-        for request in each.requests.values()
-    )
+    was_out = (request for request in plan.out if request.key.slot.judge in queues)
     freed = sum(request.row["worst_case_usd"] or 0 for request in was_out) - committed
     limits = [] if limit is None else [limit - committed]
     limits += [plan.study_budget.cap - plan.study_budget.spent + freed] if plan.study_budget else []

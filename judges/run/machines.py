@@ -9,7 +9,7 @@ from typing import Self
 from judges.core.batch import Batch
 from judges.core.errors import InputError
 from judges.core.exchange import Failure
-from judges.core.panel import Judge
+from judges.core.panel import BACKGROUND_TIERS, Judge
 from judges.core.protocols import Sandbox
 from judges.graders.checks.grader import CheckGrader
 from judges.graders.llm.grader import ModelGrader
@@ -51,6 +51,13 @@ class Machines:
     async def open(cls, options: RunOptions, stack: AsyncExitStack) -> Self:
         """Everything that it starts is stopped when `stack` closes."""
         return cls(await Cluster.connect(options.scheduler, stack) if options.scheduler else None, options, stack)
+
+    def unexpectedly_live(self, judges: Iterable[Judge]) -> dict[str, str]:
+        """By judge, why it works live though the user has asked for a discount."""
+        if self._options.batch:
+            return self.not_batched
+        needs = "`tier: {}` needs --batch, so this run pays the full price"
+        return {judge.name: needs.format(judge.tier) for judge in judges if judge.tier in BACKGROUND_TIERS}
 
     async def graders(self, plan: Plan) -> tuple[CheckGrader, dict[str, ModelGrader]]:
         """The check, and the judges that may have work. Raises `InputError` if one that is needed cannot work."""
@@ -160,6 +167,7 @@ class BatchClients:
             judge = then.model_copy(
                 update=reach | {"params": then.params | ({"extra_headers": now.headers} if now.headers else {})}
             )
+            require_reachable(judge)
             self._clients[key] = await BatchClient.open(judge, await asyncio.to_thread(model_info, judge))
             self._stack.push_async_callback(self._clients[key].api.close)
         return self._clients[key]

@@ -8,6 +8,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from judges.core import keys
+from judges.core.batch import OutRequest
 from judges.core.check import CHECK
 from judges.core.errors import InputError
 from judges.core.panel import Judge
@@ -83,6 +84,11 @@ class Plan:
     uncheckable: Mapping[str, str] = field(default_factory=dict)
     """By problem, why this machine cannot run its check. Its submissions will stay pending."""
 
+    @property
+    def out(self) -> list[OutRequest]:
+        """The requests that earlier runs have out in batches."""
+        return [request for history in self.batches.values() for request in history.requests]
+
     def check_round(self) -> Round:
         return _round((slot, work) for slot, work in self.slots.items() if slot.judge == CHECK)
 
@@ -119,7 +125,9 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
     after = StudyState.read(snapshot, of_probes=job.is_probe) if changes else before
 
     withdrawn = list(_unasked_repeats(job, asked, after.slots))
-    slots = dict(_work(job, asked, after.slots, runs_code, _cut_off_with_more_room(job, after.slots, snapshot)))
+    batches = batch_histories(snapshot) if before.slots else {}
+    to_retry, under_way = _cut_off_with_more_room(job, after.slots, snapshot), _under_way(job, batches, snapshot)
+    slots = dict(_work(job, asked, after.slots, runs_code, to_retry, under_way))
     require_readable(job, [work for work in slots.values() if isinstance(work, Task)])
     changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
     changes += _grades_for_empty_submissions(job, slots, after.slots)
@@ -136,7 +144,7 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
         transcripts=state.transcripts(snapshot) if has_history else {},
         past_costs=spending.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
         past_turns=spending.latest_turns(snapshot, REMEMBERED) if has_history else {},
-        batches=batch_histories(snapshot) if before.slots else {},
+        batches=batches,
         text_keys=texts.keys(),
         study_budget=None if cap is None or math.isinf(cap) else StudyBudget(cap, spending.total_spent(snapshot)),
         earlier_verdicts=_earlier_verdicts(snapshot, slots) if before.slots else {},
@@ -240,12 +248,23 @@ def _cut_off_with_more_room(job: Job, held: Mapping[Slot, SlotState], snapshot: 
     return {slot for slot in limits if slot.judge in judges and keys.has_more_room(judges[slot.judge], limits[slot])}
 
 
+def _under_way(job: Job, batches: Mapping[str, BatchHistory], snapshot: Snapshot) -> set[ReviewKey]:
+    """While some judge has a batch out, the reviews that are begun. Otherwise none.
+
+    A command is repeated until its batches are all back. So that it does its work only once, `--limit` and
+    `--retry-incomplete` take on nothing new meanwhile.
+    """
+    out = {request.key for judge in job.judges if judge.name in batches for request in batches[judge.name].requests}
+    return out | state.transcripts(snapshot).keys() if out else set()
+
+
 def _work(
     job: Job,
     asked: list[Slot],
     held: Mapping[Slot, SlotState],
     runs_code: Mapping[tuple[str, str], bool],
     to_retry: set[Slot],
+    under_way: set[ReviewKey],
 ) -> Iterator[tuple[Slot, Task | NoWork]]:
     """Each slot's task, or why it has none. The judges' slots are left out where a check has already settled."""
     submissions = {submission.identity: submission for submission in job.submissions}
@@ -253,17 +272,21 @@ def _work(
     tools = {
         (rubric.name, judge.name): _tools(rubric, judge, runs_code) for rubric in job.rubrics for judge in job.judges
     }
+    begun = {key.slot.submission for key in under_way}
     within_limit: set[Identity] = set()
     settling_checks: set[Slot] = set()
     for slot in asked:
         if settling_checks and slot.check in settling_checks:
             continue
         now, submission = held[slot], submissions[slot.submission]
-        is_due = now.status == "pending" or (now.status == "incomplete" and (job.retry_incomplete or slot in to_retry))
-        fits = job.limit is None or slot.submission in within_limit or len(within_limit) < job.limit
+        key = ReviewKey(slot, now.content_key, now.rounds + 1)
+        is_retried = slot in to_retry or (key in under_way if under_way else job.retry_incomplete)
+        is_due = now.status == "pending" or (now.status == "incomplete" and is_retried)
+        may_join = slot.submission in begun or not under_way
+        fits = job.limit is None or slot.submission in within_limit or (may_join and len(within_limit) < job.limit)
         if is_due and fits and not submission.is_empty:
             within_limit.add(slot.submission)
-            key, offered = ReviewKey(slot, now.content_key, now.rounds + 1), tools.get((slot.rubric, slot.judge), ())
+            offered = tools.get((slot.rubric, slot.judge), ())
             yield slot, Task(key, rubrics[slot.rubric], job.problems[slot.problem_id], submission, offered)
             continue
         no_work: NoWork = "empty" if submission.is_empty else "deferred" if now.status == "pending" else now.status

@@ -33,7 +33,7 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
         machines = await Machines.open(options, stack)
         plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox, options), _warm_up(job, database))
         check, judges = await machines.graders(plan)
-        report(Planned(plan, machines.not_batched if options.batch else {}))
+        report(Planned(plan, machines.unexpectedly_live(job.judges)))
         if writer is None:
             return _preview(plan, judges, machines, report, dry_run=True)
         if options.confirm:

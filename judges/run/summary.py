@@ -176,7 +176,7 @@ def _judge_summary(
         cost_high=estimate.high if estimate else None,
         batch_cost_low=estimate.batch_low if estimate else None,
         batch_cost_high=estimate.batch_high if estimate else None,
-        in_batches=sum(len(each.requests) for each in batches.open) if batches else progress.grader.in_batches,
+        in_batches=len(batches.requests) if batches else progress.grader.in_batches,
         complete=counts["complete"],
         incomplete=counts["incomplete"],
         pending=counts["pending"],

@@ -18,6 +18,10 @@ class BatchHistory:
     """Those of all the study's batches."""
     queue_limit: int | None = None
 
+    @property
+    def requests(self) -> list[OutRequest]:
+        return [request for each in self.open for request in each.requests.values()]
+
 
 def batch_histories(snapshot: Snapshot) -> dict[str, BatchHistory]:
     """By judge, for those that have had a batch."""

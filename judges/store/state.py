@@ -110,7 +110,9 @@ def cut_off_limits(snapshot: Snapshot) -> dict[Slot, int | None]:
     rows = snapshot.tuples(
         f"""
         SELECT {SLOT}, definition -> 'params' FROM (
-            SELECT {SLOT}, max(seq) AS seq FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
+            SELECT {SLOT}, max(coalesce(sent_seq, seq)) AS seq
+            FROM _log.requests JOIN _now.plan USING ({SLOT}, content_key)
+            LEFT JOIN (SELECT request_id, seq AS sent_seq FROM _log.sent) USING (request_id)
             WHERE status = 'incomplete' AND round = rounds AND finish_reason = 'length' GROUP BY ALL
         ) ASOF JOIN _log.judges USING (judge, seq)
         """
