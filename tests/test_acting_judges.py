@@ -63,6 +63,7 @@ def test_a_judge_runs_the_script_and_finds_that_it_refutes_the_text(folder, prov
         assert part in shown
 
 
+@pytest.mark.slow
 def test_calling_computations_sound_without_running_anything_is_marked(study, provider):
     provider.says(review(checks=SOUND))
     study.grade()

@@ -50,6 +50,7 @@ def test_only_what_litellm_would_pass_on_unchanged_goes_direct(settings, direct)
         {"output": "json_schema"},
     ],
 )
+@pytest.mark.slow
 def test_both_backends_send_the_same_requests_and_store_the_same_rows(provider, monkeypatch, settings, stream):
     monkeypatch.setenv("OPENAI_API_KEY", "one")
     monkeypatch.setenv("HOSTED_VLLM_API_KEY", "other")

@@ -66,6 +66,7 @@ def test_a_tool_loop_takes_a_batch_to_a_turn_and_ends_as_the_same_review_for_the
     assert len(provider.jobs) == 3
 
 
+@slow
 def test_the_same_command_on_other_days_finishes_the_study(study, provider):
     provider.script, provider.holds = in_turns(2), True
     assert "4 requests out in batches" in study.grade(*NO_WAIT, exits=3).output

@@ -45,6 +45,7 @@ def test_each_token_is_written_once_and_then_read_and_the_cost_is_the_bill(study
 
 @marked
 @pytest.mark.parametrize("price", [None, "own"])
+@pytest.mark.slow
 def test_long_lived_writes_are_recorded_at_their_price(study, provider, monkeypatch, api, price):
     monkeypatch.setattr(CachePolicy, "applied", lambda _, request: request.model_copy(update={"caching": "long"}))
     own = {"openai": (2, 0.1, 10), "anthropic": (4, 0.2, 20)}[api]
@@ -88,6 +89,7 @@ def test_the_first_request_goes_ahead_of_those_that_share_its_beginning(study, p
 
 
 @marked
+@pytest.mark.slow
 def test_caching_can_be_turned_off_without_a_regrade(study, provider, api):
     seat(provider, api, params=PARAMS, cache=False)
     study.grade()
@@ -96,6 +98,7 @@ def test_caching_can_be_turned_off_without_a_regrade(study, provider, api):
     assert run_json("grade", "submissions.jsonl")["run"]["reused"] == 2
 
 
+@pytest.mark.slow
 def test_status_and_the_report_say_what_was_saved(study, provider, tmp_path):
     seat(provider, "anthropic")
     provider.script = biller = Biller(in_turns(3))

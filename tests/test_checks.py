@@ -23,6 +23,7 @@ def assert_verdicts(cases):
         assert words in found[solver][1], (solver, found[solver])
 
 
+@pytest.mark.slow
 def test_a_check_of_ones_own_decides_what_the_rubric_lets_it(study, provider):
     write(
         "mine.py",

@@ -131,6 +131,7 @@ def test_a_notebook_that_holds_the_file_stops_nothing(bounded, provider, read_on
         assert connection.sql("SELECT count(*) FROM reviews WHERE passed").fetchall() == [(4,)]
 
 
+@pytest.mark.slow
 def test_a_notebook_may_hold_the_file_and_grade_in_the_same_process(bounded):
     judges.grade("submissions.jsonl")
     with duckdb.connect("judges.duckdb"):

@@ -41,6 +41,7 @@ def test_after_a_pilot_of_ten_the_range_holds_nine_times_in_ten_and_is_of_use(ta
 
 
 @pytest.mark.parametrize(("options", "name"), [((), "cost"), (("--batch",), "batch_cost")])
+@pytest.mark.slow
 def test_with_no_pilot_the_range_allows_for_turns_and_reasoning(study, provider, monkeypatch, options, name):
     monkeypatch.setenv("TEST_KEY", "the-secret")
     study.submit("Proof number 1. " + "A step. " * 2000)

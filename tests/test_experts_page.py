@@ -42,6 +42,7 @@ def experts_grades():
     return sql("SELECT rubric, grade FROM reviews WHERE kind = 'expert' ORDER BY ALL")
 
 
+@pytest.mark.slow
 def test_a_sheet_is_filed_under_its_own_scale_and_no_other(study, packet):
     study.grade("--rubric", write("binary.yaml", BINARY))
     run("import", filled("trivial", "trivial"), "--expert")
@@ -56,6 +57,7 @@ def test_a_sheet_is_filed_under_its_own_scale_and_no_other(study, packet):
     assert sql("SELECT DISTINCT tags FROM submissions") == [{}]
 
 
+@pytest.mark.slow
 def test_a_sheet_goes_into_no_other_study_even_of_the_same_submissions(study, packet):
     study.grade("--db", "other.duckdb")
     run("audit", "--size", "2", "-o", "other", "--db", "other.duckdb")

@@ -35,6 +35,7 @@ def lay_out(files):
 
 
 @pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.slow
 def test_a_better_reading_regrades_only_on_request_and_then_stays(study, provider, name):
     lay_out(SOURCES[name])
     with literal_reading():

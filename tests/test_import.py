@@ -1,5 +1,7 @@
 """Grades made elsewhere."""
 
+import pytest
+
 from tests.conftest import import_rows, run, run_json, sql, write, write_jsonl
 
 SEVEN = "name: seven\nscale: [0, 1, 2, 3, 4, 5, 6, 7]\npasses_at: 5"
@@ -64,6 +66,7 @@ def test_one_bad_row_imports_nothing(study):
     assert sql("SELECT count(*) FROM reviews") == [1]
 
 
+@pytest.mark.slow
 def test_an_imported_grade_is_bound_to_the_text_and_its_judge_keeps_its_slot(study):
     study.grade()
     import_rows([("p1", "s", "other", "trivial")])
@@ -75,6 +78,7 @@ def test_an_imported_grade_is_bound_to_the_text_and_its_judge_keeps_its_slot(stu
     assert "imported grades" in study.grade(exits=2).stderr
 
 
+@pytest.mark.slow
 def test_expert_grades_serve_every_variant_and_are_no_part_of_the_panel(study):
     study.grade()
     assert "no submission s/p11" in import_rows([("p11", "s", "ann", "trivial")], "--expert", exits=2).stderr

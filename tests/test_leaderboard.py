@@ -77,6 +77,7 @@ def test_one_vote_of_four_keeps_its_name_and_is_not_unanimous(study, provider):
     assert "undecided (1 passed and 0 failed it, of 4 judges)" in run("show", "p1").stdout
 
 
+@pytest.mark.slow
 def test_two_against_two_is_a_tie_in_either_order(study, provider):
     by_text(provider)
     study.submit("a=solved b=solved c=unsolved d=unsolved")

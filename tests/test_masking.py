@@ -103,6 +103,7 @@ def test_judges_and_their_tools_get_no_name_and_quotes_still_lead_to_the_origina
     assert "gpt" not in unpacked("packet/audit.html").lower()
 
 
+@pytest.mark.slow
 def test_what_cannot_be_masked_is_listed(study, provider):
     write("t/problems/p.md", "Why?")
     write("t/Aletheia/p.md", "Aletheia then tried induction.")

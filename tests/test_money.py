@@ -41,6 +41,7 @@ def test_after_a_pilot_the_estimate_comes_from_its_costs(study):
 
 
 @pytest.mark.parametrize("model", ["openai/home-made", "openai/gpt-6.2-sol-lookalike"])
+@pytest.mark.slow
 def test_an_unknown_price_is_never_zero_and_refuses_a_budget(study, provider, model):
     study.panel("a", model=model, price=None)
     assert "price: {input:" in study.grade("--budget", "5", exits=2).stderr
@@ -62,6 +63,7 @@ def test_a_budget_needs_a_bound_on_replies(study):
 
 
 @pytest.mark.parametrize("written", [1000, 100])
+@pytest.mark.slow
 def test_a_budget_is_mostly_used_never_passed_and_spent_on_whole_submissions(study, provider, written):
     study.submit_many(100)
     study.panel("a", "b", "c", "slow", concurrency=16, **BOUNDED)
@@ -111,6 +113,7 @@ def test_a_budget_below_one_request_names_the_least_that_would_do(study, provide
     assert [call.model for call in provider.calls] == ["cheap"]
 
 
+@pytest.mark.slow
 def test_a_study_budget_is_remembered_and_covers_all_runs(study, provider):
     study.submit_many(20)
     study.panel("a", **BOUNDED)

@@ -96,6 +96,7 @@ def test_batch_results_give_the_answer_and_count_the_failures(name, form, caplog
     assert "1 request failed in the input (q): Too long." in caplog.text
 
 
+@pytest.mark.slow
 def test_a_failed_request_is_missing_and_no_judge_sees_json_or_thinking(study, provider):
     write_jsonl("problems.jsonl", PROBLEMS)
     board = run_json("grade", write_jsonl("out.jsonl", BATCHES["anthropic"]))
@@ -287,6 +288,7 @@ def test_shards_patterns_and_folders_of_tables():
         read("proofs")
 
 
+@pytest.mark.slow
 def test_a_study_from_python_objects_alone(provider):
     problems = pd.DataFrame({"id": [7, 8], "statement": ["Why?", "How?"], "year": [2026, None]}).set_index("id")
     rows = pd.DataFrame({"problem_id": [7.0, 8.0], "solver": "s", "text": ["So.", "Thus."], "note": [pd.NA, "x"]})

@@ -55,6 +55,7 @@ def test_with_no_key_the_embedded_panel_says_what_it_is(study):
     assert "share weights" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_default_panel_asks_before_spending_and_then_stays(study, provider, monkeypatch):
     Path("panel.yaml").unlink()
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)

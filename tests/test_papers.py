@@ -66,6 +66,7 @@ def test_the_text_of_a_pdf_is_pinned(study, provider, monkeypatch):
 
 
 @pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.slow
 def test_a_judge_that_reads_pdfs_gets_the_files_in_its_providers_format(study, provider, route, monkeypatch):
     problem = pdf("Is every widget round?")
     write("t/problems/p.pdf", problem)
@@ -85,6 +86,7 @@ def test_a_judge_that_reads_pdfs_gets_the_files_in_its_providers_format(study, p
     assert [file["name"] for file in stored["messages"][1]["files"]] == ["problem.pdf", "submission.pdf"]
 
 
+@pytest.mark.slow
 def test_pages_count_in_the_estimate_and_in_the_budget(study, provider):
     tree({"s/p.pdf": pdf(*["A page of the proof."] * 30)})
     costs = {}
@@ -117,6 +119,7 @@ def test_a_pdf_that_overflows_the_context_gives_way_to_its_text(study, provider)
     assert sql("SELECT status, evidence -> 'had_pdf' FROM reviews") == [("complete", False)]
 
 
+@pytest.mark.slow
 def test_a_scan_is_refused_unless_a_judge_can_read_it(study, provider):
     tree({"s/p.pdf": SCAN})
     assert "s/p: no judge can read this: the submission is a scan" in run("grade", "t", exits=2).stderr
@@ -187,6 +190,7 @@ def test_the_main_text_of_a_folder(files, main, readable):
     assert list(found.texts) == [main, *readable]
 
 
+@pytest.mark.slow
 def test_a_quote_leads_to_its_own_file_and_line(study, provider):
     section = "\\section{Proof}\nFirst this.\nClearly all widgets roll.\n"
     tree(

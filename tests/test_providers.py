@@ -117,6 +117,7 @@ def test_prompts_share_a_prefix_which_is_marked_for_anthropic(loop, provider):
 
 
 @each_route
+@pytest.mark.slow
 def test_retry_after_is_obeyed(loop, provider):
     seconds = 1 if loop.route == "direct" else 0.3
     assert loop.review(Error(429, headers={"Retry-After": seconds}), review()).grade == "solved"
@@ -219,6 +220,7 @@ def test_rates_are_kept(study, provider):
         assert times[-1] - times[0] >= 3 * 0.2  # Of four gaps, as the first request may be slow to arrive.
 
 
+@pytest.mark.slow
 def test_a_provider_that_allows_few_at_once_is_finished_with_few_429s(study, provider):
     study.submit_many(80)
     study.panel("a", concurrency=16)

@@ -164,6 +164,7 @@ def test_the_table_in_the_docs_says_the_same():
                 assert all(redone) if said == "Yes" else BOTH not in redone, row
 
 
+@pytest.mark.slow
 def test_raising_max_tokens_asks_again_only_for_the_reply_that_was_cut_off(study, provider):
     study.submit_many(10)
     provider.script = lambda call: (
@@ -204,6 +205,7 @@ def test_a_check_that_ran_out_of_memory_runs_again_with_more_and_no_judge_is_pai
         assert (sql("SELECT grade FROM reviews ORDER BY solver"), len(provider.calls)) == (grades, requests)
 
 
+@pytest.mark.slow
 def test_new_reviews_get_the_tools_and_the_schema_that_the_study_began_with(study, provider, monkeypatch):
     study.grade()
     upgrade(monkeypatch, "prompts/tools.yaml", "Read a page", "Read one page")
@@ -237,6 +239,7 @@ def test_a_misspelt_model_changes_nothing_though_the_rubric_has_a_check(study):
     assert not Path("judges.duckdb.journal").exists()
 
 
+@pytest.mark.slow
 def test_repeats_that_are_no_longer_asked_for_are_withdrawn_and_paid_ones_stay(study, provider):
     study.submit_many(3)
     study.grade("--repeats", "3", "--limit", "1", exits=3)
@@ -256,6 +259,7 @@ def test_references_in_the_submissions_join_statements_from_a_problems_file(stud
     assert "Because of the lemma." in provider.calls[0].text
 
 
+@pytest.mark.slow
 def test_experts_grades_are_detached_only_after_a_notice_and_a_question(study):
     study.grade()
     import_rows([("p1", "s", "ann", "solved")], "--expert")

@@ -100,6 +100,7 @@ def test_the_public_surface_has_lost_nothing(release):
     assert set(release["surface"]) - {*surface("judges.duckdb"), *keys} == set()
 
 
+@pytest.mark.slow
 def test_the_study_goes_on_without_masking_names(release):
     assert sql("SELECT text FROM _now.bundled WHERE path = 'prompts/defaults.yaml'") == ["mask_solver: false"]
     assert "supersedes" not in run("grade", "study", "--dry-run").stderr

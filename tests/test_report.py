@@ -57,6 +57,7 @@ def test_the_experts_correction_outranks_the_judges_order():
     assert "1 expert graded 8 submissions, which is all of them." in part(page, "methods")
 
 
+@pytest.mark.slow
 def test_with_missing_rows_repeats_and_attempts_each_figure_is_the_commands():
     rows = grades("x", "1101") + grades("x", "1001", "b") + grades("x", "0111", "c")[1:] + grades("y", "100")
     rows += [("p1", "y", "c", "solved"), ("p0", "y", "b", ""), ("p3", "z", "c", "solved")]

@@ -50,6 +50,7 @@ def test_one_of_several_like_judges_is_enough_but_a_small_pilot_cannot_show_it()
     assert (few.recommended, few.held_out) == (["a", "b", "c"], None)
 
 
+@pytest.mark.slow
 def test_a_judge_gets_no_credit_for_what_it_alone_reviewed():
     graded({"a": 0, "b": 0, "c": 0.5})
     before = run_json("panels")

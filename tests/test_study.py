@@ -109,6 +109,7 @@ def test_content_keys_are_those_of_released_studies():
     assert keys.rubric_key(rubric) == "2d9ed1a62e9292b71d8c2e68"
 
 
+@pytest.mark.slow
 def test_a_retired_rubric_needs_no_choosing_and_is_not_paid_for(study, provider):
     both = ("--rubric", "open-problem", "--rubric", "open-problem-strict")
     study.grade(*both)

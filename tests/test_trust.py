@@ -42,6 +42,7 @@ def truth(problem):
     return "solved" if problem < 5 else "trivial"
 
 
+@pytest.mark.slow
 def test_an_audit_is_seeded_level_across_solvers_and_extended_by_the_next():
     lenient_panel()
     write("copy.duckdb", Path("judges.duckdb").read_bytes())
@@ -143,6 +144,7 @@ def proof(n):
     )
 
 
+@pytest.mark.slow
 def test_probes_tell_a_careful_judge_from_a_credulous_one_and_enter_nothing_else(study, provider):
     study.submit(proof(1), proof(2), "I have no idea.")
     study.panel("careful", "credulous")
@@ -217,6 +219,7 @@ def test_the_writer_is_not_paid_if_the_budget_cannot_hold_for_a_judge(study, pro
     assert len(provider.calls) == 4
 
 
+@pytest.mark.slow
 def test_an_experts_grade_for_an_edited_text_is_said_to_be_pending(study):
     study.submit("One.", "Two.")
     study.grade()

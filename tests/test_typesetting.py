@@ -312,6 +312,7 @@ def picture_in(html):
     return Image.open(io.BytesIO(base64.b64decode(re.search('base64,([^"]*)"', html)[1]))).convert("L")
 
 
+@pytest.mark.slow
 def test_a_pdf_is_drawn_with_its_quotes_and_with_the_solver_blacked_out():
     content = pdf("Written by gpt-5.2 alone.", "All widgets roll. Some widgets roll.")
     with PdfReader({}) as reader:
