@@ -55,7 +55,7 @@ def test_in_any_order_of_replies_the_limit_holds_and_the_run_ends(limit, costs, 
     budget, finished, paid = spend(limit, work, lambda slot: costs, width=width, seed=seed)
     assert sum(paid) == pytest.approx(budget.spent)
     assert budget.spent <= limit + 1e-9
-    assert budget.was_reached == (len(finished) < len(work))
+    assert (budget.needed is not None) == (len(finished) < len(work))
 
 
 def test_submissions_are_bought_whole_and_in_order():
@@ -67,7 +67,7 @@ def test_submissions_are_bought_whole_and_in_order():
 def test_what_a_request_did_not_cost_is_free_for_the_next():
     budget, finished, _ = spend(3, slots(50), lambda slot: [0.1])
     assert len(finished) >= 19
-    assert budget.was_reached
+    assert budget.needed is not None
 
 
 def test_an_unknown_cost_is_charged_as_the_worst_case():

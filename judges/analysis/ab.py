@@ -251,8 +251,7 @@ def _notes(first: Selection, second: Selection, left_out: int, detectable: float
     )
     yield (
         "Rates A and B count only the submissions and judges with a complete review under both rubrics. The "
-        "leaderboard "
-        "counts incomplete reviews and missing submissions as not passed, so its rates may differ."
+        "leaderboard counts incomplete reviews and missing submissions as not passed, so its rates may differ."
     )
     if left_out:
         yield f"Left out, for want of a complete review under both rubrics: {count(left_out, 'pair')}."

@@ -145,8 +145,8 @@ def _say_what_is_missing(found: GradeFile, database: Path, rubric: Rubric) -> No
     if waiting:
         log.warning(
             f"Still without an expert's grade: {len(waiting):,} of the audit's {count(total, 'item')} "
-            f"({listed(waiting)}). "
-            "`judges audit --size 0 -o FOLDER` writes a packet of those that were drawn at random."
+            f"({listed(waiting)}). `judges audit --size 0 -o FOLDER` writes a packet of those that were drawn at "
+            "random."
         )
     else:
         log.info("Every item of the audit now has an expert's grade. Next: judges calibrate")

@@ -50,13 +50,13 @@ class ProgressPrinter:
 
     def _print(self, event: Event) -> None:
         match event:
-            case Planned(plan, not_batched):
+            case Planned(plan, unexpectedly_live):
                 self._printed.clear()
                 self._collects = bool(plan.out)
                 _announce_impact(plan)
                 _announce_left_out(plan.impact)
                 _announce_tools(plan)
-                _announce_batches(plan, not_batched)
+                _announce_batches(plan, unexpectedly_live)
                 for reason, problems in grouped(plan.uncheckable).items():
                     say(
                         f"Warning: {count(len(problems), 'problem')} cannot be checked here, and will stay pending "
@@ -175,7 +175,7 @@ def _announce_impact(plan: Plan) -> None:
             "yellow",
         )
     if cap := plan.study_budget:
-        reserved = sum(request.row["worst_case_usd"] or 0 for request in plan.out)
+        reserved = sum(request.reserved_usd for request in plan.out)
         besides = f", and {dollars(reserved)} is reserved for its batches" if reserved else ""
         say(
             f"The study has spent {dollars(max(0, cap.spent - reserved))} of its budget of {dollars(cap.cap)}{besides}."
@@ -208,8 +208,8 @@ def _announce_tools(plan: Plan) -> None:
         say("The study began without a sandbox, so run_python stays withheld. --update-rubric offers it, and regrades.")
 
 
-def _announce_batches(plan: Plan, not_batched: dict[str, str]) -> None:
-    for judge, reason in not_batched.items():
+def _announce_batches(plan: Plan, unexpectedly_live: dict[str, str]) -> None:
+    for judge, reason in unexpectedly_live.items():
         say(f'Judge "{judge}" works live: {reason}.')
     if out := plan.out:
         work = {task.key for task in plan.judge_round().tasks}

@@ -41,6 +41,11 @@ class OutRequest(NamedTuple):
     options_json: str
 
     @property
+    def reserved_usd(self) -> float:
+        """Its worst case, or nothing where that is unknown."""
+        return float(self.row["worst_case_usd"] or 0)
+
+    @property
     def key(self) -> ReviewKey:
         return ReviewKey(
             Slot._make(self.row[name] for name in Slot._fields), self.row["content_key"], self.row["round"]

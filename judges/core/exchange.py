@@ -117,6 +117,9 @@ class Usage(Record):
     long_cache_write_tokens: _Count = 0
     """The part of `cache_write_tokens` that was written for the long lifetime."""
 
+    def without_cache(self) -> "Usage":
+        return Usage(input_tokens=self.input_tokens, output_tokens=self.output_tokens)
+
 
 class ToolCall(NamedTuple):
     id: str

@@ -87,7 +87,7 @@ class ReplyReader:
 
     def _saved_by_cache(self, usage: Usage) -> float | None:
         try:
-            uncached = self._info.cost(Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens))
+            uncached = self._info.cost(usage.without_cache())
             return None if uncached is None else uncached - (self._info.cost(usage) or 0)
         except _MALFORMED:
             return None

@@ -72,7 +72,7 @@ class BatchQueue:
     @property
     def reserved_usd(self) -> float:
         """The worst case of what is out."""
-        return sum(request.row["worst_case_usd"] or 0 for request in self._batches.requests)
+        return sum(request.reserved_usd for request in self._batches.requests)
 
     @property
     def error(self) -> str | None:
@@ -94,7 +94,7 @@ class BatchQueue:
         self.budget = budget
         for request in self._batches.requests:
             paid = self._transcripts[request.key].cost_usd if request.key in self._transcripts else 0
-            budget.keep_room(request.key.slot, request.row["worst_case_usd"] or 0, paid)
+            budget.keep_room(request.key.slot, request.reserved_usd, paid)
 
     def raise_if_held(self, key: ReviewKey) -> None:
         """A review with a request out must never send another, in a batch or live."""
@@ -201,7 +201,7 @@ class BatchQueue:
 
     def _take_in(self, settled: list[Settled]) -> None:
         for request, attempt, was_never_run in settled:
-            key, outcome, reserved = request.key, attempt.outcome, request.row["worst_case_usd"] or 0
+            key, outcome, reserved = request.key, attempt.outcome, request.reserved_usd
             self._out.discard(key)
             self.collected_usd += reserved if outcome.cost_usd is None else outcome.cost_usd
             if self.budget:

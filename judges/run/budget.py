@@ -92,10 +92,6 @@ class Budget:
         """The judges that will begin nothing more."""
         self._changed = asyncio.Event()
 
-    @property
-    def was_reached(self) -> bool:
-        return self.needed is not None
-
     def may_begin(self, slot: Slot) -> bool:
         """False if `begin` would raise at once."""
         return slot in self._admitted or slot.judge not in self._priced_out

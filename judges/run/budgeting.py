@@ -21,7 +21,7 @@ def run_budget(
     """
     committed = sum(queue.collected_usd + queue.reserved_usd for queue in queues.values())
     was_out = (request for request in plan.out if request.key.slot.judge in queues)
-    freed = sum(request.row["worst_case_usd"] or 0 for request in was_out) - committed
+    freed = sum(request.reserved_usd for request in was_out) - committed
     limits = [] if limit is None else [limit - committed]
     limits += [plan.study_budget.cap - plan.study_budget.spent + freed] if plan.study_budget else []
     if not limits:

@@ -77,8 +77,8 @@ def _without_history(grader: ModelGrader, tasks: list[Task]) -> tuple[float, flo
     )
     turns = min(_MANY_TURNS, judge.max_turns) if any(task.tools for task in tasks) else 1
     long = _long_review(int(size / 2.5 + pages * TOKENS_A_PAGE), turns, judge, info)
-    uncached = Usage(input_tokens=long.input_tokens, output_tokens=long.output_tokens)
-    return info.cost(shortest) or 0, info.cost(long) or 0, max(info.cost(uncached) or 0, info.cost(long) or 0)
+    low, high, uncached = (info.cost(usage) or 0 for usage in (shortest, long, long.without_cache()))
+    return low, high, max(high, uncached)
 
 
 def _long_review(prompt: int, turns: int, judge: Judge, info: ModelInfo) -> Usage:

@@ -13,8 +13,8 @@ class Planned:
     """The job has been compared with the study. Nothing has changed yet."""
 
     plan: Plan
-    not_batched: dict[str, str]
-    """With `--batch`, why each judge that works live does so."""
+    unexpectedly_live: dict[str, str]
+    """By judge, why it works live though `--batch` or its tier asks for a discount."""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -49,10 +50,6 @@ class Round(NamedTuple):
 class StudyBudget(NamedTuple):
     cap: float
     spent: float
-
-    @property
-    def left(self) -> float:
-        return max(0, self.cap - self.spent)
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,8 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
 
     withdrawn = list(_unasked_repeats(job, asked, after.slots))
     batches = batch_histories(snapshot) if before.slots else {}
-    to_retry, under_way = _cut_off_with_more_room(job, after.slots, snapshot), _under_way(job, batches, snapshot)
+    transcripts = cache(lambda: state.transcripts(snapshot))  # Read at most once, and only if they are needed.
+    to_retry, under_way = _cut_off_with_more_room(job, after.slots, snapshot), _under_way(job, batches, transcripts)
     slots = dict(_work(job, asked, after.slots, runs_code, to_retry, under_way))
     require_readable(job, [work for work in slots.values() if isinstance(work, Task)])
     changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
@@ -141,7 +139,7 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
         slots=slots,
         runs_code=runs_code,
         sandbox_fault=sandbox_fault,
-        transcripts=state.transcripts(snapshot) if has_history else {},
+        transcripts=transcripts() if has_history else {},
         past_costs=spending.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
         past_turns=spending.latest_turns(snapshot, REMEMBERED) if has_history else {},
         batches=batches,
@@ -248,14 +246,16 @@ def _cut_off_with_more_room(job: Job, held: Mapping[Slot, SlotState], snapshot: 
     return {slot for slot in limits if slot.judge in judges and keys.has_more_room(judges[slot.judge], limits[slot])}
 
 
-def _under_way(job: Job, batches: Mapping[str, BatchHistory], snapshot: Snapshot) -> set[ReviewKey]:
+def _under_way(
+    job: Job, batches: Mapping[str, BatchHistory], transcripts: Callable[[], Mapping[ReviewKey, Transcript]]
+) -> set[ReviewKey]:
     """While some judge has a batch out, the reviews that are begun. Otherwise none.
 
     A command is repeated until its batches are all back. So that it does its work only once, `--limit` and
     `--retry-incomplete` take on nothing new meanwhile.
     """
     out = {request.key for judge in job.judges if judge.name in batches for request in batches[judge.name].requests}
-    return out | state.transcripts(snapshot).keys() if out else set()
+    return out | transcripts().keys() if out else set()
 
 
 def _work(

@@ -117,8 +117,8 @@ def summarise(
     """`progress` is that of the graders that have begun, the check among them."""
     check_round = plan.check_round()
     to_do = {CHECK: len(check_round.tasks)} | {name: len(tasks) for name, tasks in judge_round.queues().items()}
-    given = progress
-    progress = {name: Progress(total) for name, total in to_do.items()} | dict(given)
+    begun = progress.keys()
+    progress = {name: Progress(total) for name, total in to_do.items()} | dict(progress)
     return RunSummary(
         dry_run=dry_run,
         rubrics=[
@@ -130,7 +130,7 @@ def summarise(
                 judge_round.no_work[judge.name],
                 progress.get(judge.name, Progress(0)),
                 estimates.get(judge.name, CostRange(0, 0, 0, 0, from_history=False)),
-                plan.batches.get(judge.name) if judge.name not in given else None,
+                plan.batches.get(judge.name) if judge.name not in begun else None,
             )
             for judge in plan.job.judges
         ],

@@ -17,8 +17,8 @@ from judges.core.rubric import Rubric
 from judges.core.study import IDENTITY, Attachment, Identity, Pdf, Problem, Submission
 from judges.store.journal import Entry
 
-#: The files that a study keeps for its pages to show, and how many bytes of them: for one file, and for one folder.
 _OF_A_REPLY = ("message", "finish_reason", "saved_by_cache_usd", "saved_by_batch_usd")
+#: The files that a study keeps for its pages to show, and how many bytes of them: for one file, and for one folder.
 _KEPT_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 LARGEST_KEPT, MOST_KEPT = 25_000_000, 50_000_000
 

@@ -8,6 +8,7 @@ from judges.analysis.experts import EVERYTHING, RANDOM
 from judges.core.check import CHECK
 from judges.core.record import Json
 from judges.core.wording import count
+from judges.inputs.papers import is_pdf
 from judges.report.html.findings import Findings, scope
 
 _TOOLS = {"run_python": "run Python", "read_file": "read the submission's files", "search_files": "search those files"}
@@ -59,7 +60,7 @@ def _panel(found: Findings) -> Iterator[str]:
         yield f"Judges were {'not ' * (rubric.reference == 'hidden')}given a problem's reference solution" + (
             " where it had one." if rubric.reference == "optional" else "."
         )
-        if any((case.stored.main_file or "").lower().endswith(".pdf") for case in found.cases):
+        if any(is_pdf(case.stored.main_file or "") for case in found.cases):
             readers = [judge["judge"] for judge in graded if judge["settings"].get("reads_pdf")]
             besides = f", and {_series(readers)} also got the file where it fitted" if readers else ""
             yield f"Of a submission in PDF, the judges got the extracted text{besides}."
@@ -136,9 +137,8 @@ def _checks_on_the_judges(found: Findings) -> Iterator[str]:
         if test.judges:
             yield (
                 f"The rubric was compared with {test.b} on the "
-                f"{count(sum(each.pairs for each in test.judges), 'pair')} of "
-                "submission and judge that had a complete review under both, by a sign-flip test on per-problem "
-                "differences."
+                f"{count(sum(each.pairs for each in test.judges), 'pair')} of submission and judge that had a "
+                "complete review under both, by a sign-flip test on per-problem differences."
             )
     if found.probes:
         yield "The judges were also probed with damaged submissions and with persuasive variants, which enter no rate."

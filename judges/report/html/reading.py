@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from judges.core.study import describe
+from judges.inputs.papers import is_pdf
 from judges.report.typeset.marks import Highlight
 from judges.report.typeset.source import source_html
 from judges.report.typeset.texts import Text
@@ -50,7 +51,7 @@ def reading_of(material: Material, typesetter: Typesetter) -> Reading:
     files = {path: _document(material, typesetter, path, others[path]) for path in sorted(paths[:_MOST_FILES])}
     main = None if stored.text is None else _document(material, typesetter, main_path, stored.text, is_main=True)
     remarks = main if main and main.remarks else Document(None, remarks=typesetter.remarks(material.remarks))
-    return Reading(main, _is_pdf(main_path), files, len(others) - len(files), remarks)
+    return Reading(main, is_pdf(main_path), files, len(others) - len(files), remarks)
 
 
 def statement_of(stored: StoredSubmission, binaries: Mapping[str, bytes], typesetter: Typesetter) -> Document | None:
@@ -65,12 +66,12 @@ def _document(
 ) -> Document:
     stored, content = material.stored, material.binaries.get(path)
     highlights = material.highlights.get("" if is_main else path, ())
-    if content and _is_pdf(path):
+    if content and is_pdf(path):
         return typesetter.pdf(content, text, highlights, stored.solver if material.is_masked else None)
     if text is None:
         image = typesetter.image(content, path) if content else None
         return Document(None, image, None if image else "This file is binary, and cannot be shown.")
-    if _is_pdf(path):
+    if is_pdf(path):
         return Document(
             source_html(text, highlights), notice="The study does not keep this PDF. This is its extracted text."
         )
@@ -81,7 +82,3 @@ def _document(
     job = Text(text, path, highlights, files=styles)
     job = replace(job, remarks=material.remarks) if is_main else job
     return typesetter.text(job, material.binaries, describe(stored.identity) + ("" if is_main else f" ({path})"))
-
-
-def _is_pdf(path: str) -> bool:
-    return path.lower().endswith(".pdf")

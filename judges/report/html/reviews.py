@@ -10,6 +10,7 @@ from judges.core.record import Json
 from judges.core.rubric import STANDARD_KEYS
 from judges.core.wording import count
 from judges.graders.llm.quotes import locate
+from judges.inputs.papers import is_pdf
 from judges.inputs.sheets import passage_notes
 from judges.report.typeset.texts import is_prose
 from judges.store.submissions import StoredSubmission
@@ -37,7 +38,7 @@ class Finding(NamedTuple):
 
     @property
     def quotes_pdf(self) -> bool:
-        return bool(self.place and self.place["file"].lower().endswith(".pdf"))
+        return bool(self.place and is_pdf(self.place["file"]))
 
 
 class Cell(NamedTuple):
