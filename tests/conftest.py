@@ -32,19 +32,8 @@ SHARED = ROOT.parent / "shared" / "data"
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
-_try_sandbox, _sandbox_faults = python.fault, {}
-
-
-def _sandbox_fault():
-    """Tried once for each PATH, not once for each run."""
-    path = os.environ["PATH"]
-    if path not in _sandbox_faults:
-        _sandbox_faults[path] = _try_sandbox()
-    return _sandbox_faults[path]
-
-
 _REQUIREMENTS = {
-    "sandbox": _sandbox_fault,
+    "sandbox": python.bubblewrap_fault,
     "browser": lambda: None if CHROMIUM else "Chromium is not on the PATH",
     "lean": lambda: None if shutil.which("lean") else "Lean 4 is not on the PATH",
 }
@@ -89,7 +78,7 @@ def _isolated(request, tmp_path, monkeypatch):
     monkeypatch.setattr(snapshot, "_WAIT_BEFORE_COPYING", 0)
     if request.module.__name__ not in ("tests.test_store", "tests.test_crashes"):
         monkeypatch.setattr(writer.Writer, "_create", _create_quickly)
-    monkeypatch.setattr(python, "fault", _sandbox_fault)
+    monkeypatch.setenv("JUDGES_SANDBOX", "wasm" if request.node.get_closest_marker("wasm") else "bubblewrap")
 
 
 @pytest.fixture
@@ -97,6 +86,17 @@ def provider():
     made = BatchProvider()
     yield made
     made.close()
+
+
+@pytest.fixture(
+    params=[
+        pytest.param("bubblewrap", marks=pytest.mark.sandbox),
+        pytest.param("wasm", marks=[pytest.mark.wasm, pytest.mark.slow]),
+    ]
+)
+def either(request):
+    """The test runs once in each sandbox."""
+    assert python.status().kind == request.param
 
 
 @pytest.fixture

@@ -91,8 +91,7 @@ def test_digits_are_compared_by_relative_error(value, expected, matches):
 
 
 @pytest.mark.slow
-@pytest.mark.sandbox
-def test_the_computed_example_in_all_three_modes(study, provider):
+def test_the_computed_example_in_all_three_modes(study, provider, either):
     provider.script = lambda call: (
         "Hm."
         if "mp.quad(lambda" in call.text
@@ -299,6 +298,24 @@ def test_what_this_machine_lacks_is_named_first_and_rejects_nothing(study, monke
         ["package", "sage", "late", "program"], "pending"
     )
     assert "4 of 6 problems can be checked here" in run("doctor", exits=3).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.wasm
+def test_what_webassembly_may_have_caused_stays_pending(study):
+    command = benchmark(
+        package="import numpy",
+        caught="def validate(n):\n    try: import numpy\n    except Exception as error: return say(False, str(error))",
+        **dict.fromkeys(["wrong", "imports", "large"], "def validate(n): return say(True, 'seen')"),
+    )
+    bodies = {"wrong": "1 / 0", "imports": "__import__('scipy')", "large": "len(range(2**40))"}
+    rows = [
+        {"problem_id": name, "solver": name, "text": f"def proposed_solution(): return {bodies.get(name, 6)}"}
+        for name in ("package", "caught", *bodies)
+    ]
+    write_jsonl("s.jsonl", rows)
+    assert "needs the package numpy, and the sandbox here is WebAssembly" in run(*command, exits=3).stderr
+    assert {name: result for name, (result, _) in verdicts().items() if result != "pending"} == {"wrong": "rejected"}
 
 
 @pytest.mark.slow

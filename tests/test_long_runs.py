@@ -145,7 +145,7 @@ def test_the_sandbox_says_why_it_is_blocked_and_asks_before_money_is_spent(study
         judges.grade("submissions.jsonl", confirm=questions.append)
     assert (questions, provider.calls) == (["Go on with judges that cannot run code?"], [])
     write(".dockerenv", "")
-    assert "seccomp=unconfined" in advice.how_to_get_one()
+    assert "seccomp=unconfined" in advice.how_to_get_bubblewrap()
 
 
 def test_one_request_that_always_fails_at_a_price_is_not_taken_for_an_outage(study, provider):

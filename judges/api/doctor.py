@@ -229,8 +229,12 @@ def _checks(to_check: list[tuple[Rubric, Problem]], uncheckable: dict[str, str])
 
 
 def _sandbox() -> Finding:
-    fault = python.fault()
-    return Finding("sandbox", not fault, f"run_python is withheld: {fault}" if fault else "judges can run code")
+    found = python.status()
+    if found.fault:
+        return Finding("sandbox", False, f"run_python is withheld: {found.fault}")
+    return Finding(
+        "sandbox", True, f"judges can run code in {found.name}, with {listed(found.packages) or 'no packages'}"
+    )
 
 
 def _lean() -> Finding:

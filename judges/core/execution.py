@@ -1,8 +1,31 @@
 """A run of untrusted code: its limits, and how it went."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
 
 from judges.core.record import Record
+from judges.core.text import is_portable_path
+
+#: What models are told that they can import, unless `SandboxStatus` says otherwise.
+MATH_PACKAGES = ("sympy", "mpmath", "numpy", "scipy", "networkx")
+_MOST_FILES = 1000
+
+
+class SandboxStatus(Record):
+    """Whether code can run, and with what."""
+
+    kind: Literal["bubblewrap", "wasm"] | None = None
+    packages: tuple[str, ...] = ()
+    """Those of `MATH_PACKAGES` that it has."""
+    fault: str | None = None
+    """If there is no sandbox: why, and what to do."""
+
+    @property
+    def name(self) -> str:
+        return "WebAssembly" if self.kind == "wasm" else "bubblewrap"
 
 
 class Limits(Record):
@@ -14,6 +37,33 @@ class Limits(Record):
     """For each of stdout and stderr. The middle of a longer output is left out, with a note."""
 
 
+class KeptFiles(Record):
+    """The files that a program or an agent left in its folder."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    files: dict[str, bytes] = Field(repr=False)
+    dropped: tuple[str, ...] = ()
+    """Those that did not fit, could not be read, or have a name that some system would refuse."""
+
+    @classmethod
+    def within(cls, sizes: Mapping[str, int], read: Callable[[str], bytes], most_bytes: int) -> Self:
+        """The smallest files, as far as they fit. Hidden ones and Python's bytecode are passed over."""
+        wanted = [path for path in sizes if not any(map(_is_litter, path.split("/")))]
+        files: dict[str, bytes] = {}
+        for path in sorted(wanted, key=sizes.__getitem__):
+            is_in_a_file = any(path[:at] in sizes for at, letter in enumerate(path) if letter == "/")
+            if sizes[path] <= most_bytes and len(files) < _MOST_FILES and is_portable_path(path) and not is_in_a_file:
+                with suppress(OSError):
+                    files[path], most_bytes = read(path), most_bytes - sizes[path]
+        dropped = sorted(ascii(path)[1:-1] for path in wanted if path not in files)
+        return cls(files=dict(sorted(files.items())), dropped=tuple(dropped))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__pycache__"
+
+
 class Execution(Record):
     exit_code: int | None
     stopped_by: str | None = None
@@ -21,6 +71,10 @@ class Execution(Record):
     stdout: str
     stderr: str
     is_output_whole: bool = True
+    seconds: float = 0
+    """Without the wait for a core, or the sandbox's own start."""
+    left: KeptFiles | None = None
+    """If they were asked for, and the sandbox lived to give them."""
 
     @property
     def ending(self) -> str:

@@ -1,24 +1,39 @@
-"""What this machine has: its cores, and the package's optional extras, with the command that adds one."""
+"""What this machine has: its cores, its cache, and the package's optional extras, with the command that adds one."""
 
 import json
 import os
+import subprocess
 import sys
 from importlib.metadata import Distribution, distribution
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 #: Those that this process may use.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+#: Arguments for `subprocess.Popen` that keep the terminal's Ctrl-C from a child, so that we decide when it ends.
+DETACHED: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 #: The modules that each extra brings.
 EXTRAS = {
     "local": ("xllamacpp", "gguf"),
     "math": ("sympy", "mpmath", "scipy", "networkx"),
+    "wasm": ("deno", "sympy", "mpmath", "networkx"),
     "dask": ("distributed",),
     "typeset": ("pypandoc", "ziamath", "PIL"),
 }
 
 _DISTRIBUTION = "panel-judges"
+
+
+def cache_folder() -> Path:
+    """For what is downloaded or built once, and for outside agents' work."""
+    import platformdirs
+
+    return Path(os.environ.get("JUDGES_CACHE") or platformdirs.user_cache_dir("judges"))
 
 
 def has_extra(name: str) -> bool:

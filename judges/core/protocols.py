@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from judges.core.exchange import Attempt, Failure, Reply, Request, Sending, ToolCall, ToolResult
-from judges.core.execution import Execution, Limits
+from judges.core.execution import Execution, Limits, SandboxStatus
 from judges.core.review import Review, Task
 
 
@@ -81,8 +81,10 @@ class Backend(Protocol):
 class Sandbox(Protocol):
     """Where untrusted code runs: on this machine, or on a Dask cluster."""
 
-    async def fault(self) -> str | None:
-        """Why code cannot run, and what to do; None if it can."""
+    async def status(self) -> SandboxStatus: ...
 
-    async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:
-        """Run a script in a fresh folder that holds `files`. Raises `SandboxError` if it could not be started."""
+    async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits, *, keep: int = 0) -> Execution:
+        """Run a script in a fresh folder that holds `files`. Raises `SandboxError` if it could not be started.
+
+        With `keep`, the files that it leaves there come back, up to that many bytes.
+        """

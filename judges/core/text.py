@@ -9,6 +9,17 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
 _DASH = re.compile("[\u2010-\u2015\u2212]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_UNPORTABLE_NAME = re.compile(
+    r'|.*[ .]|.*[\x00-\x1f<>:"\\|?*\ud800-\udfff].*|(con|prn|aux|nul|com\d|lpt\d)(\..*)?', re.I | re.S
+)
+_DEEPEST_PATH = 20
+
+
+def is_portable_path(path: str) -> bool:
+    """Whether a relative path, with slashes, stays inside its folder and can be written on Linux, macOS and Windows."""
+    parts = path.split("/")
+    is_short = len(parts) <= _DEEPEST_PATH and all(len(part.encode(errors="replace")) < 250 for part in parts)
+    return is_short and len(path) < 800 and not any(map(_UNPORTABLE_NAME.fullmatch, parts))
 
 
 def composed(name: str) -> str:

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from judges.core.errors import InputError, PendingError
 from judges.core.exchange import Failure, Reply, Request
-from judges.core.execution import Execution, Limits
+from judges.core.execution import Execution, Limits, SandboxStatus
 from judges.core.machine import has_extra, lacks_extra
 from judges.core.panel import Judge
 from judges.core.protocols import Backend
@@ -73,9 +73,12 @@ class Cluster:
         stack.callback(asyncio.create_task(cluster._keep_workers()).cancel)
         return cluster
 
-    async def fault(self) -> str | None:
-        faults = await self._client.run(_sandbox_fault)
-        return next((f"on worker {address}, {fault}" for address, fault in faults.items() if fault), None)
+    async def status(self) -> SandboxStatus:
+        """That of the worker that has least, since any of them may get the code."""
+        answers = await self._client.run(_sandbox_status)
+        found = {address: SandboxStatus.model_validate_json(answer) for address, answer in answers.items()}
+        address, least = min(found.items(), key=lambda pair: (not pair[1].fault, len(pair[1].packages)))
+        return SandboxStatus(fault=f"on worker {address}: {least.fault}") if least.fault else least
 
     async def send(self, judge: Judge, request: Request) -> Reply | Failure:
         try:
@@ -86,11 +89,11 @@ class Cluster:
             return Failure(kind="unavailable", detail=str(error), cost_usd=None)
         return _ANSWER.validate_json(answer)
 
-    async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits) -> Execution:
+    async def run_python(self, code: str, files: Mapping[str, bytes], limits: Limits, *, keep: int = 0) -> Execution:
         for _ in range(_CODE_ATTEMPTS):
             try:
                 # There is no deadline here. The code may wait for a core, and the worker then enforces its limit.
-                answer = await self._call(None, _run_python, code, dict(files), limits.model_dump_json())
+                answer = await self._call(None, _run_python, code, dict(files), limits.model_dump_json(), keep)
                 return Execution.model_validate_json(answer)
             except (_NoWorkerError, _WorkerLostError):
                 await asyncio.sleep(1)
@@ -175,12 +178,13 @@ async def _nap() -> None:
     await asyncio.sleep(_NAP)
 
 
-async def _sandbox_fault() -> str | None:
-    return await LocalSandbox().fault()
+async def _sandbox_status() -> str:
+    return (await LocalSandbox().status()).model_dump_json()
 
 
-async def _run_python(code: str, files: dict[str, bytes], limits: str) -> str:
-    return (await LocalSandbox().run_python(code, files, Limits.model_validate_json(limits))).model_dump_json()
+async def _run_python(code: str, files: dict[str, bytes], limits: str, keep: int) -> str:
+    ran = await LocalSandbox().run_python(code, files, Limits.model_validate_json(limits), keep=keep)
+    return ran.model_dump_json()
 
 
 async def _send(judge: str, request: str) -> str:

@@ -64,7 +64,7 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
 
 
 async def _plan(job: Job, database: Path, sandbox: Sandbox, options: RunOptions) -> Plan:
-    sandbox_fault = await sandbox.fault() if job.wants_sandbox else None
+    sandbox_fault = (await sandbox.status()).fault if job.wants_sandbox else None
 
     def plan() -> Plan:
         with snapshot.read_state(database) as study:

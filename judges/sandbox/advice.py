@@ -7,8 +7,8 @@ from pathlib import Path
 ROOT = Path("/")
 
 _GENERAL = (
-    "The sandbox needs Linux with bubblewrap 0.8 or later (apt install bubblewrap) and unprivileged user "
-    "namespaces; on Windows use WSL 2, and on macOS a Linux virtual machine."
+    "It needs Linux, bubblewrap 0.8 or later (apt install bubblewrap) and unprivileged user namespaces; on Windows "
+    "use WSL 2, and on macOS a Linux virtual machine."
 )
 _CONTAINER = (
     "This is a container, whose default profile blocks the namespaces that bubblewrap needs. Start it with "
@@ -28,8 +28,8 @@ def is_installed() -> bool:
     return sys.platform == "linux" and shutil.which("bwrap") is not None
 
 
-def how_to_get_one() -> str:
-    """For after the sandbox has failed to start."""
+def how_to_get_bubblewrap() -> str:
+    """For after it has failed to start."""
     if not is_installed():
         return _GENERAL
     if any((ROOT / mark).exists() for mark in (".dockerenv", "run/.containerenv")):

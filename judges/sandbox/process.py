@@ -1,60 +1,67 @@
-"""Running one program in the sandbox, within limits of time, memory and output."""
+"""Watching a sandbox's process, and stopping it at its limits of time, memory and output. Both sandboxes use this."""
 
 import asyncio
-import os
-import selectors
 import subprocess
-import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 from judges.core.execution import Execution, Limits
-from judges.core.machine import CORES
-from judges.sandbox.advice import is_installed
-from judges.sandbox.bubblewrap import NOBODY, Toolchain, command_line
+from judges.core.machine import CORES, DETACHED
 
 _Value = TypeVar("_Value")
 
+#: A sandbox prints this when its set-up has ended. Only after it is a failure the program's.
+STARTED = "+"
+MEGABYTE = 2**20
+
 _WATCH_EVERY = 0.1  # seconds
+_LONGEST_START = 120
 _FLOOD = 64_000_000  # bytes of output beyond the limit, after which a program is stopped
 
 # One program for each core, so that a time limit means the same however busy the run is.
 _POOL = ThreadPoolExecutor(CORES, thread_name_prefix="sandbox")
+_this_thread = threading.local()
 
 
 class SandboxError(Exception):
     """The sandbox could not be set up, so the program did not run."""
 
 
+class Launch(NamedTuple):
+    """How to start one kind of sandbox."""
+
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    on_start: Callable[[int], None] = lambda pid: None
+    """Called after `STARTED`, and before the program's standard input is closed."""
+    other_limit: Callable[[], str | None] = lambda: None
+    """Names a limit that the program has passed, of those that only this kind of sandbox can see."""
+    extra_seconds: float = 0
+    extra_memory_mb: int = 0
+    """These two are for the sandbox's own work."""
+
+
 async def on_free_core(work: Callable[[], _Value]) -> _Value:
-    """Do work that uses the sandbox, once a core is free."""
-    return await asyncio.get_running_loop().run_in_executor(_POOL, work)
+    """Do work that uses the sandbox, once a core is free. Cancelling this ends the program that it is running."""
+    abandoned = threading.Event()
 
+    def begin() -> _Value:
+        _this_thread.abandoned = abandoned
+        return work()
 
-def run(program: Sequence[str], files: Mapping[str, bytes], toolchain: Toolchain, limits: Limits) -> Execution:
-    """Run `program` in a fresh folder that holds `files`. Nothing that it does outlasts the call."""
-    if not is_installed():
-        raise SandboxError("bubblewrap is not installed")
     try:
-        with tempfile.TemporaryDirectory(prefix="judges-sandbox-") as folder:
-            given = Path(folder) / "input"
-            _lay_out(files, given)
-            size = sum(len(content) + 4096 for content in files.values())
-            # The marker shows that set-up ended and the program began; only then is a failure the program's.
-            marked = ["sh", "-c", 'printf + && exec "$@"', "sh", *program]
-            execution = _watch(command_line(marked, toolchain, limits, given, size), limits)
-    except OSError as error:
-        raise SandboxError(str(error)) from None
-    if not execution.stdout.startswith("+"):
-        raise SandboxError(execution.stderr.strip() or f"it did not start ({execution.ending})")
-    return execution.model_copy(update={"stdout": execution.stdout[1:]})
+        return await asyncio.get_running_loop().run_in_executor(_POOL, begin)
+    finally:
+        abandoned.set()
 
 
-def _lay_out(files: Mapping[str, bytes], root: Path) -> None:
+def lay_out(files: Mapping[str, bytes], root: Path) -> None:
+    """Write the files into a new folder."""
     root.mkdir()
     for name, content in files.items():
         path = root / name
@@ -62,82 +69,113 @@ def _lay_out(files: Mapping[str, bytes], root: Path) -> None:
             raise SandboxError(f"{name} lies outside the working folder")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    if os.geteuid() == 0:  # It will run as `nobody`, who must read these.
-        for path in (root, *root.rglob("*")):
-            os.chown(path, NOBODY, NOBODY)
 
 
-def _watch(command: list[str], limits: Limits) -> Execution:
-    began = watched_at = time.monotonic()
-    out, err = _Capture(limits.output_bytes), _Capture(limits.output_bytes)
-    stopped_by = None
-    with (
-        subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd="/",
-            env={"PATH": os.environ.get("PATH", os.defpath)},  # bubblewrap's own is visible inside, in /proc.
-            start_new_session=True,
-        ) as process,
-        selectors.DefaultSelector() as pipes,
-    ):
-        assert process.stdout is not None
-        assert process.stderr is not None
-        pipes.register(process.stdout, selectors.EVENT_READ, out)
-        pipes.register(process.stderr, selectors.EVENT_READ, err)
+def time_limit(limits: Limits) -> str:
+    return f"the time limit of {limits.seconds:g} s"
+
+
+def watch(launch: Launch, limits: Limits) -> Execution:
+    """Run the sandbox to its end. Raises `SandboxError` if its program never began."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        launch.command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, cwd="/", env=launch.environment, **DETACHED
+    ) as process:
+        assert process.stdin is not None
+        out, err = _Capture(process.stdout, limits.output_bytes, STARTED), _Capture(process.stderr, limits.output_bytes)
+        began, stopped_by = time.monotonic(), None
         try:
-            while not stopped_by and (pipes.get_map() or process.poll() is None):
-                for pipe, _ in pipes.select(_WATCH_EVERY if pipes.get_map() else 0.005):
-                    if not pipe.data.read(pipe.fd):
-                        pipes.unregister(pipe.fileobj)
-                if time.monotonic() - watched_at > _WATCH_EVERY:
-                    watched_at = time.monotonic()
-                    stopped_by = _limit_passed(process.pid, watched_at - began, out.dropped + err.dropped, limits)
+            if out.wait_for_marker(_LONGEST_START):
+                launch.on_start(process.pid)
+                process.stdin.close()
+                began = time.monotonic()
+                while not stopped_by and not _has_ended(process, out):
+                    stopped_by = _limit_passed(process.pid, time.monotonic() - began, out, err, launch, limits)
         finally:
             process.kill()
+            stdout, stderr = out.text(), err.text()
+    if not out.has_marker:
+        raise SandboxError(stderr.strip()[-500:] or f"it did not start (exit code {process.returncode})")
     return Execution(
         exit_code=None if stopped_by else process.returncode,
         stopped_by=stopped_by,
-        stdout=out.text(),
-        stderr=err.text(),
+        stdout=stdout,
+        stderr=stderr,
         is_output_whole=not out.dropped,
+        seconds=round(time.monotonic() - began, 3),
     )
 
 
-def _limit_passed(pid: int, seconds: float, dropped: int, limits: Limits) -> str | None:
+def _has_ended(process: "subprocess.Popen[bytes]", out: "_Capture") -> bool:
+    """Waits a moment for it."""
+    if not out.wait_for_end(_WATCH_EVERY):
+        return False
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_WATCH_EVERY)
+    return process.returncode is not None
+
+
+def _limit_passed(
+    pid: int, seconds: float, out: "_Capture", err: "_Capture", launch: Launch, limits: Limits
+) -> str | None:
+    if (abandoned := getattr(_this_thread, "abandoned", None)) and abandoned.is_set():
+        raise SandboxError("the run was stopped")
+    if seconds > limits.seconds + launch.extra_seconds:
+        return time_limit(limits)
+    if out.dropped + err.dropped > _FLOOD:
+        return "the limit on output"
+    if _memory_used(pid) > (limits.memory_mb + launch.extra_memory_mb) * MEGABYTE:
+        return f"the memory limit of {limits.memory_mb:,} MB"
+    return launch.other_limit()
+
+
+def _memory_used(pid: int) -> int:
+    """By the process and all that it started, together."""
     import psutil
 
-    if seconds > limits.seconds:
-        return f"the time limit of {limits.seconds:g} s"
-    if dropped > _FLOOD:
-        return "the limit on output"
-    used = 0  # The kernel limits each process by itself; this limits them together.
+    used = 0
     with suppress(psutil.Error):
-        for process in psutil.Process(pid).children(recursive=True):
+        root = psutil.Process(pid)
+        for process in (root, *root.children(recursive=True)):
             with suppress(psutil.Error):
                 memory = process.memory_info()
-                used += memory.rss - memory.shared
-    return f"the memory limit of {limits.memory_mb:,} MB" if used > limits.memory_mb * 2**20 else None
+                used += memory.rss - getattr(memory, "shared", 0)  # Only Linux tells what is shared.
+    return used
 
 
 class _Capture:
-    """Keeps the beginning and the end of a stream, and says how much lay between."""
+    """Keeps the beginning and the end of a stream, and says how much lay between.
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._kept = bytearray()
-        self.dropped = 0
+    It reads in a thread, since Windows cannot wait on several pipes.
+    """
 
-    def read(self, descriptor: int) -> bool:
-        chunk = os.read(descriptor, 65_536)
-        self._kept += chunk
-        if (excess := len(self._kept) - self._limit) > 0:
-            del self._kept[self._limit // 2 : self._limit // 2 + excess]
-            self.dropped += excess
-        return bool(chunk)
+    def __init__(self, stream: IO[bytes] | None, limit: int, marker: str = "") -> None:
+        """`marker` is expected first, and is not kept."""
+        self._limit, self._kept, self._has_begun = limit, bytearray(), threading.Event()
+        self.dropped, self.has_marker = 0, False
+        self._reader = threading.Thread(target=self._read, args=(stream, marker.encode()), daemon=True)
+        self._reader.start()
+
+    def wait_for_marker(self, seconds: float) -> bool:
+        return self._has_begun.wait(seconds) and self.has_marker
+
+    def wait_for_end(self, seconds: float) -> bool:
+        self._reader.join(seconds)
+        return not self._reader.is_alive()
 
     def text(self) -> str:
+        """Waits for the stream to end."""
+        self._reader.join()
         gap = f"\n[{self.dropped:,} bytes of output left out]\n".encode() if self.dropped else b""
         return (self._kept[: self._limit // 2] + gap + self._kept[self._limit // 2 :]).decode(errors="replace")
+
+    def _read(self, stream: IO[bytes], marker: bytes) -> None:
+        self.has_marker = stream.read(len(marker)) == marker
+        if not self.has_marker:
+            stream.read()  # So that it has ended, and has said why.
+        self._has_begun.set()
+        while chunk := stream.read(65_536):
+            self._kept += chunk
+            if (excess := len(self._kept) - self._limit) > 0:
+                del self._kept[self._limit // 2 : self._limit // 2 + excess]
+                self.dropped += excess

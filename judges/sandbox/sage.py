@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from judges.core.execution import Limits
-from judges.sandbox import process
+from judges.sandbox import bubblewrap, process
 from judges.sandbox.bubblewrap import Toolchain
 
 #: The parts of an installation, by conda or from source, that Sage needs. The folder itself may be someone's home.
@@ -45,7 +45,7 @@ def sage_fault() -> str | None:
 @cache
 def _trial(program: Path) -> str | None:
     try:
-        ran = process.run(
+        ran = bubblewrap.run(
             ["sage", "trial.sage"], {"trial.sage": _TRIAL.encode()}, with_sage(Toolchain(())), Limits(seconds=300)
         )
     except process.SandboxError as error:

@@ -13,7 +13,7 @@ from judges.core.execution import Execution, Limits
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
 from judges.graders.checks.code import program, submitted_code
-from judges.graders.checks.needs import PACKAGES, lacks_package, uses_sage
+from judges.graders.checks.needs import PACKAGES, lacks_package, needs_bubblewrap, uses_sage
 from judges.sandbox import python
 
 _DIGITS = 20
@@ -26,6 +26,13 @@ _NO_PROGRAM = re.compile(r"^\S+ (not found|is not installed|not available)\b.*\b
 _OWN_FAILURE = re.compile(
     r"(Computation timed out|Unexpected output|SageMath error|Execution error|Validation error: *$)"
 )
+#: Mistakes that would be the same in any Python. In WebAssembly, any other failure may be the sandbox's: it is slower,
+#: has 32-bit sizes and a small stack, and lacks most packages.
+_PLAIN_MISTAKE = re.compile(
+    r"(Syntax|Indentation|Name|UnboundLocal|Type|Value|ZeroDivision|Key|Index|Assertion)Error\b"
+)
+#: How a validator that catches every exception passes on one of those failures.
+_NOT_IN_WASM = re.compile(r"No module named|emscripten|pyodide|recursion|memory|overflow|too large|index-sized", re.I)
 
 
 def check_computed(check: Check, problem: Problem, submission: Submission, limits: Limits) -> Verdict:
@@ -39,6 +46,8 @@ def check_computed(check: Check, problem: Problem, submission: Submission, limit
     request = {"calls": [point["args"] for point in points] if points else [[]], "numeric": bool(points)}
     ran, values = _run("call_solution.py", request, {**submission.contents, "_solution.py": code.encode()}, limits)
     if not (isinstance(values, list) and len(values) == len(request["calls"])):  # type: ignore[arg-type]
+        if _is_wasm() and not _PLAIN_MISTAKE.match(_failure(ran)):
+            raise PendingError(needs_bubblewrap(f"a submission gave no result ({_failure(ran)})"))
         if (missing := _NO_MODULE.search(_failure(ran))) and missing[1] in PACKAGES:
             raise PendingError(lacks_package("a submission", missing[1]))
         return Verdict(result="rejected", reason=f"the submission gave no result ({_failure(ran)})")
@@ -81,11 +90,14 @@ def _construction(solution: object, problem: Problem, limits: Limits) -> Verdict
     ran, said = _run("call_validator.py", request, {name: text.encode() for name, text in sources.items()}, limits)
     has_verdict = isinstance(said, dict) and isinstance(said["valid"], bool)
     complaint = _failure(ran) if not has_verdict else "" if said["valid"] else str(said["message"])
+    is_no_verdict = not has_verdict or _OWN_FAILURE.match(complaint)
+    if _is_wasm() and (is_no_verdict or _NOT_IN_WASM.search(complaint)):
+        raise PendingError(needs_bubblewrap(f"the validator of {problem.id} gave no verdict ({complaint[:300]})"))
     if missing := _NO_MODULE.search(complaint):
         raise PendingError(lacks_package(f"the validator of {problem.id}", missing[1]))
     if _NO_PROGRAM.search(complaint):
         raise PendingError(f"the validator of {problem.id} says: {complaint[:300]}")
-    if not has_verdict or _OWN_FAILURE.match(complaint):
+    if is_no_verdict:
         return Verdict(result="incomplete", reason=f"the validator gave no verdict ({complaint[:300]})")
     details = {"metrics": said["metrics"] or {}}
     if not said["valid"]:
@@ -129,6 +141,10 @@ def _run(name: str, request: Json, files: Mapping[str, bytes], limits: Limits) -
         return ran, json.loads(ran.stdout, parse_constant=str) if ran.exit_code == 0 else None
     except (ValueError, RecursionError):
         return ran, None
+
+
+def _is_wasm() -> bool:
+    return python.status().kind == "wasm"
 
 
 def _failure(ran: Execution) -> str:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from judges.core.check import BUNDLED_CHECKS, Verdict
+from judges.core.check import Verdict
 from judges.core.errors import InputError, PendingError
 from judges.core.machine import CORES, has_extra, lacks_extra
 from judges.core.protocols import GraderStatus, Session
@@ -16,10 +16,9 @@ from judges.core.stopping import StopSignal
 from judges.core.study import Problem
 from judges.graders.checks.computed import check_computed
 from judges.graders.checks.lean import check_lean, lean_lacks, target_of
-from judges.graders.checks.needs import lacking
+from judges.graders.checks.needs import lacking, lacking_in_wasm
 from judges.graders.checks.worker import Workers
 from judges.sandbox import process, python
-from judges.sandbox.advice import how_to_get_one
 
 
 def require_checkable(rubric: Rubric, problem: Problem) -> None:
@@ -83,7 +82,7 @@ class CheckGrader:
             if check.use == "lean-proof":
                 return check_lean(check, task.problem, submission, limits, self._folder)
         except process.SandboxError as error:
-            raise PendingError(_no_sandbox(f"{error}. {how_to_get_one()}")) from None
+            raise PendingError(_no_sandbox(str(error))) from None
         if submission.pdf:  # Its text has 2^10 as 210.
             return Verdict(result="undecided", reason="a check cannot rely on the text of a PDF")
         return self._workers.check(check, task.problem, submission)
@@ -92,23 +91,24 @@ class CheckGrader:
 def obstacles(pairs: Iterable[tuple[Rubric, Problem]], folder: Path) -> dict[str, str]:
     """By problem, why it cannot be checked on this machine. It blocks, and runs no submission."""
     distinct = {(rubric.name, problem.id): (rubric, problem) for rubric, problem in pairs if rubric.check}
-    sandbox_fault, found = cache(python.fault), {}
-    for rubric, problem in distinct.values():
-        bundled = BUNDLED_CHECKS.get(rubric.check.use if rubric.check else "")
-        fault = sandbox_fault() if bundled and bundled.uses_sandbox else None
-        if reason := _no_sandbox(fault) if fault else obstacle(rubric, problem, folder):
-            found[problem.id] = reason
-    return found
+    reasons = ((problem.id, obstacle(rubric, problem, folder)) for rubric, problem in distinct.values())
+    return {problem_id: reason for problem_id, reason in reasons if reason}
 
 
 def obstacle(rubric: Rubric, problem: Problem, folder: Path) -> str | None:
     """What this machine lacks to check any submission to the problem, and what to do."""
     use = rubric.check.use if rubric.check else ""
+    if use == "lean-proof":
+        fault = python.bubblewrap_fault()
+        return lean_lacks(problem.statement, folder) or (fault and _no_sandbox(f"Lean needs bubblewrap: {fault}"))
+    if use == "computed-solution":
+        if (sandbox := python.status()).fault:
+            return _no_sandbox(sandbox.fault)
+        if sandbox.kind == "wasm":
+            return lacking_in_wasm(problem)
     # Without the extra, a computed solution's own imports would fail, and it would be rejected for that.
     if use in ("final-answer", "computed-solution") and not has_extra("math"):
         return lacks_extra(use, "math")
-    if use == "lean-proof":
-        return lean_lacks(problem.statement, folder)
     return lacking(problem) if use == "computed-solution" else None
 
 

@@ -12,7 +12,7 @@ from judges.core.execution import Execution, Limits
 from judges.core.study import Problem, Submission
 from judges.core.wording import listed
 from judges.graders.checks.code import program, submitted_code
-from judges.sandbox import process
+from judges.sandbox import bubblewrap
 from judges.sandbox.lean import lean_setup
 
 _SECONDS = 600
@@ -62,7 +62,7 @@ def check_lean(check: Check, problem: Problem, submission: Submission, limits: L
     for stem, compiled in (("problem", trusted), ("submission", parts)):
         files |= {stem + suffix: part for suffix, part in zip(_PARTS, compiled, strict=False)}
     command = ["lean", "-j", "2", "--run", "Checker.lean", target_of(problem.statement) or ""]
-    ran = process.run(command, files, setup.toolchain, limits)
+    ran = bubblewrap.run(command, files, setup.toolchain, limits)
     result, _, reason = ran.stdout.strip().partition(": ")
     if ran.exit_code != 0 or result not in ("accepted", "rejected", "incomplete"):
         return Verdict(result="incomplete", reason=f"the checker failed: {_complaint(ran)}")
@@ -84,7 +84,7 @@ def _compiled_problem(statement: str, limits: Limits, near: Path) -> list[bytes]
 
 def _compile(source: str, limits: Limits, near: Path) -> tuple[Execution, list[bytes]]:
     """The parts of the compiled file; none if it does not compile."""
-    ran = process.run(_COMPILE, {"Main.lean": source.encode()}, lean_setup(near).toolchain, limits)
+    ran = bubblewrap.run(_COMPILE, {"Main.lean": source.encode()}, lean_setup(near).toolchain, limits)
     try:
         return ran, list(map(base64.b64decode, ran.stdout.split())) if ran.exit_code == 0 else []
     except (binascii.Error, ValueError):

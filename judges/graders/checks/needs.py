@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from judges.core.machine import package_command
 from judges.core.python_imports import imports_of
 from judges.core.study import Problem
+from judges.sandbox import pyodide
 from judges.sandbox.sage import sage_fault
 
 #: Scientific packages that benchmarks let a submission use, with what to install for each. A submission that imports
@@ -25,6 +26,17 @@ def lacking(problem: Problem) -> str | None:
         return lacks_package("its validator", missing[0])
     fault = sage_fault() if uses_sage(problem) else None
     return fault and f"its validator needs SageMath, and {fault}"
+
+
+def lacking_in_wasm(problem: Problem) -> str | None:
+    """The same for the WebAssembly sandbox, which has only a few packages and can start no program."""
+    missing = sorted(_imported(problem)[0] - {*sys.stdlib_module_names, *pyodide.PACKAGES})
+    needed = f"the package {missing[0]}" if missing else "SageMath" if uses_sage(problem) else None
+    return needed and needs_bubblewrap(f"its validator needs {needed}")
+
+
+def needs_bubblewrap(why: str) -> str:
+    return f"{why}, and the sandbox here is WebAssembly. Check it on a machine where bubblewrap works."
 
 
 def lacks_package(needer: str, module: str) -> str:

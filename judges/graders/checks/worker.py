@@ -12,6 +12,7 @@ from typing import Any
 
 from judges.core.check import Check, Verdict
 from judges.core.errors import PendingError
+from judges.core.machine import DETACHED
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
 
@@ -36,7 +37,7 @@ class Workers:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 text=True,
-                start_new_session=True,
+                **DETACHED,
             )
         assert process.stdin is not None
         assert process.stdout is not None

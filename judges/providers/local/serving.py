@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from judges.core.errors import InputError, PendingError
-from judges.core.machine import CORES, has_extra, lacks_extra
+from judges.core.machine import CORES, DETACHED, has_extra, lacks_extra
 from judges.core.panel import Judge
 from judges.providers.local.weights import gguf_file, require_well_named
 
@@ -64,7 +64,7 @@ class LocalServers:
             stdout=subprocess.PIPE,
             stderr=output,
             text=True,
-            start_new_session=True,
+            **DETACHED,
         )
         self._running.enter_context(process)
         self._running.callback(process.kill)

@@ -2,16 +2,15 @@
 
 import json
 import logging
-import os
 import re
 from functools import partial
 from pathlib import Path
 
 import filelock
-import platformdirs
 from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, stop_after_delay, wait_exponential
 
 from judges.core.errors import InputError, PendingError
+from judges.core.machine import cache_folder
 from judges.core.panel import LOCAL
 from judges.core.wording import listed
 
@@ -43,7 +42,7 @@ def gguf_file(model: str) -> Path:
     name = model.removeprefix(LOCAL)
     if name.lower().endswith(".gguf"):
         return Path(name)
-    folder = Path(os.environ.get("JUDGES_CACHE") or platformdirs.user_cache_dir("judges")) / "models"
+    folder = cache_folder() / "models"
     path = folder / f"{re.sub('[/:]', '--', name)}.gguf"
     retrying = Retrying(
         retry=retry_if_not_exception_type(InputError),
