@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from judges.core.errors import PendingError
+from judges.core.execution import SandboxStatus
 from judges.core.panel import Judge
 from judges.core.review import Review, ReviewKey, Slot, Task
 from judges.core.study import Problem, Submission
@@ -19,6 +20,7 @@ from judges.providers.models import model_info
 from judges.run.recording import Recorder
 from judges.sandbox.python import LocalSandbox
 from judges.store.entries import StoredTexts
+from judges.tools.toolbox import Toolbox
 
 PRICE = {"input": 1.40, "cached_input": 0.26, "output": 4.40}
 
@@ -78,10 +80,10 @@ class Loop:
         backend = server_backend(judge, info)
         assert self.route not in ROUTES or isinstance(backend, HttpBackend) == (self.route == "direct")
         client = ModelClient(judge, info, backend, max_outage=1)
-        grader = ModelGrader(client, LocalSandbox())
+        grader = ModelGrader(client, Toolbox(LocalSandbox(), SandboxStatus()))
         try:
             with Recorder(journal, StoredTexts(()), {}, budget=None).session(task.key) as session:
-                review = await grader.review(task, session)
+                review = await grader.work(task, session)
             return Outcome(review, None, journal.rows, info.highest and client.worst_case(grader.first_request(task)))
         except PendingError as error:
             return Outcome(None, client.status.fault or str(error), journal.rows)

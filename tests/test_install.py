@@ -63,7 +63,7 @@ def test_a_wheel_holds_everything_and_a_missing_extra_names_a_command_that_works
         (
             "uv tool",
             {"url": "file:///j", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
-            'uv tool install "panel-judges[local,math,dask,typeset] @ git+file://localhost/j@abc"',
+            'uv tool install "panel-judges[local,math,wasm,dask,typeset] @ git+file://localhost/j@abc"',
         ),
     ],
 )

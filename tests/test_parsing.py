@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judges.core.errors import UnusableReplyError
 from judges.core.model_json import escape_latex
 from judges.graders.llm.parsing import own_review
-from judges.graders.llm.schema import UnusableReplyError
 from tests.provider import review
 
 

@@ -13,28 +13,27 @@ from judges.api.arguments import DEFAULT_DB, PanelLike, PathLike, database_path
 from judges.api.blocking import blocking
 from judges.api.job import choose_panel
 from judges.core import bundled
-from judges.core.errors import InputError, PendingError
-from judges.core.exchange import Failure, Reply
+from judges.core.errors import InputError, PendingError, UnusableReplyError
+from judges.core.exchange import Failure, Reply, Step
+from judges.core.execution import SandboxStatus
 from judges.core.machine import EXTRAS, has_extra, install_command
 from judges.core.panel import Judge
 from judges.core.protocols import Backend
 from judges.core.record import Json
-from judges.core.review import ReviewKey, Slot, Task
 from judges.core.rubric import Rubric
 from judges.core.study import Attachment, Problem, Submission
 from judges.core.wording import count, dollars, grouped, listed
 from judges.graders.checks.grader import obstacles
 from judges.graders.checks.lean import target_of
-from judges.graders.llm.conversation import Conversation
-from judges.graders.llm.grader import ended_early
+from judges.graders.llm.conversation import ReviewConversation
 from judges.graders.llm.prompts import RequestTemplate
-from judges.graders.llm.schema import UnusableReplyError
 from judges.inputs.held import Held
 from judges.inputs.locations import Given, locate_one
 from judges.inputs.pdf import PdfReader
 from judges.inputs.problems import read_problems
 from judges.inputs.rubrics import PinnedFiles, read_rubric
 from judges.inputs.source import problems_in, settings_file
+from judges.loop.converse import ended_early
 from judges.providers.backends import backend_for, require_reachable
 from judges.providers.local.serving import LocalServers
 from judges.providers.models import ModelInfo, model_info
@@ -115,7 +114,7 @@ async def doctor_async(
         to_check = _to_check(study, problems, rubric, folders)
     judges, default = choose_panel(panel, folders, earlier)
     uncheckable = await asyncio.to_thread(obstacles, to_check, next(iter(folders), Path()))
-    findings = [await _try(judge) for judge in judges]
+    findings = [await _try(judge, judges) for judge in judges]
     return DoctorReport(
         ok=all(finding.ok for finding in findings),
         judges=findings,
@@ -128,7 +127,7 @@ async def doctor_async(
 doctor = blocking(doctor_async)
 
 
-async def _try(judge: Judge) -> Finding:
+async def _try(judge: Judge, panel: list[Judge]) -> Finding:
     """Straight through the backend, so that a fault is reported and not retried."""
     judge = judge.model_copy(update={"timeout": min(judge.timeout, _LONGEST_WAIT)})
     replies: list[Reply] = []
@@ -136,7 +135,7 @@ async def _try(judge: Judge) -> Finding:
         info = model_info(judge)
         require_reachable(judge)
         with closing(LocalServers([judge])) as servers:
-            backend = backend_for(judge, info, servers)
+            backend = backend_for(judge, info, servers, panel)
             try:
                 await backend.start()
                 began = time.monotonic()
@@ -155,24 +154,24 @@ async def _exchange(judge: Judge, info: ModelInfo, backend: Backend, replies: li
     """What went wrong, if anything. A judge with tools gets a second turn, in which its first reply is sent back."""
     rubric = read_rubric(bundled.ROOT / "data" / "doctor.yaml", PinnedFiles({}))
     tools = rubric.tools if judge.output == "tools" else ()
-    task = Task(
-        ReviewKey(Slot(rubric.name, *_SUBMISSION.identity, judge.name, 1), "", 1), rubric, _PROBLEM, _SUBMISSION, tools
+    conversation = ReviewConversation(
+        RequestTemplate(rubric, judge, tools, info, SandboxStatus()), _PROBLEM, _SUBMISSION
     )
-    conversation = Conversation(RequestTemplate(rubric, judge, tools, info), _PROBLEM, _SUBMISSION)
-    toolbox = Toolbox(task, conversation.submission, {}, python.LocalSandbox())
+    toolbox = Toolbox(python.LocalSandbox(), SandboxStatus())
     for turn in range(_MOST_TURNS):
         answer = await backend.send(conversation.request())
         if isinstance(answer, Failure):
             return f"after a tool call: {answer.detail}" if turn else answer.detail
         replies.append(answer)
         conversation.add_reply(answer)
-        if reason := ended_early(answer):
-            return f"not usably: {reason}"
+        if ending := ended_early(answer):
+            return f"not usably: {'refused: ' if ending.cause == 'refused' else ''}{ending.detail}"
         if calls := conversation.tool_calls:
-            conversation.add_results([await toolbox.use(call, conversation.page) for call in calls])
+            for call in calls:
+                conversation.add_step(Step(call, await toolbox.use(call, conversation.workspace())))
             continue
         try:
-            conversation.read_review()
+            conversation.read_work()
         except UnusableReplyError as error:
             return f"not usably: {error}. If this happens again, try another `output`"
         if turn or not tools:

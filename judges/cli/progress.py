@@ -52,7 +52,7 @@ class ProgressPrinter:
         match event:
             case Planned(plan, unexpectedly_live):
                 self._printed.clear()
-                self._collects = bool(plan.out)
+                self._collects = bool(plan.past.out)
                 _announce_impact(plan)
                 _announce_left_out(plan.impact)
                 _announce_tools(plan)
@@ -174,8 +174,8 @@ def _announce_impact(plan: Plan) -> None:
             f"The check will run on submissions that have {paid}. Where it settles one, its verdict counts instead.",
             "yellow",
         )
-    if cap := plan.study_budget:
-        reserved = sum(request.reserved_usd for request in plan.out)
+    if cap := plan.past.study_budget:
+        reserved = sum(request.reserved_usd for request in plan.past.out)
         besides = f", and {dollars(reserved)} is reserved for its batches" if reserved else ""
         say(
             f"The study has spent {dollars(max(0, cap.spent - reserved))} of its budget of {dollars(cap.cap)}{besides}."
@@ -194,14 +194,14 @@ def _announce_left_out(impact: Impact) -> None:
 
 
 def _announce_tools(plan: Plan) -> None:
-    if plan.sandbox_fault and any(plan.runs_code.values()):
+    if plan.sandbox.fault and any(plan.runs_code.values()):
         say(
-            f"Warning: this study's judges run code, so they cannot do more on this machine: {plan.sandbox_fault}",
+            f"Warning: this study's judges run code, so they cannot do more on this machine: {plan.sandbox.fault}",
             "yellow",
         )
-    elif plan.sandbox_fault:
+    elif plan.sandbox.fault:
         say(
-            f"Warning: no working sandbox, so run_python is withheld and no code will run: {plan.sandbox_fault}",
+            f"Warning: no working sandbox, so run_python is withheld and no code will run: {plan.sandbox.fault}",
             "yellow",
         )
     elif not all(plan.runs_code.values()):
@@ -211,7 +211,7 @@ def _announce_tools(plan: Plan) -> None:
 def _announce_batches(plan: Plan, unexpectedly_live: dict[str, str]) -> None:
     for judge, reason in unexpectedly_live.items():
         say(f'Judge "{judge}" works live: {reason}.')
-    if out := plan.out:
+    if out := plan.past.out:
         work = {task.key for task in plan.judge_round().tasks}
         unwanted = sum(request.key not in work for request in out)
         say(f"Earlier runs have {count(len(out), 'request')} out in batches, which will not be sent again.")
@@ -221,8 +221,8 @@ def _announce_batches(plan: Plan, unexpectedly_live: dict[str, str]) -> None:
                 "kept, unless `judges cancel` stops them.",
                 "yellow",
             )
-    for judge in plan.batches.keys() - {judge.name for judge in plan.job.judges}:
-        if plan.batches[judge].open:
+    for judge in plan.past.batches.keys() - {judge.name for judge in plan.job.judges}:
+        if plan.past.batches[judge].open:
             say(
                 f'Warning: judge "{judge}" has a batch out, and is not in this panel. Grade with it, or run `judges '
                 "cancel` with it, within 29 days: providers then delete the results.",

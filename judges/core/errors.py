@@ -1,4 +1,4 @@
-"""The two errors that users meet, and the one that leaves a review pending. Each says what, where and what to do."""
+"""The two errors that users meet, and two that a run deals with. Each says what, where and what to do."""
 
 import shlex
 from collections.abc import Iterable
@@ -19,6 +19,15 @@ class PendingError(Exception):
 
     The message, if there is one, says why.
     """
+
+
+class UnusableReplyError(Exception):
+    """What is wrong with a reply, in words that the model can act on."""
+
+    def __init__(self, message: str, *, unread_from: int | None = None) -> None:
+        super().__init__(message)
+        self.unread_from = unread_from
+        """If the judge must first read on in the main text: from where."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
@@ -41,6 +42,21 @@ class AttachedPdf(Record):
         return {"type": "file", "file": {"filename": self.name, "file_data": data}}
 
 
+class AgentFolder(Record):
+    """Where an outside agent works on a request."""
+
+    files: dict[str, bytes] = Field(repr=False)
+    reply_schema: Json | None = None
+    has_shell: bool
+    """Whether the work calls for running code."""
+    lasting: Path | None = None
+    """For a solver: where its folder is kept from run to run. Its files then come back with the reply."""
+    seconds: float | None = None
+    """For a solver: when to stop it, counting all its runs in that folder. To be stopped then is no failure."""
+    on_resuming: str = ""
+    """What is added to the prompt if an earlier run on this request was interrupted."""
+
+
 class Request(Record):
     """What is sent for one turn of a conversation."""
 
@@ -53,6 +69,7 @@ class Request(Record):
     """How many characters of the first user message other submissions' requests begin with too."""
     pdfs: tuple[AttachedPdf, ...] = ()
     caching: Caching = "opening"
+    folder: AgentFolder | None = None
 
     @property
     def pages(self) -> int:
@@ -145,6 +162,16 @@ class ToolResult(Record):
     ran_code: bool = False
     span: Span | None = None
     """What the output shows of a file."""
+    seconds: float = 0
+    files: dict[str, bytes | None] = Field(default={}, repr=False)
+    """Those of a solver's files that the call changed. None is for one that it removed."""
+
+
+class Step(NamedTuple):
+    """A tool call that is done."""
+
+    call: ToolCall
+    result: ToolResult
 
 
 class Reply(Record):
@@ -163,6 +190,10 @@ class Reply(Record):
     """Or by a discounted tier."""
     response: Json = {}
     """The rest of the response: its id, the model that served it, the usage in full."""
+    seconds: float | None = None
+    """How long it took; None if it came in a batch."""
+    steps: tuple[Step, ...] = ()
+    """What an outside agent did with its own tools before it answered."""
 
     @property
     def content(self) -> str:
@@ -203,6 +234,7 @@ FailureKind = Literal[
     "prompt_cut",  # the server did not show the model the whole request, so the reply cannot count
     "denied",  # a bad key, no credit or an unknown model, so that every request would fail
     "rejected",  # the provider did not accept this request
+    "crashed",  # an outside agent ended without an answer, or ran out of time
     "context_overflow",  # the submission is too long for this judge
     "refused",  # the provider's content policy
 ]

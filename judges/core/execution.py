@@ -27,6 +27,11 @@ class SandboxStatus(Record):
     def name(self) -> str:
         return "WebAssembly" if self.kind == "wasm" else "bubblewrap"
 
+    @property
+    def is_reduced(self) -> bool:
+        """Whether it lacks something that the bundled descriptions of `run_python` promise."""
+        return self.kind == "wasm" or (self.kind is not None and self.packages != MATH_PACKAGES)
+
 
 class Limits(Record):
     seconds: PositiveFloat = 60
@@ -58,6 +63,11 @@ class KeptFiles(Record):
                     files[path], most_bytes = read(path), most_bytes - sizes[path]
         dropped = sorted(ascii(path)[1:-1] for path in wanted if path not in files)
         return cls(files=dict(sorted(files.items())), dropped=tuple(dropped))
+
+
+def changed_files(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    """None is for a file that is gone."""
+    return {path: after.get(path) for path in sorted({*before, *after}) if before.get(path) != after.get(path)}
 
 
 def _is_litter(name: str) -> bool:

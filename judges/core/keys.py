@@ -17,10 +17,11 @@ see the `kept_` functions.
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from judges.core.check import BUNDLED_CHECKS
+from judges.core.own_code import OwnTool
 from judges.core.panel import REPLY_LIMITS, Judge, reply_limit
 from judges.core.record import Json
 from judges.core.rubric import Rubric
@@ -33,7 +34,7 @@ _PARTS = ("problem", "reference", "submission", "rubric", "judge", "set of tools
 #: A judge is not shown these. The tools have a part of their own, and the check has `check_key`.
 _HIDDEN_FROM_JUDGES: Any = {
     **dict.fromkeys(("name", "description", "passes_at", "substantive_at", "headline"), True),
-    **dict.fromkeys(("tools", "sandbox", "check"), True),
+    **dict.fromkeys(("tools", "own_tools", "sandbox", "check"), True),
     "scale": {"__all__": {"score"}},
 }
 
@@ -115,7 +116,7 @@ def check_key(rubric: Rubric, *, version: int | None = None) -> str | None:
 
 
 def judge_key(settings: Json) -> str:
-    """The model, its sampling and its output mode, from `Judge.storable`.
+    """The model, its sampling, its output mode and any outside agent's command line, from `Judge.storable`.
 
     `max_tokens` is left out: a reply that ended by itself did not depend on it. See `has_more_room` for the others.
     """
@@ -124,7 +125,8 @@ def judge_key(settings: Json) -> str:
     sampling = json.loads(
         json.dumps(sampling), parse_float=lambda text: float(text) if float(text) % 1 else int(float(text))
     )
-    return digest_of(settings.get("weights") or settings["model"], sampling, settings["output"])
+    agent = {name: settings[name] for name in ("agent", "command", "args", "shell") if name in settings}
+    return digest_of(settings.get("weights") or settings["model"], sampling, settings["output"], *filter(None, [agent]))
 
 
 def has_more_room(judge: Judge, cut_off_at: int | None) -> bool:
@@ -134,8 +136,11 @@ def has_more_room(judge: Judge, cut_off_at: int | None) -> bool:
     return judge.max_tokens > cut_off_at
 
 
-def tools_key(tools: Iterable[str]) -> str:
-    return ",".join(sorted(tools))
+def tools_key(tools: Iterable[str], own_tools: Mapping[str, OwnTool]) -> str:
+    """A user's function counts by the text of its file."""
+    return ",".join(
+        sorted(f"{name}@{digest(own_tools[name].source)[:12]}" if name in own_tools else name for name in tools)
+    )
 
 
 def changed_parts(old: str, new: str) -> list[str]:

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from pathlib import PurePath
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -12,6 +13,10 @@ from judges.core.record import Json, Name, Record
 from judges.core.study import PROBE_WRITER
 
 LOCAL = "local/"
+#: Starts the name under which a solver's requests are filed, apart from those of any judge with the same name.
+SOLVER = "solver:"
+#: The one tool that we offer or deny to an outside agent: running programs.
+SHELL = "shell"
 #: The params that limit the length of a reply. The first wins.
 REPLY_LIMITS = ("max_completion_tokens", "max_tokens")
 #: By tier, the share of the usual price that it costs.
@@ -42,6 +47,8 @@ class Price(Record):
 class Judge(Record):
     """A model with its settings, under the name that its reviews are filed by."""
 
+    role: ClassVar[str] = "judge"
+
     name: Name
     model: Name
     api_base: str | None = None
@@ -67,13 +74,33 @@ class Judge(Record):
     """False sends no marks for the provider's prompt cache."""
     weights: str | None = None
     """A fingerprint that stands for a GGUF file, so that its path does not identify the judge."""
+    agent: Literal["codex", "claude-code", "gemini-cli", "opencode"] | None = None
+    """A coding agent that does the work with its own loop and tools."""
+    command: tuple[Name, ...] | None = Field(default=None, min_length=1)
+    """Or any program, with its arguments as the user wrote them."""
+    program: tuple[str, ...] | None = None
+    """`command`, with the full paths of the files that it names."""
+    args: tuple[str, ...] | None = None
+    """More arguments for `agent`."""
+    shell: bool | None = None
+    """Whether `agent` may run programs. By default it may only inside a sandbox of its own."""
+    env: tuple[str, ...] | None = None
+    """The variables that an outside agent gets though they look like secrets."""
 
     @model_validator(mode="before")
     @classmethod
     def _defaults(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or not isinstance(given.get("model"), str):
+        if not isinstance(given, dict):
             return given
-        defaults: Json = {"name": given["model"]}
+        if isinstance(command := given.get("command"), list | tuple) and command:
+            given = {"model": PurePath(str(command[0])).name} | given
+        elif command is not None:
+            raise ValueError("`command` is a list, as in `command: [python, judge.py]`")
+        if not isinstance(given.get("model"), str):
+            return given
+        defaults: Json = {"name": "/".join(filter(None, (str(given.get("agent") or ""), given["model"])))}
+        if given.get("agent") or command:
+            return defaults | {"output": "text", "concurrency": 2} | given
         if given["model"].startswith(LOCAL):
             defaults |= {"output": "json_schema", "concurrency": 1}
         return defaults | given
@@ -98,6 +125,11 @@ class Judge(Record):
         if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ValueError("must be the name of an environment variable, not the key itself")
         return name
+
+    @field_validator("env")
+    @classmethod
+    def _name_variables(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return names and tuple(filter(None, map(cls._names_a_variable, names)))
 
     @field_validator("params")
     @classmethod
@@ -126,9 +158,41 @@ class Judge(Record):
             raise ValueError("give `tier` or `params.service_tier`, not both")
         return self
 
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.agent and self.command:
+            raise ValueError("give `agent` or `command`, not both")
+        given = self.model_dump(exclude_defaults=True)
+        for keys, fits, kind in (
+            (("args", "shell"), self.agent, "`agent`"),
+            (("env",), self.is_agent, "`agent` or `command`"),
+            (
+                ("tier", "backend", "stream", "cache", "context", "tpm"),
+                not self.is_agent,
+                "a model that `judges` calls",
+            ),
+            (("api_base", "params"), not self.command, "a model or an `agent`"),
+        ):
+            if not fits and (misplaced := [key for key in keys if key in given]):
+                raise ValueError(f"`{misplaced[0]}` is only for {kind}")
+        if self.is_agent and self.output != "text":
+            raise ValueError("an outside agent answers in text, so leave out `output`")
+        if self.agent and (unused := self.params.keys() - {"reasoning_effort"}):
+            raise ValueError(f"an agent takes no `{min(unused)}` in `params`. Give it its own options in `args`")
+        return self
+
+    @property
+    def label(self) -> str:
+        """As a message begins with it: `Judge "a"`."""
+        return label_of(self.name)
+
+    @property
+    def is_agent(self) -> bool:
+        return bool(self.agent or self.command)
+
     @property
     def is_local(self) -> bool:
-        return self.model.startswith(LOCAL)
+        return self.model.startswith(LOCAL) and not self.is_agent
 
     @property
     def max_tokens(self) -> int | None:
@@ -145,7 +209,9 @@ class Judge(Record):
 
     def storable(self) -> Json:
         """The settings without headers and addresses, either of which can hold a credential."""
-        settings = self.model_dump(exclude={"api_base", "api_key_env"}, exclude_none=True)
+        settings = self.model_dump(
+            mode="json", exclude={"api_base", "api_key_env", "program", "env"}, exclude_none=True
+        )
         return settings | {"params": self.sampling}
 
 
@@ -160,6 +226,11 @@ class Panel(Record):
         if uses > 1:
             raise ValueError(f'{uses} judges are named "{name}"; give each a `name` of its own')
         return self
+
+
+def label_of(name: str) -> str:
+    """For the name that requests are filed under."""
+    return f'Solver "{name.removeprefix(SOLVER)}"' if name.startswith(SOLVER) else f'Judge "{name}"'
 
 
 def reply_limit(params: Json) -> int | None:

@@ -1,15 +1,17 @@
-"""The seams of a run. One review passes through them in this order:
+"""The seams of a run. One review, or one attempt of a solver, passes through them in this order:
 
-scheduler -> Grader.review -> Session.ask -> Client.generate -> Backend.send
+scheduler -> Worker.work -> Session.ask -> Client.generate -> Backend.send
 """
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar, runtime_checkable
 
 from judges.core.exchange import Attempt, Failure, Reply, Request, Sending, ToolCall, ToolResult
 from judges.core.execution import Execution, Limits, SandboxStatus
-from judges.core.review import Review, Task
+from judges.core.review import Task
+
+_Result_co = TypeVar("_Result_co", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,18 @@ class GraderStatus:
     """How many of its requests are out in batches."""
 
 
-class Grader(Protocol):
-    """Whatever reviews submissions: a check, or a model as a judge."""
+class Worker(Protocol[_Result_co]):
+    """Whatever takes tasks. A grader gives a `Review`: it is a check or a judge. A solver gives a `Solution`."""
 
     @property
     def concurrency(self) -> int:
-        """How many reviews to keep under way at once."""
+        """How many tasks to keep under way at once."""
 
     @property
     def status(self) -> GraderStatus: ...
 
-    async def review(self, task: Task, session: "Session") -> Review:
-        """Raises `PendingError` if there is no review to be had now. All paid work goes through `session`."""
+    async def work(self, task: Task, session: "Session") -> _Result_co:
+        """Raises `PendingError` if there is no result to be had now. All paid work goes through `session`."""
 
     def stop(self) -> None:
         """Begin nothing more. Requests in flight finish."""
@@ -51,8 +53,8 @@ class Session(Protocol):
     async def ask(self, client: "Client", request: Request) -> Reply | Failure:
         """The model's answer. A `Failure` is an answer too: the request was too long, or was refused."""
 
-    async def use(self, calls: list[ToolCall], tool: Callable[[ToolCall], Awaitable[ToolResult]]) -> list[ToolResult]:
-        """The results of the last answer's tool calls."""
+    async def use(self, call: ToolCall, tool: Callable[[ToolCall], Awaitable[ToolResult]]) -> ToolResult:
+        """The result of the last answer's next tool call."""
 
 
 class Client(Protocol):
@@ -66,7 +68,7 @@ class Client(Protocol):
 
 
 class Backend(Protocol):
-    """A way to reach one model: direct HTTP, litellm, a local server, or a Dask cluster."""
+    """A way to reach one model: direct HTTP, litellm, a local server, an outside agent, or a Dask cluster."""
 
     async def start(self) -> None:
         """Get ready to send. Raises `PendingError` if the model cannot be had."""
@@ -76,6 +78,13 @@ class Backend(Protocol):
 
     async def close(self) -> None:
         """Release whatever `start` took. It is safe without `start`."""
+
+
+@runtime_checkable
+class Interruptible(Protocol):
+    """A backend whose requests can take hours, so that Ctrl-C ends them where it would wait for others."""
+
+    def interrupt(self) -> None: ...
 
 
 class Sandbox(Protocol):

@@ -41,14 +41,15 @@ class ReviewKey(NamedTuple):
 
 
 class Task(NamedTuple):
-    """One review to get, with all that its grader needs."""
+    """One review or one attempt to get, with all that its worker needs."""
 
     key: ReviewKey
     rubric: Rubric
     problem: Problem
     submission: Submission
+    """A solver's is still empty."""
     tools: tuple[str, ...] = ()
-    """Those of the rubric's tools that this judge is offered."""
+    """Those that the model is offered."""
 
 
 @dataclass
@@ -60,6 +61,8 @@ class Transcript:
     results: dict[tuple[int, int], ToolResult] = field(default_factory=dict)
     """By turn, and by position among that turn's tool calls."""
     cost_usd: float = 0
+    options_json: str | None = None
+    """Those of its last request."""
 
     def add(self, turn: int, answer: Reply | Failure, cost: float | None) -> None:
         self.cost_usd += cost or 0

@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from judges.core.check import Check
 from judges.core.execution import Limits
+from judges.core.own_code import OwnTool
 from judges.core.panel import Judge
 from judges.core.record import Name, Record
 from judges.core.text import label
@@ -14,6 +15,8 @@ from judges.core.text import label
 Outcome = Literal["unsolved", "partial", "solved"]
 Section = Literal["obligations", "checks", "contributions", "remaining_gaps", "overclaims"]
 
+#: The tools that come with `judges`, and that a rubric can offer.
+JUDGES_TOOLS = ("run_python", "read_file", "search_files")
 #: The keys that a review has besides a rubric's own fields.
 STANDARD_KEYS = {"overclaim", "summary", "grade", *get_args(Section)}
 
@@ -68,7 +71,9 @@ class Rubric(Record):
     instructions: str = ""
     sections: tuple[Section, ...] = ()
     fields: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], ExtraField] = {}
-    tools: tuple[Literal["run_python", "read_file", "search_files"], ...] = ()
+    tools: tuple[str, ...] = ()
+    own_tools: dict[str, OwnTool] = {}
+    """Those of `tools` that are the user's functions."""
     check: Check | None = None
     headline: Literal["rate", "score"] = "rate"
     sandbox: Limits = Limits()

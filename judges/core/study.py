@@ -146,6 +146,11 @@ class Submission(Record):
         }
 
     @property
+    def readable(self) -> dict[str, str]:
+        """`texts`, and the files that the main one includes."""
+        return {file.path: file.text for file in self.attachments if file.text is not None} | self.texts
+
+    @property
     def contents(self) -> dict[str, bytes]:
         main = self.pdf.content if self.pdf else self.text.encode()
         return {self.main_name: main} | {file.path: file.content for file in self.attachments}

@@ -8,9 +8,10 @@ from judges.core import bundled
 from judges.core.check import BUNDLED_CHECKS
 from judges.core.errors import InputError
 from judges.core.record import Json
-from judges.core.rubric import ReplyFormat, Rubric
+from judges.core.rubric import JUDGES_TOOLS, ReplyFormat, Rubric
 from judges.core.wording import did_you_mean
 from judges.inputs import files
+from judges.inputs.own_code import read_function, read_tools
 from judges.inputs.settings import keys_of, parse_yaml, refuse_derived, validate
 
 DEFAULT_RUBRIC = "open-problem"
@@ -48,7 +49,6 @@ def bundled_names() -> list[str]:
 
 def read_rubric(name_or_path: str | Path, pinned: PinnedFiles) -> Rubric:
     settings, where = _settings(str(name_or_path), Path(), pinned, ())
-    refuse_derived(settings, where)
     templates = {name: pinned.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
     reply_format = {name: pinned.read(f"prompts/{name}.yaml") for name in ReplyFormat.model_fields}
     defaults = parse_yaml(pinned.read(_DEFAULTS) or "", _DEFAULTS, typed=False)
@@ -81,14 +81,17 @@ def _settings(name: str, near: Path, pinned: PinnedFiles, children: tuple[str, .
         raise InputError(f"{children[0]}: `extends` goes round in a loop, or is over {_MAX_EXTENDS} deep.")
     own = parse_yaml(text, where, typed=False)
     if isinstance(own, dict):
+        refuse_derived(own, where)
         _refuse_misspelt(own, where)
     if not isinstance(own, dict) or not own.get("name"):
         raise InputError(f"{where}: a rubric needs a `name`, and either `extends` or `scale` and `passes_at`.")
     own = {key: value for key, value in own.items() if value is not None}
     if isinstance(own.get("prompt"), str):
-        own["prompt"] = _prompt(own["prompt"], folder, pinned, where)
+        own["prompt"] = read_prompt(own["prompt"], folder, pinned, where)
     if "check" in own:
         own["check"] = _check(own["check"], folder, where)
+    if "tools" in own:
+        own |= read_tools(own["tools"], folder or Path(), f'{where}, "tools"', JUDGES_TOOLS)
     if "extends" not in own:
         return own, where
     parent, _ = _settings(str(own.pop("extends")), folder or Path(), pinned, (*children, where))
@@ -121,8 +124,8 @@ def _locate(name: str, near: Path, pinned: PinnedFiles, children: tuple[str, ...
     return files.read_text(path), str(path), path.parent
 
 
-def _prompt(value: str, folder: Path | None, pinned: PinnedFiles, where: str) -> str:
-    """`prompt` is the template itself, or the name of a file beside the rubric or in `prompts/`."""
+def read_prompt(value: str, folder: Path | None, pinned: PinnedFiles, where: str) -> str:
+    """`prompt` is the template itself, or the name of a file in `folder` or in `prompts/`."""
     if "\n" in value.strip() or not value.strip().endswith((".j2", ".jinja", ".jinja2", ".md", ".txt")):
         return value
     if folder is not None and (folder / value).is_file():
@@ -140,18 +143,5 @@ def _check(given: object, folder: Path | None, where: str) -> object:
     use = check.get("use") if isinstance(check, dict) else None
     if not isinstance(check, dict) or not isinstance(use, str) or use in BUNDLED_CHECKS:
         return check
-    file, _, function = use.rpartition(":")
-    if not (file.endswith(".py") and function.isidentifier()):
-        raise InputError(
-            f'{where}, "check": "{use}" is neither file.py:function nor one of {", ".join(BUNDLED_CHECKS)}.'
-            f"{did_you_mean(use, BUNDLED_CHECKS)}"
-        )
-    path = (folder or Path()) / file
-    source = files.read_text(path)
-    try:
-        names = compile(source, str(path), "exec").co_names
-    except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}.") from None
-    if function not in names:
-        raise InputError(f'{where}, "check": {path} defines no {function}.{did_you_mean(function, names)}')
+    path, function, source = read_function(use, folder or Path(), f'{where}, "check"', BUNDLED_CHECKS)
     return check | {"use": f"{path.name}:{function}", "source": source}

@@ -1,5 +1,7 @@
 """The backends that send from this machine."""
 
+from collections.abc import Sequence
+
 from judges.core.exchange import Failure, Reply, Request
 from judges.core.panel import Judge
 from judges.core.protocols import Backend
@@ -11,8 +13,8 @@ from judges.providers.models import ModelInfo
 from judges.providers.routing import is_direct
 
 
-def backend_for(judge: Judge, info: ModelInfo, servers: LocalServers) -> Backend:
-    """It does nothing until it is started."""
+def backend_for(judge: Judge, info: ModelInfo, servers: LocalServers, panel: Sequence[Judge]) -> Backend:
+    """It does nothing until it is started. An outside agent is kept from the keys of the others in `panel`."""
     return LocalBackend(judge, info, servers) if judge.is_local else server_backend(judge, info)
 
 

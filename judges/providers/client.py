@@ -3,22 +3,25 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Iterable
 from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result
 
 from judges.core.errors import PendingError
 from judges.core.exchange import TOKENS_A_PAGE, Attempt, Failure, Reply, Request, Sending
 from judges.core.panel import Judge
-from judges.core.protocols import Backend, GraderStatus
+from judges.core.protocols import Backend, GraderStatus, Interruptible
 from judges.core.stopping import StopSignal
 from judges.providers.caching import CachePolicy, Turn, WarmStart
 from judges.providers.models import ModelInfo
 from judges.providers.outage import Outage, Trouble
 from judges.providers.rate_limit import RateLimiter
 from judges.providers.truncation import unless_prompt_was_cut
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ _ADVICE = {
     "timeout": "Raise its `timeout`, or set `stream: true`",
     "rejected": "Check its `params` and `output`",
     "prompt_cut": "Change one of these",
+    "crashed": "Try the program by hand, or raise its `timeout`; the view `requests` has what it printed",
     "unreadable": "Check `api_base`; the view `requests` has what was sent back",
 }
 
@@ -109,9 +113,14 @@ class ModelClient:
         self._status = GraderStatus(self._status.requests + 1, cost, unknown, self._status.fault)
 
     def stop(self) -> None:
-        """Send nothing more. Requests in flight finish."""
-        self._stop.set()
-        self._limiter.close()
+        """Send nothing more. Requests in flight finish, but an outside agent is ended."""
+        self._fail(None)
+        if isinstance(self._backend, Interruptible):
+            self._backend.interrupt()
+
+    async def unless_stopped(self, work: Awaitable[_Value]) -> _Value:
+        """For work that costs nothing to abandon. Raises `PendingError` as soon as the client stops."""
+        return await self._stop.wait_for(asyncio.ensure_future(work))
 
     def raise_if_stopped(self) -> None:
         self._stop.raise_if_set()
@@ -139,11 +148,14 @@ class ModelClient:
             outcome = await self._backend.send(request)
         finally:
             self._limiter.leave(tokens, sent_at, None if self._asks_too_long_a_wait(outcome) else outcome)
+        seconds = round(time.monotonic() - sent_at, 3)
         if isinstance(outcome, Reply):
-            outcome = unless_prompt_was_cut(request, outcome)
+            seconds = outcome.seconds or seconds
+            outcome = outcome.model_copy(update={"seconds": seconds})
+            outcome = outcome if self.judge.is_agent else unless_prompt_was_cut(request, outcome)
         elif outcome.kind == "denied" and outcome.is_general and self._outage.has_answered:
             outcome = outcome.model_copy(update={"kind": "unavailable"})  # The address has just worked.
-        attempt = Attempt(outcome, time.monotonic() - sent_at)
+        attempt = Attempt(outcome, seconds)
         self.count(outcome)
         if isinstance(outcome, Reply):
             self._caching.note(Turn(attempt.seconds, outcome.goes_on))
@@ -201,7 +213,8 @@ class ModelClient:
 
     def _fail(self, fault: str | None) -> None:
         self._status = replace(self._status, fault=self._status.fault or fault)
-        self.stop()
+        self._stop.set()
+        self._limiter.close()
 
 
 def _failure(state: RetryCallState) -> Failure:

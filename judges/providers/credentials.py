@@ -25,13 +25,13 @@ def api_key(judge: Judge) -> str | None:
     if judge.api_key_env:
         key = os.environ.get(judge.api_key_env, "").strip()
         if not key:
-            raise InputError(f'Judge "{judge.name}" needs a key: set {judge.api_key_env}.')
+            raise InputError(f"{judge.label} needs a key: set {judge.api_key_env}.")
         return key
     if is_direct(judge):
         return os.environ.get(KEY_VARIABLES[judge.model.partition("/")[0]], "").strip() or _NO_KEY
     missing = _missing_variables(judge.model)
     if missing and not judge.api_base:
-        raise InputError(f'Judge "{judge.name}" needs a key: set {" or ".join(missing)}.')
+        raise InputError(f"{judge.label} needs a key: set {' or '.join(missing)}.")
     return _NO_KEY if missing else None
 
 

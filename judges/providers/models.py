@@ -50,7 +50,7 @@ class ModelInfo:
     max_output: int | None
     context: int | None
     provider: str = ""
-    """As litellm names it; empty for a local model."""
+    """As litellm names it; empty for a local model or an outside agent."""
     is_listed: bool = False
     """Whether litellm's list has the model."""
     cache: Cache | None = None
@@ -88,20 +88,28 @@ class ModelInfo:
 
     def require_bounded(self, judge: Judge) -> None:
         """Raise `InputError` unless every request has a worst case, which a budget needs."""
+        if judge.is_agent and not self.is_bounded:
+            raise InputError(
+                f"--budget cannot be kept: {judge.label} is an outside agent, and nothing bounds what it spends. If a "
+                "subscription pays for it, say so with `price: {input: 0, output: 0}`."
+            )
         if self.highest is None:
             raise InputError(
-                f'--budget cannot be kept: the price of judge "{judge.name}" ({judge.model}) is unknown. Give it '
-                "in the panel, in US dollars per million tokens, as in `price: {input: 1.40, output: 4.40}`."
+                f"--budget cannot be kept: {judge.label} ({judge.model}) has no known price. Give it in US dollars "
+                "per million tokens, as in `price: {input: 1.40, output: 4.40}`."
             )
         if not self.is_bounded:
             raise InputError(
-                f'--budget cannot be kept: nothing limits the replies of judge "{judge.name}". '
-                "Give it `params: {max_tokens: 16000}` in the panel."
+                f"--budget cannot be kept: nothing limits the replies of {judge.label}. "
+                "Give it `params: {max_tokens: 16000}`."
             )
 
 
 def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
     """Raises `InputError` for an unknown provider. litellm is not loaded if the panel says all that is needed."""
+    if judge.is_agent:
+        is_free = judge.price is not None and not (judge.price.input or judge.price.output)
+        return ModelInfo(judge.price, judge.price if is_free else None, None, None)
     if judge.is_local:
         free = judge.price or Price(input=0, output=0)
         return ModelInfo(free, free, judge.max_tokens, None)
@@ -148,7 +156,7 @@ def _cache(judge: Judge, provider: str, listing: Json) -> Cache | None:
 
 def reads_pdf(judge: Judge) -> bool:
     """As the panel says, or else litellm's list. OpenRouter passes PDFs on to three providers that take them."""
-    if judge.reads_pdf is not None or judge.is_local:
+    if judge.reads_pdf is not None or judge.is_local or judge.is_agent:
         return bool(judge.reads_pdf)
     provider, listing = _listing(judge)
     is_passed_on = provider == "openrouter" and judge.model.split("/")[1] in ("anthropic", "google", "openai")
@@ -164,7 +172,7 @@ def _listing(judge: Judge) -> tuple[str, Json]:
         prefix, slash, _ = judge.model.partition("/")
         known = [str(getattr(each, "value", each)) for each in sdk.provider_list] if slash else sdk.model_cost
         raise InputError(
-            f'Judge "{judge.name}": "{judge.model}" does not name a provider that litellm knows.'
+            f'{judge.label}: "{judge.model}" does not name a provider that litellm knows.'
             f"{did_you_mean(prefix, known)} Write provider/model; for your own server, openai/NAME with `api_base`."
         ) from None
     name = name.removeprefix("responses/")

@@ -4,26 +4,30 @@ from collections.abc import Mapping
 from statistics import fmean
 
 from judges.core.review import Slot, Task
-from judges.graders.llm.grader import TRIES, ModelGrader
+from judges.loop.converse import TRIES, ModelWorker
 from judges.run.batch_queue import BatchQueue
 from judges.run.budget import BatchBudget, Budget, Outlook, RunBudget
-from judges.run.plan import Plan, Round
+from judges.run.rounds import PastWork, Round
 
 _SAMPLE = 20  # requests that are sized to share a budget out
 
 
 def run_budget(
-    limit: float | None, plan: Plan, work: Round, judges: Mapping[str, ModelGrader], queues: Mapping[str, BatchQueue]
+    limit: float | None,
+    past: PastWork,
+    work: Round,
+    judges: Mapping[str, ModelWorker],
+    queues: Mapping[str, BatchQueue],
 ) -> RunBudget | None:
     """The lower of this run's limit and what the study has left. Each queue that sends batches is given its part.
 
     What earlier runs have out counts against both, so that running a command again never stakes its budget twice.
     """
     committed = sum(queue.collected_usd + queue.reserved_usd for queue in queues.values())
-    was_out = (request for request in plan.out if request.key.slot.judge in queues)
+    was_out = (request for request in past.out if request.key.slot.judge in queues)
     freed = sum(request.reserved_usd for request in was_out) - committed
     limits = [] if limit is None else [limit - committed]
-    limits += [plan.study_budget.cap - plan.study_budget.spent + freed] if plan.study_budget else []
+    limits += [past.study_budget.cap - past.study_budget.spent + freed] if past.study_budget else []
     if not limits:
         return None
     total = min(limits)
@@ -32,19 +36,19 @@ def run_budget(
     shares = _shares(work, judges, batched)
     for name, queue in batched.items():
         assert queue.sending is not None
-        past = [each.live * queue.sending.client.api.price_share for each in plan.past_costs.get(name, ())]
-        queue.keep_to(BatchBudget(total * shares.get(name, 0) if total > 0 else total, past))
+        costs = [each.live * queue.sending.client.api.price_share for each in past.costs.get(name, ())]
+        queue.keep_to(BatchBudget(total * shares.get(name, 0) if total > 0 else total, costs))
     live_share = 1 - sum(shares.get(name, 0) for name in batched)
     return RunBudget(
         max(0, total),
-        _live_budget(max(0, total) * live_share, plan, live, judges),
+        _live_budget(max(0, total) * live_share, past, live, judges),
         [queue.budget for queue in batched.values() if queue.budget],
         [live_share, *(shares.get(name, 0) for name in batched)],
         freed,
     )
 
 
-def _shares(work: Round, judges: Mapping[str, ModelGrader], batched: Mapping[str, BatchQueue]) -> dict[str, float]:
+def _shares(work: Round, judges: Mapping[str, ModelWorker], batched: Mapping[str, BatchQueue]) -> dict[str, float]:
     """In proportion to what each judge could need, so that all get about equally far."""
     needs = {}
     for name, tasks in work.queues().items() if batched else ():
@@ -55,15 +59,13 @@ def _shares(work: Round, judges: Mapping[str, ModelGrader], batched: Mapping[str
     return {name: need / sum(needs.values()) for name, need in needs.items() if need}
 
 
-def _live_budget(limit: float, plan: Plan, live: list[Task], judges: Mapping[str, ModelGrader]) -> Budget:
+def _live_budget(limit: float, past: PastWork, live: list[Task], judges: Mapping[str, ModelWorker]) -> Budget:
     tasks = {task.key.slot: task for task in live}
 
     def outlook(slot: Slot) -> Outlook:
         task, grader = tasks[slot], judges[slot.judge]
-        paid = plan.transcripts[task.key].cost_usd if task.key in plan.transcripts else 0
+        paid = past.transcripts[task.key].cost_usd if task.key in past.transcripts else 0
         requests = grader.client.judge.max_turns if task.tools else TRIES
         return Outlook(grader.client.worst_case(grader.first_request(task)), requests, paid)
 
-    return Budget(
-        limit, tasks, outlook, {judge: [each.live for each in past] for judge, past in plan.past_costs.items()}
-    )
+    return Budget(limit, tasks, outlook, {judge: [each.live for each in costs] for judge, costs in past.costs.items()})

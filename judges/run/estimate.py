@@ -8,7 +8,7 @@ from typing import NamedTuple
 from judges.core.exchange import TOKENS_A_PAGE, Usage
 from judges.core.panel import TIER_SHARES, Judge
 from judges.core.review import Task
-from judges.graders.llm.grader import ModelGrader
+from judges.loop.converse import ModelWorker
 from judges.providers.models import ModelInfo
 from judges.store.spending import PastCost
 
@@ -34,11 +34,11 @@ class CostRange(NamedTuple):
 
 
 def cost_range(
-    grader: ModelGrader, tasks: list[Task], past: Sequence[PastCost], *, can_batch: bool
+    grader: ModelWorker, tasks: list[Task], past: Sequence[PastCost], *, can_batch: bool
 ) -> CostRange | None:
-    """None if the judge's price is unknown. The upper end for batches allows for a cache that is never hit."""
+    """None if nothing is known to go by. The upper end for batches allows for a cache that is never hit."""
     judge, info = grader.client.judge, grader.client.info
-    if info.price is None:
+    if info.price is None or (judge.is_agent and not info.is_bounded and len(past) < _ENOUGH_HISTORY):
         return None
     if from_history := len(past) >= _ENOUGH_HISTORY:
         problems = len({task.problem.id for task in tasks})
@@ -66,7 +66,7 @@ def range_from(past: Sequence[tuple[str, float]], reviews: int, problems: int) -
     return reviews * mean * math.exp(-_BELOW * error), reviews * mean * math.exp(_ABOVE * error)
 
 
-def _without_history(grader: ModelGrader, tasks: list[Task]) -> tuple[float, float, float]:
+def _without_history(grader: ModelWorker, tasks: list[Task]) -> tuple[float, float, float]:
     """For one review: a single short reply; many turns and long reasoning; and those with no cache."""
     judge, info = grader.client.judge, grader.client.info
     sample = [(each.characters, each.pages) for each in map(grader.first_request, tasks[:: len(tasks) // _SAMPLE + 1])]

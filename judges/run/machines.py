@@ -1,18 +1,20 @@
-"""Setting up a run's graders. Whatever can be found wrong without sending a request is refused here."""
+"""Setting up a run's workers. Whatever can be found wrong without sending a request is refused here."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, closing
 from importlib import import_module
 from typing import Self
 
 from judges.core.batch import Batch
 from judges.core.errors import InputError
 from judges.core.exchange import Failure
+from judges.core.execution import SandboxStatus
 from judges.core.panel import BACKGROUND_TIERS, Judge
 from judges.core.protocols import Sandbox
 from judges.graders.checks.grader import CheckGrader
 from judges.graders.llm.grader import ModelGrader
+from judges.loop.converse import ModelWorker
 from judges.providers.backends import backend_for, require_reachable
 from judges.providers.batch.api import BatchError
 from judges.providers.batch.client import BatchClient, why_not_batched
@@ -23,11 +25,14 @@ from judges.providers.models import ModelInfo, model_info
 from judges.run.batch_queue import BatchQueue, BatchSender
 from judges.run.batches import Batches
 from judges.run.cluster import Cluster, DaskBackend
+from judges.run.estimate import CostRange, cost_range
 from judges.run.job import RunOptions
 from judges.run.plan import Plan
 from judges.run.recording import Recorder
+from judges.run.rounds import PastWork, Round
 from judges.sandbox.python import LocalSandbox
 from judges.store.batches import BatchHistory
+from judges.tools.toolbox import Toolbox
 
 #: Seconds from one turn of a batched review to the next, until the study has seen some.
 _USUAL_BATCH, _UNTIL_TOMORROW = 2400, 86_400
@@ -36,7 +41,7 @@ _USUAL_BATCH, _UNTIL_TOMORROW = 2400, 86_400
 class Machines:
     """Where a run sends its requests from and runs its judges' code: here, or on a Dask cluster.
 
-    Checks, local models, the journal and the budget always stay here.
+    Checks, local models, outside agents, users' tools, the journal and the budget always stay here.
     """
 
     def __init__(self, cluster: Cluster | None, options: RunOptions, stack: AsyncExitStack) -> None:
@@ -74,41 +79,58 @@ class Machines:
 
     async def _judges(self, plan: Plan) -> dict[str, ModelGrader]:
         work = plan.judge_round()
-        if plan.sandbox_fault and not self._options.dry_run and any("run_python" in task.tools for task in work.tasks):
+        if plan.sandbox.fault and not self._options.dry_run and any("run_python" in task.tools for task in work.tasks):
             raise InputError(
-                f"The study's reviews were made with a sandbox, which fails now: {plan.sandbox_fault} "
+                f"The study's reviews were made with a sandbox, which fails now: {plan.sandbox.fault} "
                 "To regrade without one, take run_python out of the rubric's `tools`."
             )
-        busy = work.queues().keys() | {name for name, history in plan.batches.items() if history.open}
-        judges = [judge for judge in plan.job.judges if judge.name in busy]
-        servers = LocalServers(judges)
-        self._stack.callback(servers.close)
-        graders = {}
-        for judge in judges:
-            info = await asyncio.to_thread(self._checked_info, judge, plan)  # It may have to import litellm.
-            cluster = self._cluster_for(judge)
-            backend = DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers)
-            earlier = map(Turn._make, plan.past_turns.get((judge.name, False), ()))
-            client = ModelClient(judge, info, backend, self._options.max_outage, earlier)
-            await self._choose_batches(judge, info)
-            self._stack.push_async_callback(client.close)
-            graders[judge.name] = ModelGrader(client, self.sandbox)
-        if graders and not self._options.dry_run:  # The slow import overlaps with the study's first write.
-            asyncio.get_running_loop().run_in_executor(None, import_module, "aiohttp")
-        return graders
+        clients, toolbox = await self.clients(plan.job.judges, work, plan.past), self.toolbox(plan.sandbox)
+        return {name: ModelGrader(client, toolbox) for name, client in clients.items()}
 
-    def batch_queues(self, plan: Plan, judges: Mapping[str, ModelGrader], recorder: Recorder) -> dict[str, BatchQueue]:
-        """For each judge that sends batches, or has some out."""
-        clients, options, queues = BatchClients(plan.job.judges, self._stack), self._options, {}
-        for name, grader in judges.items():
-            history, sender = plan.batches.get(name) or BatchHistory(), None
+    def toolbox(self, status: SandboxStatus) -> Toolbox:
+        return self._stack.enter_context(closing(Toolbox(self.sandbox, status)))
+
+    async def clients(self, models: Sequence[Judge], work: Round, past: PastWork) -> dict[str, ModelClient]:
+        """For those of the models that have work, or batches out. Raises `InputError` if one cannot be reached."""
+        busy = work.queues().keys() | {name for name, history in past.batches.items() if history.open}
+        judges = [judge for judge in models if judge.name in busy]
+        servers = self._stack.enter_context(closing(LocalServers(judges)))
+        clients = {}
+        for judge in judges:
+            info = await asyncio.to_thread(self._checked_info, judge, past)  # It may have to import litellm.
+            cluster = self._cluster_for(judge)
+            backend = DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers, models)
+            earlier = map(Turn._make, past.turns.get((judge.name, False), ()))
+            clients[judge.name] = ModelClient(judge, info, backend, self._options.max_outage, earlier)
+            await self._choose_batches(judge, info)
+            self._stack.push_async_callback(clients[judge.name].close)
+        if clients and not self._options.dry_run:  # The slow import overlaps with the study's first write.
+            asyncio.get_running_loop().run_in_executor(None, import_module, "aiohttp")
+        return clients
+
+    def estimates(self, work: Round, workers: Mapping[str, ModelWorker], past: PastWork) -> dict[str, CostRange | None]:
+        """For each worker that has tasks."""
+        return {
+            name: cost_range(workers[name], tasks, past.costs.get(name, []), can_batch=name not in self.not_batched)
+            for name, tasks in work.queues().items()
+        }
+
+    async def open_batches(
+        self, workers: Mapping[str, ModelWorker], past: PastWork, recorder: Recorder
+    ) -> dict[str, BatchQueue]:
+        """A queue for each worker that sends batches, or has some out. What is ready has been collected."""
+        options, queues = self._options, {}
+        clients = BatchClients((worker.client.judge for worker in workers.values()), self._stack)
+        for name, worker in workers.items():
+            history, sender = past.batches.get(name) or BatchHistory(), None
             if client := self.batch_clients.get(name):
-                earlier = map(Turn._make, plan.past_turns.get((name, True), ()))
+                earlier = map(Turn._make, past.turns.get((name, True), ()))
                 caching = CachePolicy(client.info, _USUAL_BATCH if options.wait else _UNTIL_TOMORROW, earlier)
                 sender = BatchSender(client, caching, recorder.texts, options.wait, options.max_outage)
             if sender or history.open:
                 batches = Batches(clients.for_batch, history, recorder.writer)
-                queues[name] = BatchQueue(batches, grader.client, recorder.transcripts, sender)
+                queues[name] = BatchQueue(batches, worker.client, recorder.transcripts, sender)
+        await asyncio.gather(*(queue.open() for queue in queues.values()))
         return queues
 
     async def _choose_batches(self, judge: Judge, info: ModelInfo) -> None:
@@ -126,8 +148,8 @@ class Machines:
         if reason:
             self.not_batched[judge.name] = reason
 
-    def _checked_info(self, judge: Judge, plan: Plan) -> ModelInfo:
-        has_budget = self._options.budget is not None or plan.study_budget is not None
+    def _checked_info(self, judge: Judge, past: PastWork) -> ModelInfo:
+        has_budget = self._options.budget is not None or past.study_budget is not None
         info = model_info(judge, for_budget=has_budget)
         if has_budget:
             info.require_bounded(judge)
@@ -136,7 +158,7 @@ class Machines:
         return info
 
     def _cluster_for(self, judge: Judge) -> Cluster | None:
-        return None if judge.is_local else self._cluster
+        return None if judge.is_local or judge.is_agent else self._cluster
 
 
 class BatchClients:
@@ -158,7 +180,7 @@ class BatchClients:
     async def _client(self, batch: Batch) -> BatchClient:
         if (now := self._panel.get(batch.judge)) is None:
             raise InputError(f'the panel has no judge "{batch.judge}"')
-        then = Judge.model_validate(batch.settings)
+        then = type(now).model_validate(batch.settings)
         if (key := then.model_dump_json()) not in self._clients:
             then_info, now_info = [await asyncio.to_thread(model_info, each) for each in (then, now)]
             if then_info.provider != now_info.provider:  # Its key must not go to another provider.

@@ -1,55 +1,29 @@
 """What a run has to do: every review that its job asks for, less those that the study already has."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
-from typing import Literal, NamedTuple
 
 from judges.core import keys
-from judges.core.batch import OutRequest
 from judges.core.check import CHECK
 from judges.core.errors import InputError
-from judges.core.panel import Judge
-from judges.core.review import Review, ReviewKey, Slot, Task, Transcript
+from judges.core.execution import SandboxStatus
+from judges.core.panel import SHELL, Judge
+from judges.core.review import Review, ReviewKey, Slot, Task
 from judges.core.rubric import Rubric
 from judges.core.study import Identity, describe
 from judges.providers.caching import REMEMBERED
 from judges.run.impact import Impact, StudyState, impact_of
 from judges.run.job import Job
 from judges.run.readable import require_readable, with_pdf_readers
+from judges.run.rounds import NoWork, PastWork, Round, StudyBudget, round_of, work_under_way
 from judges.store import entries, spending, state
-from judges.store.batches import BatchHistory, batch_histories
+from judges.store.batches import batch_histories
 from judges.store.journal import Entry
 from judges.store.snapshot import Snapshot
-from judges.store.spending import PastCost
 from judges.store.state import SlotState
-
-#: Why a slot needs no work: its review's status, that its submission is `empty`, or that the limit `deferred` it.
-NoWork = Literal["complete", "incomplete", "undecided", "empty", "deferred"]
-
-
-class Round(NamedTuple):
-    """Work that can all go on at once. A run has two rounds: the checks, and then the judges."""
-
-    tasks: list[Task]
-    """In the order in which to begin them."""
-    no_work: dict[str, Counter[NoWork]]
-    """By grader, its other slots."""
-
-    def queues(self) -> dict[str, list[Task]]:
-        """The tasks of each grader that has any."""
-        queues = defaultdict(list)
-        for task in self.tasks:
-            queues[task.key.slot.judge].append(task)
-        return dict(queues)
-
-
-class StudyBudget(NamedTuple):
-    cap: float
-    spent: float
+from judges.store.transcripts import of_reviews
 
 
 @dataclass(frozen=True)
@@ -63,31 +37,16 @@ class Plan:
     slots: Mapping[Slot, Task | NoWork]
     runs_code: Mapping[tuple[str, str], bool]
     """By rubric and judge, whether it is offered `run_python`, where it could be."""
-    sandbox_fault: str | None
-    """Why code cannot be run now, if any judge could have run it."""
-    transcripts: Mapping[ReviewKey, Transcript]
-    """What interrupted reviews have already paid for."""
-    past_costs: Mapping[str, list[PastCost]]
-    """By judge, what each of its current reviews cost."""
-    past_turns: Mapping[tuple[str, bool], list[tuple[float, bool]]]
-    """See `spending.latest_turns`."""
-    batches: Mapping[str, BatchHistory]
-    """By judge."""
-    text_keys: frozenset[str]
-    """The texts that the study will have, with `changes`."""
-    study_budget: StudyBudget | None
+    sandbox: SandboxStatus
+    """Empty if no judge could have run code."""
+    past: PastWork
     earlier_verdicts: Mapping[Slot, tuple[str, str | None]]
     """The status and grade that another version of the check gave, for each submission that it will check again."""
     uncheckable: Mapping[str, str] = field(default_factory=dict)
     """By problem, why this machine cannot run its check. Its submissions will stay pending."""
 
-    @property
-    def out(self) -> list[OutRequest]:
-        """The requests that earlier runs have out in batches."""
-        return [request for history in self.batches.values() for request in history.requests]
-
     def check_round(self) -> Round:
-        return _round((slot, work) for slot, work in self.slots.items() if slot.judge == CHECK)
+        return round_of((slot, work) for slot, work in self.slots.items() if slot.judge == CHECK)
 
     def judge_round(self, checked: Mapping[Slot, tuple[str, str | None]] | None = None) -> Round:
         """What the checks leave to the judges, given the verdict of each check that ran. Before they run, all of it."""
@@ -99,12 +58,12 @@ class Plan:
                 return slot.problem_id not in self.uncheckable
             return slot.check in checked and checked[slot.check][0] == "undecided"
 
-        found = _round((slot, work) for slot, work in self.slots.items() if slot.judge != CHECK and is_left(slot))
-        found.tasks.sort(key=lambda task: task.key not in self.transcripts)  # Those that are begun go first.
+        found = round_of((slot, work) for slot, work in self.slots.items() if slot.judge != CHECK and is_left(slot))
+        found.tasks.sort(key=lambda task: task.key not in self.past.transcripts)  # Those that are begun go first.
         return found
 
 
-def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: float | None) -> Plan:
+def make_plan(job: Job, snapshot: Snapshot, sandbox: SandboxStatus, new_cap: float | None) -> Plan:
     """The snapshot is left showing the study with the plan's changes. `new_cap` is `--study-budget`."""
     job = with_pdf_readers(job, state.judge_history(snapshot))
     before = StudyState.read(snapshot, of_probes=job.is_probe)
@@ -114,7 +73,7 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
     if taken := state.imported_slots(snapshot, [judge.name for judge in job.judges]).intersection(asked):
         raise InputError(f'The study holds imported grades by "{min(taken).judge}". Give this judge another `name`.')
 
-    runs_code = _who_runs_code(job, state.code_offers(snapshot), has_sandbox=not sandbox_fault)
+    runs_code = _who_runs_code(job, state.code_offers(snapshot), has_sandbox=not sandbox.fault)
     texts = entries.StoredTexts(state.text_keys(snapshot))
     changes = list(state.changes(snapshot, _definitions(job, snapshot, runs_code, texts)))
     changes += map(entries.slot, _new_slots(job, asked, before.slots))
@@ -123,13 +82,13 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
 
     withdrawn = list(_unasked_repeats(job, asked, after.slots))
     batches = batch_histories(snapshot) if before.slots else {}
-    transcripts = cache(lambda: state.transcripts(snapshot))  # Read at most once, and only if they are needed.
-    to_retry, under_way = _cut_off_with_more_room(job, after.slots, snapshot), _under_way(job, batches, transcripts)
+    transcripts = cache(lambda: of_reviews(snapshot))  # Read at most once, and only if they are needed.
+    to_retry = _cut_off_with_more_room(job, after.slots, snapshot)
+    under_way = work_under_way(job.judges, batches, transcripts)
     slots = dict(_work(job, asked, after.slots, runs_code, to_retry, under_way))
     require_readable(job, [work for work in slots.values() if isinstance(work, Task)])
     changes += (entries.slot(slot, withdrawn=True) for slot in withdrawn)
     changes += _grades_for_empty_submissions(job, slots, after.slots)
-    cap = spending.study_budget(snapshot) if new_cap is None else new_cap
     changes += [] if new_cap is None else [entries.study_budget(new_cap)]
     has_history = any(isinstance(work, Task) for work in slots.values()) and state.has_rows(snapshot, "requests")
     return Plan(
@@ -138,13 +97,15 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox_fault: str | None, new_cap: 
         impact=impact_of(job, before, after, slots, withdrawn),
         slots=slots,
         runs_code=runs_code,
-        sandbox_fault=sandbox_fault,
-        transcripts=transcripts() if has_history else {},
-        past_costs=spending.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
-        past_turns=spending.latest_turns(snapshot, REMEMBERED) if has_history else {},
-        batches=batches,
-        text_keys=texts.keys(),
-        study_budget=None if cap is None or math.isinf(cap) else StudyBudget(cap, spending.total_spent(snapshot)),
+        sandbox=sandbox,
+        past=PastWork(
+            transcripts=transcripts() if has_history else {},
+            costs=spending.past_costs(snapshot, [rubric.name for rubric in job.rubrics]) if has_history else {},
+            turns=spending.latest_turns(snapshot, REMEMBERED) if has_history else {},
+            batches=batches,
+            text_keys=texts.keys(),
+            study_budget=StudyBudget.read(snapshot, new_cap),
+        ),
         earlier_verdicts=_earlier_verdicts(snapshot, slots) if before.slots else {},
     )
 
@@ -154,16 +115,6 @@ def _earlier_verdicts(snapshot: Snapshot, slots: Mapping[Slot, Task | NoWork]) -
     stored = state.check_verdicts(snapshot) if due else {}
     found = {key.slot: stored.get((key.slot, keys.checked_texts(key.content_key))) for key in due if key.round == 1}
     return {slot: verdict for slot, verdict in found.items() if verdict}
-
-
-def _round(slots: Iterator[tuple[Slot, Task | NoWork]]) -> Round:
-    found = Round([], defaultdict(Counter))
-    for slot, work in slots:
-        if isinstance(work, Task):
-            found.tasks.append(work)
-        else:
-            found.no_work[slot.judge][work] += 1
-    return found
 
 
 def _asked_slots(job: Job, retired: dict[str, set[str]]) -> Iterator[Slot]:
@@ -210,6 +161,8 @@ def _who_runs_code(
 
 
 def _tools(rubric: Rubric, judge: Judge, runs_code: Mapping[tuple[str, str], bool]) -> tuple[str, ...]:
+    if judge.is_agent:
+        return (SHELL,) if "run_python" in rubric.tools and judge.shell is not False else ()
     if judge.output != "tools":
         return ()
     return tuple(name for name in rubric.tools if name != "run_python" or runs_code[rubric.name, judge.name])
@@ -227,10 +180,10 @@ def _definitions(
         yield entries.judge(judge, judges.get(judge.name, []), by_default=bool(job.default_panel_note))
     for rubric, judge in product(job.rubrics, job.judges):
         tools = _tools(rubric, judge, runs_code)
-        yield entries.offer(rubric.name, judge.name, tools, runs_code=runs_code.get((rubric.name, judge.name)))
-    if checked := [rubric.name for rubric in job.rubrics if rubric.check]:
+        yield entries.offer(rubric, judge.name, tools, runs_code=runs_code.get((rubric.name, judge.name)))
+    if checked := [rubric for rubric in job.rubrics if rubric.check]:
         yield entries.check_as_judge()
-        yield from (entries.offer(name, CHECK, (), runs_code=None) for name in checked)
+        yield from (entries.offer(rubric, CHECK, (), runs_code=None) for rubric in checked)
     for problem in job.problems.values():
         yield from entries.problem(problem, problems.get(problem.id), texts)
     for submission in job.submissions:
@@ -244,18 +197,6 @@ def _cut_off_with_more_room(job: Job, held: Mapping[Slot, SlotState], snapshot: 
     judges = {judge.name: judge for judge in job.judges}
     limits = state.cut_off_limits(snapshot)
     return {slot for slot in limits if slot.judge in judges and keys.has_more_room(judges[slot.judge], limits[slot])}
-
-
-def _under_way(
-    job: Job, batches: Mapping[str, BatchHistory], transcripts: Callable[[], Mapping[ReviewKey, Transcript]]
-) -> set[ReviewKey]:
-    """While some judge has a batch out, the reviews that are begun. Otherwise none.
-
-    A command is repeated until its batches are all back. So that it does its work only once, `--limit` and
-    `--retry-incomplete` take on nothing new meanwhile.
-    """
-    out = {request.key for judge in job.judges if judge.name in batches for request in batches[judge.name].requests}
-    return out | transcripts().keys() if out else set()
 
 
 def _work(

@@ -11,7 +11,7 @@ from judges.core.record import Json
 from judges.core.review import Task
 from judges.core.study import describe
 from judges.core.wording import listed
-from judges.graders.llm.pdfs import unreadable_scan
+from judges.loop.context import unreadable_scan
 from judges.providers.models import reads_pdf
 from judges.run.job import Job
 

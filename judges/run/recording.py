@@ -1,15 +1,17 @@
 """Paid work is recorded as it happens, charged to the budget, and replayed after an interruption."""
 
+import json
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 
-from judges.core.exchange import Attempt, Failure, Reply, Request, ToolCall, ToolResult
+from judges.core.exchange import Attempt, Failure, Reply, Request, Step, ToolCall, ToolResult
 from judges.core.protocols import Client
 from judges.core.review import ReviewKey, Transcript
 from judges.run.batch_queue import AwaitingBatchError, BatchQueue
 from judges.run.budget import Budget, OverBudgetError
 from judges.store import entries
+from judges.store.journal import Entry
 from judges.store.writer import Writer
 
 
@@ -55,12 +57,15 @@ class RecordedSession:
         """With a `queue`, new requests go into its batches."""
         self._key, self._recorder, self._queue = key, recorder, queue
         self._earlier = recorder.transcripts.get(key) or Transcript()
-        self._turn = 0
+        self._turn = self._position = 0
 
     async def ask(self, client: Client, request: Request) -> Reply | Failure:
-        self._turn += 1
+        self._turn, self._position = self._turn + 1, 0
         if self._turn <= len(self._earlier.answers):
             return self._earlier.answers[self._turn - 1]
+        if "tools" in request.options and (began_with := self._earlier.options_json):
+            # Providers sign the tools along with the thinking, and another machine describes its sandbox differently.
+            request = request.model_copy(update={"options": json.loads(began_with), "options_json": began_with})
         if self._queue:
             self._queue.add(self._key, self._turn, request)
             raise AwaitingBatchError
@@ -71,16 +76,16 @@ class RecordedSession:
         await self._recorder.writer.sync()
         return answer
 
-    async def use(self, calls: list[ToolCall], tool: Callable[[ToolCall], Awaitable[ToolResult]]) -> list[ToolResult]:
-        results = []
-        for position, call in enumerate(calls, 1):
-            result = self._earlier.results.get((self._turn, position))
-            if result is None:
-                result = await tool(call)
-                self._recorder.writer.append([entries.tool_result(self._key, self._turn, position, call, result)])
-                self._earlier.results[self._turn, position] = result  # For the replay after the next batch.
-            results.append(result)
-        return results
+    async def use(self, call: ToolCall, tool: Callable[[ToolCall], Awaitable[ToolResult]]) -> ToolResult:
+        self._position += 1
+        if (result := self._earlier.results.get((self._turn, self._position))) is None:
+            result = await tool(call)
+            self._recorder.writer.append(self._rows(self._position, Step(call, result)))
+            self._earlier.results[self._turn, self._position] = result  # For the replay after the next batch.
+        return result
+
+    def _rows(self, position: int, step: Step) -> list[Entry]:
+        return entries.tool_result(self._key, self._turn, position, step, self._recorder.texts)
 
     async def _send(self, client: Client, request: Request) -> Reply | Failure:
         """Whatever comes back from an attempt is in the journal before anything else happens."""
@@ -93,7 +98,9 @@ class RecordedSession:
                 recorder.writer.append([*texts, sent])
                 attempt = await anext(steps)
                 assert isinstance(attempt, Attempt)
-                recorder.writer.append([entries.request(sent, attempt)])
+                done = attempt.outcome.steps if isinstance(attempt.outcome, Reply) else ()
+                rows = [row for position, step in enumerate(done, 1) for row in self._rows(position, step)]
+                recorder.writer.append([*rows, entries.request(sent, attempt)])
                 if attempt.is_answer:
                     self._charge(attempt.outcome.cost_usd)
                     return attempt.outcome

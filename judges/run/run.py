@@ -4,26 +4,31 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from judges.core.check import CHECK
 from judges.core.errors import InputError
+from judges.core.execution import SandboxStatus
 from judges.core.protocols import Sandbox
+from judges.core.review import Review, Slot, Task
 from judges.graders.checks.grader import obstacles
 from judges.graders.llm.grader import ModelGrader
 from judges.graders.llm.schema import load_instructor
 from judges.run.budgeting import run_budget
-from judges.run.estimate import CostRange, cost_range
 from judges.run.events import Estimated, Finished, Listener, Planned, Rechecked
 from judges.run.job import Confirm, Job, RunOptions
 from judges.run.machines import Machines
-from judges.run.plan import Plan, Round, make_plan
+from judges.run.plan import Plan, make_plan
 from judges.run.recording import Recorder
 from judges.run.scheduler import Scheduler
 from judges.run.summary import RunSummary, summarise
-from judges.store import snapshot
+from judges.store import entries, snapshot
 from judges.store.entries import StoredTexts
 from judges.store.writer import Writer
+
+#: The status and grade of each review that the run has stored.
+_Verdicts = dict[Slot, tuple[str, str | None]]
 
 
 async def run_job(job: Job, database: Path, options: RunOptions, report: Listener) -> RunSummary:
@@ -40,18 +45,19 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
             await _ask_first(plan, judges, machines, options.confirm, report)
 
         writer.append(plan.changes)
-        recorder = Recorder(writer, StoredTexts(plan.text_keys), dict(plan.transcripts), budget=None)
-        checking = Scheduler(plan.check_round(), {CHECK: check}, recorder, report)
+        recorder = Recorder(writer, StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
+        verdicts: _Verdicts = {}
+        keep = partial(_keep, writer, verdicts)
+        checking = Scheduler(plan.check_round(), {CHECK: check}, recorder, keep, report)
         await checking.run()
-        _report_rechecks(plan, checking, report)
+        _report_rechecks(plan, verdicts, report)
 
-        work = plan.judge_round(checking.verdicts)
-        queues = {} if checking.was_interrupted else machines.batch_queues(plan, judges, recorder)
-        await asyncio.gather(*(queue.open() for queue in queues.values()))
-        estimates = _estimates(plan, work, judges, machines)
-        budget = run_budget(options.budget, plan, work, judges, queues)
+        work = plan.judge_round(verdicts)
+        queues = {} if checking.was_interrupted else await machines.open_batches(judges, plan.past, recorder)
+        estimates = machines.estimates(work, judges, plan.past)
+        budget = run_budget(options.budget, plan.past, work, judges, queues)
         recorder = replace(recorder, budget=budget.live if budget else None, batches=queues)
-        judging = Scheduler(work, judges, recorder, report)
+        judging = Scheduler(work, judges, recorder, keep, report)
         if not checking.was_interrupted:
             report(Estimated(plan, summarise(plan, work, estimates, checking.progress()), estimates, checks_to_run=0))
             await judging.run()
@@ -63,12 +69,18 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     return summary
 
 
+def _keep(writer: Writer, verdicts: _Verdicts, task: Task, review: Review) -> str:
+    writer.append([entries.review(task.key, review)])
+    verdicts[task.key.slot] = review.status, review.grade
+    return review.status
+
+
 async def _plan(job: Job, database: Path, sandbox: Sandbox, options: RunOptions) -> Plan:
-    sandbox_fault = (await sandbox.status()).fault if job.wants_sandbox else None
+    status = await sandbox.status() if job.wants_sandbox else SandboxStatus()
 
     def plan() -> Plan:
         with snapshot.read_state(database) as study:
-            plan = make_plan(job, study, sandbox_fault, options.study_budget)
+            plan = make_plan(job, study, status, options.study_budget)
         to_check = [(task.rubric, task.problem) for task in plan.check_round().tasks]
         return replace(plan, uncheckable=obstacles(to_check, job.folder))
 
@@ -86,7 +98,7 @@ def _preview(
 ) -> RunSummary:
     """Report the most that the judges can have to do, before any check has run."""
     work = plan.judge_round()
-    estimates = _estimates(plan, work, judges, machines)
+    estimates = machines.estimates(work, judges, plan.past)
     summary = summarise(plan, work, estimates, {}, dry_run=dry_run)
     report(Estimated(plan, summary, estimates, checks_to_run=len(plan.check_round().tasks)))
     return summary
@@ -102,23 +114,13 @@ async def _ask_first(
     if losses := plan.impact.losses:
         await ask(f"Supersede {' and '.join(losses)}?")
     is_paid = not all(grader.client.judge.is_local for grader in judges.values())
-    if plan.sandbox_fault and is_paid and not plan.past_costs and not plan.transcripts:
+    if plan.sandbox.fault and is_paid and not plan.past.costs and not plan.past.transcripts:
         await ask("Go on with judges that cannot run code?")
     if plan.job.default_panel_note and is_paid:
         _preview(plan, judges, machines, report, dry_run=False)
         await ask("Spend money on this panel?")
 
 
-def _estimates(
-    plan: Plan, work: Round, judges: Mapping[str, ModelGrader], machines: Machines
-) -> dict[str, CostRange | None]:
-    queues = work.queues()
-    return {
-        name: cost_range(judges[name], tasks, plan.past_costs.get(name, []), can_batch=name not in machines.not_batched)
-        for name, tasks in queues.items()
-    }
-
-
-def _report_rechecks(plan: Plan, checking: Scheduler, report: Listener) -> None:
-    if again := [slot for slot in plan.earlier_verdicts if slot in checking.verdicts]:
-        report(Rechecked(len(again), sum(plan.earlier_verdicts[slot] != checking.verdicts[slot] for slot in again)))
+def _report_rechecks(plan: Plan, verdicts: _Verdicts, report: Listener) -> None:
+    if again := [slot for slot in plan.earlier_verdicts if slot in verdicts]:
+        report(Rechecked(len(again), sum(plan.earlier_verdicts[slot] != verdicts[slot] for slot in again)))

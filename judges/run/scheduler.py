@@ -1,48 +1,55 @@
-"""Working through one round. Each grader has its own queue, so a slow or dead one holds up no other."""
+"""Working through one round. Each worker has its own queue, so a slow or dead one holds up no other."""
 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
 
 from judges.core.errors import PendingError
-from judges.core.protocols import Grader
-from judges.core.review import Slot, Task
+from judges.core.protocols import Worker
+from judges.core.review import Task
 from judges.run.batch_queue import AwaitingBatchError
 from judges.run.events import Listener, Progressed, Stopping
-from judges.run.plan import Round
 from judges.run.recording import Recorder
+from judges.run.rounds import Round
 from judges.run.summary import Progress
-from judges.store import entries
 
+_Result = TypeVar("_Result")
 _REPORT_EVERY = 0.5  # seconds
 
 
 @dataclass
-class _Queue:
-    """One grader's tasks, and what has come of them so far."""
+class _Queue(Generic[_Result]):
+    """One worker's tasks, and what has come of them so far."""
 
-    grader: Grader
+    worker: Worker[_Result]
     tasks: list[Task]
     statuses: Counter[str] = field(default_factory=Counter)
     last_error: str | None = None
 
 
-class Scheduler:
-    """Hands each task of a round to its grader, and stores each review that comes back."""
+class Scheduler(Generic[_Result]):
+    """Hands each task of a round to its worker, and passes on each result that comes back."""
 
-    def __init__(self, work: Round, graders: Mapping[str, Grader], recorder: Recorder, report: Listener) -> None:
+    def __init__(
+        self,
+        work: Round,
+        workers: Mapping[str, Worker[_Result]],
+        recorder: Recorder,
+        keep: Callable[[Task, _Result], str],
+        report: Listener,
+    ) -> None:
+        """`keep` stores a result, and returns its status."""
         tasks = {name: list[Task]() for name in recorder.batches} | work.queues()
-        self._queues = {name: _Queue(graders[name], each) for name, each in tasks.items()}
-        self._recorder, self._report = recorder, report
+        self._queues = {name: _Queue(workers[name], each) for name, each in tasks.items()}
+        self._recorder, self._keep, self._report = recorder, keep, report
         self._error: Exception | None = None
-        self.verdicts: dict[Slot, tuple[str, str | None]] = {}
-        """The status and grade of each review that was stored."""
         self.was_interrupted = False
 
     async def run(self) -> None:
-        """Returns when every task has its review or has been left pending.
+        """Returns when every task has its result or has been left pending.
 
         The first cancellation, which is how Ctrl-C arrives, lets the requests in flight finish. The second does not.
         """
@@ -60,8 +67,8 @@ class Scheduler:
     def progress(self) -> dict[str, Progress]:
         return {name: self._progress_of(name, queue) for name, queue in self._queues.items()}
 
-    def _progress_of(self, name: str, queue: _Queue) -> Progress:
-        status, error = queue.grader.status, queue.last_error
+    def _progress_of(self, name: str, queue: _Queue[_Result]) -> Progress:
+        status, error = queue.worker.status, queue.last_error
         if batches := self._recorder.batches.get(name):
             status, error = replace(status, in_batches=batches.requests_out), batches.error or error
         return Progress(len(queue.tasks), queue.statuses.copy(), status, error)
@@ -72,21 +79,21 @@ class Scheduler:
             async with asyncio.TaskGroup() as group:
                 background = [group.create_task(self._recorder.writer.keep_merging())]
                 background.append(group.create_task(self._keep_reporting(began)))
-                async with asyncio.TaskGroup() as graders:
+                async with asyncio.TaskGroup() as queues:
                     for name, queue in self._queues.items():
-                        graders.create_task(self._run_queue(name, queue))
+                        queues.create_task(self._run_queue(name, queue))
                 for task in background:
                     task.cancel()
         finally:
             self._report(Progressed(self.progress(), time.monotonic() - began, is_last=True))
 
-    async def _run_queue(self, name: str, queue: _Queue) -> None:
+    async def _run_queue(self, name: str, queue: _Queue[_Result]) -> None:
         """Once through its tasks; and again through those that await a batch, each time that one comes back."""
         tasks, batches = queue.tasks, self._recorder.batches.get(name)
         while True:
             remaining, awaiting = iter(tasks), list[Task]()
             async with asyncio.TaskGroup() as workers:
-                for _ in range(min(len(tasks), queue.grader.concurrency)):
+                for _ in range(min(len(tasks), queue.worker.concurrency)):
                     workers.create_task(self._work(queue, remaining, awaiting))
             try:
                 if not (batches and await batches.exchange()):
@@ -96,21 +103,18 @@ class Scheduler:
             begun = self._recorder.transcripts  # Those go first, so that a budget finishes them.
             tasks = sorted(awaiting, key=lambda task: task.key not in begun)
 
-    async def _work(self, queue: _Queue, remaining: Iterator[Task], awaiting: list[Task]) -> None:
+    async def _work(self, queue: _Queue[_Result], remaining: Iterator[Task], awaiting: list[Task]) -> None:
         for task in remaining:
             try:
                 with self._recorder.session(task.key) as session:
-                    review = await queue.grader.review(task, session)
-                self._recorder.writer.append([entries.review(task.key, review)])
+                    result = await queue.worker.work(task, session)
+                queue.statuses[self._keep(task, result)] += 1
             except AwaitingBatchError:
                 awaiting.append(task)
             except PendingError as error:
                 queue.last_error = str(error) or queue.last_error
             except Exception as error:
                 self._fail(error)
-            else:
-                self.verdicts[task.key.slot] = review.status, review.grade
-                queue.statuses[review.status] += 1
 
     async def _keep_reporting(self, began: float) -> None:
         while True:
@@ -126,4 +130,4 @@ class Scheduler:
         for batches in self._recorder.batches.values():
             batches.stop()
         for queue in self._queues.values():
-            queue.grader.stop()
+            queue.worker.stop()

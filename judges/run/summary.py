@@ -10,7 +10,8 @@ from judges.core.protocols import GraderStatus
 from judges.core.record import Json
 from judges.run.budget import RunBudget
 from judges.run.estimate import CostRange
-from judges.run.plan import NoWork, Plan, Round
+from judges.run.plan import Plan
+from judges.run.rounds import NoWork, Round
 from judges.store.batches import BatchHistory
 
 #: The figures of `JudgeSummary` that `RunSummary.to_dict` adds up.
@@ -130,7 +131,7 @@ def summarise(
                 judge_round.no_work[judge.name],
                 progress.get(judge.name, Progress(0)),
                 estimates.get(judge.name, CostRange(0, 0, 0, 0, from_history=False)),
-                plan.batches.get(judge.name) if judge.name not in begun else None,
+                plan.past.batches.get(judge.name) if judge.name not in begun else None,
             )
             for judge in plan.job.judges
         ],
@@ -141,7 +142,7 @@ def summarise(
         budget_left=max(0, budget.limit - budget.spent) if budget else None,
         budget_needed=budget.needed if budget else None,
         study_budget_left=max(0, cap.cap - cap.spent + (budget.freed - budget.spent if budget else 0))
-        if (cap := plan.study_budget)
+        if (cap := plan.past.study_budget)
         else None,
         uncheckable=dict(plan.uncheckable),
         failed_requests=plan.job.failed_requests,

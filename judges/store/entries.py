@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from judges.core import keys
 from judges.core.batch import Batch
 from judges.core.check import CHECK
-from judges.core.exchange import Attempt, Failure, Request, ToolCall, ToolResult, Usage
+from judges.core.exchange import Attempt, Failure, Request, Step, Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.review import ImportedGrade, Review, ReviewKey, Slot
@@ -149,9 +149,10 @@ def check_as_judge() -> Entry:
     return Entry("judges", {"judge": CHECK, "model": None, "definition": None, "judge_key": CHECK, "by_default": False})
 
 
-def offer(rubric: str, judge: str, tools: tuple[str, ...], *, runs_code: bool | None) -> Entry:
+def offer(rubric: Rubric, judge: str, tools: tuple[str, ...], *, runs_code: bool | None) -> Entry:
     """The tools that a judge is offered under a rubric."""
-    return Entry("offers", {"rubric": rubric, "judge": judge, "tools": keys.tools_key(tools), "runs_code": runs_code})
+    key = keys.tools_key(tools, rubric.own_tools)
+    return Entry("offers", {"rubric": rubric.name, "judge": judge, "tools": key, "runs_code": runs_code})
 
 
 def slot(slot: Slot, *, withdrawn: bool = False) -> Entry:
@@ -208,9 +209,19 @@ def study_budget(usd: float) -> Entry:
     return Entry("study_budgets", {"usd": None if math.isinf(usd) else usd})
 
 
-def tool_result(key: ReviewKey, turn: int, position: int, call: ToolCall, result: ToolResult) -> Entry:
-    asked = {"turn": turn, "position": position, "tool": call.name, "arguments": call.arguments}
-    return Entry("tool_results", _filed_under(key) | asked | dict(result))
+def tool_result(key: ReviewKey, turn: int, position: int, step: Step, texts: StoredTexts) -> list[Entry]:
+    """Any new files, then the call with its result."""
+    entries: list[Entry] = []
+    asked = {"turn": turn, "position": position, "tool": step.call.name, "arguments": step.call.arguments}
+    files = {"files": _file_rows(step.result.files, texts, entries) or None}
+    return [*entries, Entry("tool_results", _filed_under(key) | asked | dict(step.result) | files)]
+
+
+def _file_rows(files: Mapping[str, bytes | None], texts: StoredTexts, entries: list[Entry]) -> list[Json]:
+    return [
+        {"path": path, "key": None if content is None else texts.add_binary(content, entries)}
+        for path, content in files.items()
+    ]
 
 
 def review(key: ReviewKey, review: Review) -> Entry:

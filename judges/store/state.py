@@ -8,11 +8,10 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from judges.core.errors import InputError, retired_name, unknown_name
-from judges.core.exchange import Failure, Reply, ToolResult
 from judges.core.keys import RubricKeys, checked_texts
 from judges.core.panel import Judge, reply_limit
 from judges.core.record import Json
-from judges.core.review import ReviewKey, Slot, Transcript
+from judges.core.review import Slot
 from judges.core.rubric import Rubric
 from judges.core.study import IDENTITY, Identity, describe
 from judges.store.journal import Entry
@@ -201,30 +200,6 @@ def attached_imports(snapshot: Snapshot) -> dict[str, set[int]]:
 def has_rows(snapshot: Snapshot, table: Literal["requests", "imports", "slots"]) -> bool:
     """A quick way to skip a slower query, which a new study has no rows for."""
     return bool(snapshot.tuples(f"SELECT 1 FROM _log.{table} LIMIT 1"))
-
-
-def transcripts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
-    """What was already paid for or computed in reviews that were interrupted."""
-    unfinished = f"JOIN _now.plan USING ({SLOT}, content_key) WHERE status <> 'complete' AND round > rounds"
-    found: dict[ReviewKey, Transcript] = defaultdict(Transcript)
-    for *slot, key, round_, turn, outcome, error, message, finish_reason, cost in snapshot.tuples(
-        f"SELECT {SLOT}, content_key, round, turn, outcome, error, message, finish_reason, cost_usd "
-        f"FROM _log.requests {unfinished} AND outcome IN ('answered', 'context_overflow', 'refused') ORDER BY seq"
-    ):
-        reply = Reply(message=json.loads(message), finish_reason=finish_reason) if message else None
-        found[ReviewKey(Slot._make(slot), key, round_)].add(turn, reply or Failure(kind=outcome, detail=error), cost)
-    if not found:
-        return {}
-    for *slot, key, round_, turn, position, output, ran_code, span in snapshot.tuples(
-        f"SELECT {SLOT}, content_key, round, turn, position, output, ran_code, span FROM _log.tool_results "
-        f"{unfinished} ORDER BY seq"
-    ):
-        transcript = found[ReviewKey(Slot._make(slot), key, round_)]
-        if turn <= len(transcript.answers):
-            transcript.results[turn, position] = ToolResult(
-                output=output, ran_code=ran_code, span=json.loads(span or "null")
-            )
-    return dict(found)
 
 
 def check_verdicts(snapshot: Snapshot) -> dict[tuple[Slot, str], tuple[str, str | None]]:

@@ -1,35 +1,43 @@
 """Describing tools to a model, and carrying out its calls."""
 
-from collections.abc import Mapping
-from functools import lru_cache, partial
+import asyncio
+import time
+from functools import lru_cache
 
 import yaml
 from pydantic import ValidationError
 
+from judges.core import own_code
+from judges.core.errors import PendingError
 from judges.core.exchange import ToolCall, ToolResult
+from judges.core.execution import SandboxStatus
 from judges.core.model_json import arguments_of, describe, escape_latex
+from judges.core.processes import HelperPool, ProcessDiedError
 from judges.core.protocols import Sandbox
 from judges.core.record import Json
-from judges.core.review import Task
-from judges.core.rubric import Rubric
-from judges.core.study import Submission
 from judges.core.text import encodable
-from judges.tools.builtin import TOOLS, Tool, ToolError, Workspace
+from judges.tools.builtin import TOOLS, Offer, ToolError, Workspace
 
-#: The tool with which a judge hands in its review. The judge's loop handles it.
-SUBMIT = "submit_review"
 _MISTAKE = "Error: "
+_LOADING_SECONDS = 120
 
 
-def tool_definition(name: str, rubric: Rubric, review_schema: Json) -> Json:
-    """A tool as providers are told of it."""
-    written = _parsed(rubric.reply_format.tools)[name]
-    function = {
-        "name": name,
-        "description": written["description"].format(limits=rubric.sandbox),
-        "parameters": written.get("parameters", review_schema),
-    }
-    return {"type": "function", "function": function}
+def tool_definitions(offer: Offer, descriptions: str, work_schema: Json, about_sandbox: str) -> list[Json]:
+    """The tools as providers are told of them.
+
+    `descriptions` is YAML, as in `prompts/tools.yaml`. `about_sandbox` is added to that of `run_python`.
+    """
+    functions = []
+    for name in (*offer.names, offer.hand_in):
+        if own := offer.own_tools.get(name):
+            description, parameters = own.description, own.parameters
+        else:
+            written = _parsed(descriptions)[name]
+            description = written["description"].format(limits=offer.limits)
+            description += f" {about_sandbox}" if about_sandbox and name == "run_python" else ""
+            parameters = written.get("parameters", work_schema)
+        functions.append({"name": name, "description": description, "parameters": parameters})
+    return [{"type": "function", "function": function} for function in functions]
 
 
 def is_mistake(result: ToolResult) -> bool:
@@ -38,31 +46,59 @@ def is_mistake(result: ToolResult) -> bool:
 
 
 class Toolbox:
-    """The tools that a judge is offered for one review."""
+    """Carries out the tool calls of a run. `close` must follow."""
 
-    def __init__(self, task: Task, shown: Submission, problem_files: Mapping[str, str], sandbox: Sandbox) -> None:
-        """`shown` is the task's submission as the judge gets it."""
-        self._task = task
-        self._workspace = partial(Workspace, shown, problem_files, sandbox, task.rubric.sandbox)
+    def __init__(self, sandbox: Sandbox, status: SandboxStatus) -> None:
+        self._sandbox, self.status, self._helpers = sandbox, status, HelperPool()
 
-    async def use(self, call: ToolCall, page: int) -> ToolResult:
-        """A mistake in the call comes back as the result, for the judge to correct. `page` is in characters."""
+    async def use(self, call: ToolCall, workspace: Workspace) -> ToolResult:
+        """A mistake in the call comes back as the result, for the model to correct. A fault raises `PendingError`."""
+        offer = workspace.offer
         try:
-            return await self._read(call).use(self._workspace(page))
+            if call.name not in offer.names:
+                raise ToolError(
+                    f'there is no tool "{call.name}". You have: {", ".join((*offer.names, offer.hand_in))}.'
+                )
+            if own := offer.own_tools.get(call.name):
+                return await self._use_own(own, arguments_in(call, takes_latex=True), workspace)
+            tool = TOOLS[call.name]
+            try:
+                checked = tool.model_validate(arguments_in(call, takes_latex=tool.takes_latex))
+            except ValidationError as error:
+                raise ToolError(f"{describe(error)}.") from None
+            return await checked.use(workspace, self._sandbox)
         except ToolError as error:
             return ToolResult(output=encodable(f"{_MISTAKE}{error}"))
 
-    def _read(self, call: ToolCall) -> Tool:
-        if call.name not in self._task.tools:
-            raise ToolError(f'there is no tool "{call.name}". You have: {", ".join((*self._task.tools, SUBMIT))}.')
-        tool, as_latex = TOOLS[call.name], escape_latex(call.arguments)
-        given = arguments_of(as_latex if tool.takes_latex else call.arguments) or arguments_of(as_latex)
-        if given is None:
-            raise ToolError("the arguments are not a JSON object.")
+    def close(self) -> None:
+        self._helpers.close()
+
+    async def _use_own(self, tool: own_code.OwnTool, arguments: Json, workspace: Workspace) -> ToolResult:
+        """If the function fails, the model does not go on without it: that would be another experiment."""
+        seconds = workspace.offer.limits.seconds
         try:
-            return tool.model_validate(given)
-        except ValidationError as error:
-            raise ToolError(f"{describe(error)}.") from None
+            with self._helpers.borrowed() as helper:
+                await asyncio.to_thread(helper.call, _LOADING_SECONDS, own_code.described, tool)
+                began = time.monotonic()
+                returned = await asyncio.to_thread(helper.call, seconds, own_code.call, tool, arguments)
+        except ProcessDiedError:
+            returned = own_code.Returned(fault=f"it crashed, or took more than {seconds:g} s (`sandbox: {{seconds}}`)")
+        if returned.fault is not None:
+            raise PendingError(f"the tool {tool.function} failed: {returned.fault}")
+        if returned.output is None:
+            raise ToolError(returned.mistake)
+        output, page = encodable(returned.output) or "(nothing)", workspace.page
+        rest = f"\n[{len(output) - page:,} more characters are left out.]" if len(output) > page else ""
+        return ToolResult(output=output[:page] + rest, seconds=round(time.monotonic() - began, 3))
+
+
+def arguments_in(call: ToolCall, *, takes_latex: bool) -> Json:
+    """With `takes_latex`, `\\frac` is read as LaTeX and not as a JSON escape. Raises `ToolError`."""
+    as_latex = escape_latex(call.arguments)
+    for written in (as_latex if takes_latex else call.arguments, as_latex, call.arguments.strip() or "{}"):
+        if (given := arguments_of(written)) is not None:
+            return given
+    raise ToolError("the arguments are not a JSON object.")
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""A rubric's check as a `Grader`."""
+"""A rubric's check as a `Worker`."""
 
 import asyncio
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from pathlib import Path
 from judges.core.check import Verdict
 from judges.core.errors import InputError, PendingError
 from judges.core.machine import CORES, has_extra, lacks_extra
+from judges.core.processes import HelperPool
 from judges.core.protocols import GraderStatus, Session
 from judges.core.review import Review, ReviewKey, Task
 from judges.core.rubric import Rubric
@@ -17,7 +18,7 @@ from judges.core.study import Problem
 from judges.graders.checks.computed import check_computed
 from judges.graders.checks.lean import check_lean, lean_lacks, target_of
 from judges.graders.checks.needs import lacking, lacking_in_wasm
-from judges.graders.checks.worker import Workers
+from judges.graders.checks.worker import check_in_helper
 from judges.sandbox import process, python
 
 
@@ -41,10 +42,10 @@ class CheckGrader:
 
     def __init__(self, folder: Path) -> None:
         """`folder` is the study's, near which a Lean project may lie. `close` must follow."""
-        self._folder, self._workers, self._stop = folder, Workers(), StopSignal()
+        self._folder, self._helpers, self._stop = folder, HelperPool(), StopSignal()
         self._tried: dict[ReviewKey, Review] = {}
 
-    async def review(self, task: Task, session: Session) -> Review:
+    async def work(self, task: Task, session: Session) -> Review:
         return self._tried.pop(task.key, None) or await self._review(task)
 
     async def settles_all(self, tasks: Iterable[Task]) -> bool:
@@ -62,7 +63,7 @@ class CheckGrader:
         self._stop.set()
 
     def close(self) -> None:
-        self._workers.close()
+        self._helpers.close()
 
     async def _review(self, task: Task) -> Review:
         self._stop.raise_if_set()
@@ -85,7 +86,7 @@ class CheckGrader:
             raise PendingError(_no_sandbox(str(error))) from None
         if submission.pdf:  # Its text has 2^10 as 210.
             return Verdict(result="undecided", reason="a check cannot rely on the text of a PDF")
-        return self._workers.check(check, task.problem, submission)
+        return check_in_helper(self._helpers, check, task.problem, submission)
 
 
 def obstacles(pairs: Iterable[tuple[Rubric, Problem]], folder: Path) -> dict[str, str]:

@@ -37,9 +37,10 @@ def target_of(statement: str) -> str | None:
 def lean_lacks(source: str, near: Path) -> str | None:
     """Why this machine cannot compile a problem: it has no Lean, or a library that the problem imports is not built."""
     try:
-        missing = [name for name in _imports(source) if not lean_setup(near).is_built(name)]
+        setup = lean_setup(near)
     except PendingError as error:
         return str(error)
+    missing = [name for name in _imports(source) if not setup.is_built(name)]
     return f"it imports {listed(missing)}, which Lean does not find. {_HOW_TO_BUILD}" if missing else None
 
 

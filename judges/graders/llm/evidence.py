@@ -5,24 +5,29 @@ from collections.abc import Iterable, Iterator
 from judges.core.exchange import Span
 from judges.core.record import Json
 from judges.core.wording import listed
-from judges.graders.llm.conversation import Conversation
+from judges.graders.llm.conversation import ReviewConversation
 from judges.graders.llm.quotes import locate
 
 
-def evidence(conversation: Conversation, reply: Json) -> Json:
+def evidence(conversation: ReviewConversation, reply: Json) -> Json:
     """These are measured, not reported by the judge. `reply` is empty for an incomplete review."""
     shown, submission = conversation.shown, conversation.submission
     texts = submission.texts
     paths = {span.path for span in conversation.seen}
     seen = {path: _covered(span for span in conversation.seen if span.path == path) for path in sorted(paths)}
     is_sound = any((each["aspect"], each["status"]) == ("computations", "sound") for each in reply.get("checks", ()))
+    code_runs = None if conversation.judge.command else conversation.code_runs  # A command does not say what it did.
     found: Json = {
         "tools": conversation.template.tools,
-        "code_runs": conversation.code_runs,
-        "sound_without_running": is_sound and not conversation.code_runs,
+        "code_runs": code_runs,
+        "sound_without_running": is_sound and code_runs == 0,
         "characters_seen": seen,
         "share_seen": min(1, seen.get(submission.main_name, 0) / len(submission.text)) if submission.text else None,
     }
+    if "run_python" in conversation.tools and conversation.template.sandbox.kind:
+        found["sandbox"] = conversation.template.sandbox.kind
+    if conversation.turns and (agent := conversation.turns[-1].reply.response.get("agent")):
+        found["agent"] = agent
     has_pdf = any(not pdf.is_shared for pdf in conversation.pdfs)
     if submission.pdf:
         found["had_pdf"] = has_pdf
@@ -33,7 +38,7 @@ def evidence(conversation: Conversation, reply: Json) -> Json:
     return found | {"notes": " ".join(_notes(conversation, found)) or None}
 
 
-def _notes(conversation: Conversation, found: Json) -> Iterator[str]:
+def _notes(conversation: ReviewConversation, found: Json) -> Iterator[str]:
     if conversation.template.withholds_code:
         yield "run_python was withheld: there was no working sandbox."
     if found.get("had_pdf") is False:

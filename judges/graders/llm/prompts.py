@@ -4,48 +4,48 @@ A judge sees the problem and the submission. It never sees their tags or the sol
 """
 
 import json
-from functools import lru_cache
-
-from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
-from jinja2.sandbox import SandboxedEnvironment
 
 from judges.core import bundled
 from judges.core.errors import InputError
 from judges.core.exchange import Request, compact_json
+from judges.core.execution import SandboxStatus
 from judges.core.keys import digest
-from judges.core.panel import Judge
+from judges.core.panel import SHELL, Judge
 from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.study import Problem
-from judges.core.wording import did_you_mean
 from judges.graders.llm.grammar import bounded_and_consistent
 from judges.graders.llm.schema import ReviewSchema
+from judges.loop.context import capacity_of
+from judges.loop.templates import render, variables_in
 from judges.providers.models import ModelInfo
-from judges.tools.toolbox import SUBMIT, tool_definition
+from judges.tools.builtin import Offer
+from judges.tools.toolbox import tool_definitions
 
-_JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _VARIABLES = ("problem", "submission", "reference", "scale", "instructions")
-CHARACTERS_PER_TOKEN = 2.5  # Mathematics is dense; prose has about 4.
-_ROOM_FOR_REPLY = 8000  # tokens, where max_tokens is not set
+#: The tool with which a judge hands in its review.
+SUBMIT = "submit_review"
 
 
 class RequestTemplate:
     """How one judge is asked under one rubric. It is the same for every submission."""
 
-    def __init__(self, rubric: Rubric, judge: Judge, tools: tuple[str, ...], info: ModelInfo) -> None:
+    def __init__(
+        self, rubric: Rubric, judge: Judge, tools: tuple[str, ...], info: ModelInfo, sandbox: SandboxStatus
+    ) -> None:
         """`tools` are those that the judge is offered."""
-        self.rubric, self.judge, self.tools = rubric, judge, tools
+        self.rubric, self.judge, self.sandbox = rubric, judge, sandbox
+        self.tools, self.has_shell = () if judge.is_agent else tools, judge.is_agent and SHELL in tools
+        self.offer = Offer(self.tools, rubric.own_tools, SUBMIT, rubric.sandbox)
         self.schema = ReviewSchema(rubric)
         # A provider that takes no schema is given it in the prompt, and is asked only for JSON.
         self._is_any_json = judge.output == "json_schema" and not info.takes_json_schema
-        self.prompts = Prompts(rubric, "text" if self._is_any_json else judge.output, self.schema.json_schema, tools)
-        self.options = self._options()
-        self.options_json = compact_json(self.options)
-        self.capacity: int | None = None
-        """About how many characters a request can hold."""
-        if context := judge.context or info.context:
-            reply = min(judge.max_tokens or _ROOM_FOR_REPLY, context // 2)
-            self.capacity = int((context - reply) * CHARACTERS_PER_TOKEN)
+        self.prompts = Prompts(
+            rubric, "text" if self._is_any_json else judge.output, self.schema.json_schema, self.tools
+        )
+        options = self._options()
+        self.asking = Request(messages=[], options=options, options_json=compact_json(options))
+        self.capacity = capacity_of(judge, info)
 
     @property
     def withholds_code(self) -> bool:
@@ -56,7 +56,8 @@ class RequestTemplate:
         schema = self.schema.json_schema
         if self.judge.output == "tools":
             # There is no `tool_choice`, since models that think first reject a forced tool.
-            return {"tools": [tool_definition(name, self.rubric, schema) for name in (*self.tools, SUBMIT)]}
+            about = self.prompts.notice("sandbox", sandbox=self.sandbox) if self.sandbox.is_reduced else ""
+            return {"tools": tool_definitions(self.offer, self.rubric.reply_format.tools, schema, about)}
         if self._is_any_json:
             return {"response_format": {"type": "json_object"}}
         if self.judge.output == "json_schema":
@@ -111,10 +112,7 @@ class Prompts:
         return self._render(self._rubric.templates["notices"], given) or self._render(_installed_notices(), given)
 
     def _render(self, source: str, variables: Json) -> str:
-        try:
-            return _compiled(source).render(self._shared | variables).strip()
-        except (TemplateError, TypeError, ValueError, ArithmeticError, LookupError, RecursionError) as error:
-            raise InputError(f'Rubric "{self._rubric.name}", "prompt": it cannot be rendered ({error}).') from None
+        return render(source, self._shared | variables, _place(self._rubric))
 
 
 def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
@@ -132,18 +130,8 @@ def check_prompts(rubric: Rubric, problems: list[Problem]) -> None:
 
 
 def _variables(rubric: Rubric) -> set[str]:
-    where = f'Rubric "{rubric.name}", "prompt"'
-    try:
-        used = meta.find_undeclared_variables(_JINJA.parse(rubric.prompt or ""))
-    except TemplateSyntaxError as error:
-        raise InputError(
-            f"{where}, line {error.lineno}: {error.message}. Put LaTeX that holds {{{{, {{% or {{# "
-            "between {% raw %} and {% endraw %}."
-        ) from None
-    for name in sorted(used.difference(_VARIABLES)):
-        raise InputError(
-            f'{where}: "{name}" is undefined.{did_you_mean(name, _VARIABLES)} Prompts can use: {", ".join(_VARIABLES)}.'
-        )
+    where = _place(rubric)
+    used = variables_in(rubric.prompt or "", _VARIABLES, where)
     if "reference" in used and rubric.reference == "hidden":
         raise InputError(f"{where}: it uses `reference`, so the rubric needs `reference: optional` or `required`.")
     return used
@@ -153,6 +141,5 @@ def _installed_notices() -> str:
     return (bundled.ROOT / "prompts" / "notices.md.j2").read_text(encoding="utf-8")
 
 
-@lru_cache(maxsize=64)
-def _compiled(source: str) -> Template:
-    return _JINJA.from_string(source)
+def _place(rubric: Rubric) -> str:
+    return f'Rubric "{rubric.name}", "prompt"'

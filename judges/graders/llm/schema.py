@@ -7,19 +7,11 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
+from judges.core.errors import UnusableReplyError
 from judges.core.model_json import decoded, describe
 from judges.core.record import Json
 from judges.core.rubric import ExtraField, Rubric
 from judges.core.text import label
-
-
-class UnusableReplyError(Exception):
-    """What is wrong with a reply, in words that the judge can act on."""
-
-    def __init__(self, message: str, *, unread_from: int | None = None) -> None:
-        super().__init__(message)
-        self.unread_from = unread_from
-        """If the judge must first read on in the main text: from where."""
 
 
 def _choice(*options: str) -> Any:

@@ -21,6 +21,8 @@ _NO_SUCH_API = (200, 400, 404, 405, 501)  # What other servers answer to the pro
 
 def why_not_batched(judge: Judge, info: ModelInfo) -> str | None:
     """The reason, if it is known without asking the provider."""
+    if judge.is_agent:
+        return "it is an outside agent"
     if judge.tier == "flex":
         return "`tier: flex` already has the batch price"
     if info.provider not in _APIS:
@@ -41,7 +43,7 @@ class BatchClient:
         try:
             live = await asyncio.to_thread(translator.native, ANY_REQUEST)
         except PendingError as error:
-            raise InputError(f'Judge "{judge.name}": {error}') from None
+            raise InputError(f"{judge.label}: {error}") from None
         kind = OpenAiBackground if judge.tier in BACKGROUND_TIERS else _APIS[info.provider]
         return cls(judge, info, translator, kind(judge, live))
 

@@ -43,7 +43,7 @@ LEFT JOIN (
 ) USING (rubric, problem_id, solver, attempt, judge, repeat);
 
 CREATE OR REPLACE VIEW main.tool_calls AS
-SELECT * EXCLUDE (seq, content_key, span) FROM _log.tool_results;
+SELECT * EXCLUDE (seq, content_key, span, files) FROM _log.tool_results;
 
 CREATE OR REPLACE VIEW main.import_history AS
 SELECT * EXCLUDE (seq, scale_key, statement_key, submission_key) FROM _log.imports;
