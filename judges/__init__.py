@@ -29,8 +29,10 @@ if TYPE_CHECKING:
     from judges.cli.jobs import grade as grade
     from judges.cli.jobs import grade_async as grade_async
     from judges.cli.jobs import probe as probe
+    from judges.cli.jobs import solve as solve
     from judges.core.errors import InputError as InputError
     from judges.core.errors import StorageError as StorageError
+    from judges.run.solving.summary import SolveSummary as SolveSummary
     from judges.run.summary import RunSummary as RunSummary
     from judges.stats.estimate import Estimate as Estimate
     from judges.trust.calibration import Calibration as Calibration
@@ -47,6 +49,7 @@ _HOMES = {
     "init": "api.init",
     "open": "api.results",
     "probe": "cli.jobs",
+    "solve": "cli.jobs",
     # Errors
     "InputError": "core.errors",
     "StorageError": "core.errors",
@@ -65,6 +68,7 @@ _HOMES = {
     "Results": "api.results",
     "RubricComparison": "analysis.ab",
     "RunSummary": "run.summary",
+    "SolveSummary": "run.solving.summary",
     "Status": "analysis.status",
 }
 #: What the first release called four of these classes.

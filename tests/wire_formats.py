@@ -6,6 +6,7 @@ from dataclasses import replace
 
 
 def for_path(path):
+    path = path.partition("?")[0]
     if path.endswith("/responses"):
         return Responses
     if path.endswith("/messages"):

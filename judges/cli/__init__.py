@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from judges.cli import analysis, grading, study, trust
+from judges.cli import analysis, grading, solving, study, trust
 from judges.cli.output import Unbreakable, guarded
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
 for _command in (
     grading.init,
     grading.doctor,
+    solving.solve,
     grading.grade,
     grading.cancel,
     study.status,

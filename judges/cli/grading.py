@@ -10,15 +10,29 @@ from typer import Argument, Option
 import judges
 from judges.api.arguments import DEFAULT_DB
 from judges.cli import options
-from judges.cli.options import AsJson, Budget, Columns, Db, DryRun, Limit, Panel, Scheduler, Yes
+from judges.cli.options import (
+    AsJson,
+    Batch,
+    Budget,
+    Columns,
+    Db,
+    DryRun,
+    Limit,
+    MaxOutage,
+    NoWait,
+    Panel,
+    Scheduler,
+    Yes,
+)
 from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")], db: Db = DEFAULT_DB) -> None:
-    """Write a small study to edit, with its panel and rubric."""
+    """Write a small study to edit, with its panel, rubric and solvers."""
     judges.init(folder)
     command = ["judges", "grade", str(folder), *([] if db == DEFAULT_DB else ["--db", str(db)])]
-    typer.echo(f"Wrote problems/, submissions/, panel.yaml and rubric.yaml in {folder}.\nNext: {shlex.join(command)}")
+    typer.echo(f"Wrote problems/, submissions/, panel.yaml, rubric.yaml and solvers.yaml in {folder}.")
+    typer.echo(f"Next: {shlex.join(command)}")
 
 
 def doctor(
@@ -56,13 +70,9 @@ def grade(
     study_budget: Annotated[
         float | None, Option(metavar="USD", help="The most that the study may ever spend. Remembered; inf removes it.")
     ] = None,
-    max_outage: Annotated[
-        float, Option(metavar="SECONDS", help="How long to wait for a provider that was answering and has stopped.")
-    ] = 3600,
-    batch: Annotated[bool, Option("--batch", help="Use providers' batch APIs: half the price, in hours.")] = False,
-    no_wait: Annotated[
-        bool, Option("--no-wait", help="With --batch: collect what is ready, send the next batches and exit.")
-    ] = False,
+    max_outage: MaxOutage = 3600,
+    batch: Batch = False,
+    no_wait: NoWait = False,
     dry_run: DryRun = False,
     retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for incomplete reviews.")] = False,
     update_rubric: Annotated[
@@ -118,7 +128,8 @@ def grade(
 def cancel(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A study folder, for its panel.")] = None,
     panel: Panel = None,
-    judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's batches.")] = None,
+    judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's or solver's batches.")] = None,
+    solvers: Annotated[Path | None, Option(metavar="FILE", help="For the batches of `solve`, with its --db.")] = None,
     forget: Annotated[
         list[str] | None,
         Option(metavar="BATCH", help="Instead, give up this batch, which is lost for good. Repeatable."),
@@ -130,7 +141,7 @@ def cancel(
 
     Exits with 3 while a provider has not yet stopped.
     """
-    status = judges.cancel(folder, panel=panel, judge=judge, forget=forget or (), db=db)
+    status = judges.cancel(folder, panel=panel, judge=judge, solvers=solvers, forget=forget or (), db=db)
     print_result(status, as_json)
-    if any(judge in (None, batch["judge"]) for batch in status.batches):
+    if any(judge in (None, batch["judge"], batch["judge"].removeprefix("solver:")) for batch in status.batches):
         raise typer.Exit(UNFINISHED)

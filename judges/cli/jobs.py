@@ -1,4 +1,4 @@
-"""`judges.grade` and `judges.probe` as Python users get them: the jobs of `judges.api`, with their progress shown."""
+"""The long jobs as Python users get them: those of `judges.api`, with their progress shown."""
 
 import functools
 from collections.abc import Callable, Coroutine
@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from judges.api import grade as grading
 from judges.api import probe as probing
+from judges.api import solve as solving
 from judges.api.blocking import blocking
 from judges.cli.progress import ProgressPrinter
 
@@ -27,3 +28,4 @@ def _showing_progress(job: _Job[_Parameters, _Value]) -> _Job[_Parameters, _Valu
 grade_async = _showing_progress(grading.grade_async)
 grade = blocking(grade_async)
 probe = blocking(_showing_progress(probing.probe_async))
+solve = blocking(_showing_progress(solving.solve_async))

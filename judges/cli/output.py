@@ -102,7 +102,7 @@ def print_result(result: "Result", as_json: bool, style: str = "text") -> None:
 
 def print_plan(run: "RunSummary", as_json: bool) -> None:
     from judges.cli.console import console, print_table
-    from judges.cli.progress import plan_table
+    from judges.cli.run_messages import plan_table
 
     if as_json:
         print_json({"run": run.to_dict()})

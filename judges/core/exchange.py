@@ -24,6 +24,10 @@ TOKENS_A_PAGE, MOST_TOKENS_A_PAGE = 3000, 8000
 Caching = Literal["opening", "short", "long"]
 
 
+#: The `finish_reason` of an outside agent that was stopped at its limit of time.
+OUT_OF_TIME = "out_of_time"
+
+
 class AttachedPdf(Record):
     """A PDF that goes with the first user message."""
 
@@ -53,6 +57,8 @@ class AgentFolder(Record):
     """For a solver: where its folder is kept from run to run. Its files then come back with the reply."""
     seconds: float | None = None
     """For a solver: when to stop it, counting all its runs in that folder. To be stopped then is no failure."""
+    kept_bytes: int = 0
+    """For a solver: how much of its files comes back."""
     on_resuming: str = ""
     """What is added to the prompt if an earlier run on this request was interrupted."""
 

@@ -25,6 +25,7 @@ from judges.core.own_code import OwnTool
 from judges.core.panel import REPLY_LIMITS, Judge, reply_limit
 from judges.core.record import Json
 from judges.core.rubric import Rubric
+from judges.core.solving import Solver, SolverTexts
 from judges.core.study import Attachment, Problem, Submission
 from judges.core.text import label
 
@@ -127,6 +128,14 @@ def judge_key(settings: Json) -> str:
     )
     agent = {name: settings[name] for name in ("agent", "command", "args", "shell") if name in settings}
     return digest_of(settings.get("weights") or settings["model"], sampling, settings["output"], *filter(None, [agent]))
+
+
+def attempt_key(problem: Problem, solver: Solver, texts: SolverTexts) -> str:
+    """All that a solver is shown or can do. Its limits count only where it is told of them."""
+    told = {"max_turns", "max_hours", "max_cost_usd", "sandbox"} if solver.works_long else set()
+    setting = solver.model_dump(mode="json", include={"prompt", *told})
+    tools = tools_key(solver.tools or (), solver.own_tools) + ",pdf" * bool(problem.pdf and solver.reads_pdf)
+    return digest_of(statement_key(problem), judge_key(solver.storable()), setting, texts.model_dump(), tools)
 
 
 def has_more_room(judge: Judge, cut_off_at: int | None) -> bool:

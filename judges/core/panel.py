@@ -167,7 +167,7 @@ class Judge(Record):
             (("args", "shell"), self.agent, "`agent`"),
             (("env",), self.is_agent, "`agent` or `command`"),
             (
-                ("tier", "backend", "stream", "cache", "context", "tpm"),
+                ("tier", "backend", "stream", "cache", "context", "tpm", "max_turns"),
                 not self.is_agent,
                 "a model that `judges` calls",
             ),
@@ -177,18 +177,26 @@ class Judge(Record):
                 raise ValueError(f"`{misplaced[0]}` is only for {kind}")
         if self.is_agent and self.output != "text":
             raise ValueError("an outside agent answers in text, so leave out `output`")
-        if self.agent and (unused := self.params.keys() - {"reasoning_effort"}):
-            raise ValueError(f"an agent takes no `{min(unused)}` in `params`. Give it its own options in `args`")
+        taken = set() if self.agent == "gemini-cli" else {"reasoning_effort"}
+        if self.agent and (unused := self.params.keys() - taken):
+            raise ValueError(f"{self.agent} takes no `{min(unused)}` in `params`. Give it its own options in `args`")
+        if self.agent == "opencode" and "/" not in self.model:
+            raise ValueError("opencode names a model as provider/model; `opencode models` lists them")
         return self
 
     @property
     def label(self) -> str:
         """As a message begins with it: `Judge "a"`."""
-        return label_of(self.name)
+        return f'{self.role.title()} "{self.name.removeprefix(SOLVER)}"'
 
     @property
     def is_agent(self) -> bool:
         return bool(self.agent or self.command)
+
+    @property
+    def may_have_shell(self) -> bool:
+        """For an outside agent. Only these two presets have a sandbox that keeps programs off the network."""
+        return self.agent in (None, "codex", "claude-code") if self.shell is None else self.shell
 
     @property
     def is_local(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from judges.core.record import Json, Name, Record
 
@@ -19,10 +19,13 @@ def identity_of(row: Json) -> Identity:
 
 #: The largest PDF that hosted models take. As base64 it must fit a request of 32 MB, the least that providers allow.
 MOST_PAGES_SENT, MOST_BYTES_SENT = 100, 20_000_000
+_BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
 class Pdf(Record):
     """A PDF, with the text that was extracted when its study first met it."""
+
+    model_config = _BYTES_AS_BASE64
 
     content: bytes = Field(repr=False)
     text: str
@@ -38,6 +41,8 @@ class Pdf(Record):
 
 class Attachment(Record):
     """A file beside the main text of a submission, or beside the statement of a problem."""
+
+    model_config = _BYTES_AS_BASE64
 
     path: str
     content: bytes = Field(repr=False)

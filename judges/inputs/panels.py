@@ -2,10 +2,12 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, count, zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 from judges.core import bundled
 from judges.core.errors import InputError
@@ -18,8 +20,13 @@ from judges.inputs.settings import parse_yaml, refuse_derived, validate
 
 log = logging.getLogger(__name__)
 
+_Judge = TypeVar("_Judge", bound=Judge)
+
+#: The judge `1.10` is not the judge `1.1`, and a program's arguments are text.
+_AS_WRITTEN = {"name", "command", "args"}
 _DEFAULT_SIZE = 4  # judges
 _SAMPLES, _SAMPLE_BYTES = 64, 65_536
+_IN_SCRATCH = ("problem.md", "problem.pdf")
 #: Only for spotting typos: providers take many more, and some ignore those that they do not know.
 _USUAL_PARAMS = (
     "temperature top_p top_k min_p seed stop max_tokens max_completion_tokens reasoning reasoning_effort thinking "
@@ -29,38 +36,61 @@ _USUAL_PARAMS = (
 
 
 def read_panel(path: Path) -> Panel:
-    text = files.read_text(path)
-    settings, as_written = parse_yaml(text, str(path), typed=True), parse_yaml(text, str(path), typed=False)
-    if not isinstance(settings, dict):
-        raise InputError(f"{path}: a panel begins with `judges:`, then lists each judge's name and model.")
-    for at, entry in enumerate(settings["judges"] if isinstance(settings.get("judges"), list) else []):
-        if isinstance(entry, dict) and "name" in entry:
-            entry["name"] = as_written["judges"][at]["name"]  # The judge `1.10` is not the judge `1.1`.
-    return _panel(settings, path)
+    return _panel(entries_in_file(path, "judge"), path)
 
 
 def panel_of(given: object) -> Panel:
-    """A panel that is given in Python: a list of model names or of judges' settings, or a table of those."""
-    if isinstance(given, Mapping):
-        return _panel(dict(given) if "judges" in given else {"judges": [dict(given)]}, Path("`panel`"))
-    if hasattr(given, "to_dict"):  # A DataFrame has a blank wherever a judge lacks a setting.
-        records = given.astype(object).where(given.notna(), None).to_dict("records")  # type: ignore[attr-defined]
-        given = [{key: value for key, value in record.items() if value is not None} for record in records]
-    if not isinstance(given, Iterable):
-        raise InputError("`panel` takes a file, or a list of model names or of dicts.")
-    return _panel({"judges": list(given)}, Path("`panel`"))
+    """A panel that is given in Python."""
+    return _panel(entries_given(given, "judge"), Path("`panel`"))
 
 
 def _panel(settings: Json, path: Path) -> Panel:
-    if isinstance(settings.get("judges"), list):
-        settings["judges"] = [{"model": each} if isinstance(each, str) else each for each in settings["judges"]]
-        for at, entry in enumerate(settings["judges"]):
-            if isinstance(entry, dict):
-                _refuse_misplaced(entry, f'{path}, "judges" > item {at + 1}')
-    panel = validate(Panel, settings, str(path))
-    for judge in panel.judges:
-        _warn_of_typos(judge, path)
-    return Panel(judges=tuple(_with_weights(judge, path) for judge in panel.judges))
+    panel = validate(Panel, with_plain_entries(settings, "judge", path), str(path))
+    return Panel(judges=tuple(located(judge, path) for judge in panel.judges))
+
+
+def entries_in_file(path: Path, role: str) -> Json:
+    """The settings of a file that lists judges, or solvers, as `role` says."""
+    text, key = files.read_text(path), f"{role}s"
+    settings, as_written = parse_yaml(text, str(path), typed=True), parse_yaml(text, str(path), typed=False)
+    if not isinstance(settings, dict):
+        what = "a panel" if role == "judge" else "this file"
+        raise InputError(f"{path}: {what} begins with `{key}:`, then lists each {role}'s name and model.")
+    for at, entry in enumerate(settings[key] if isinstance(settings.get(key), list) else []):
+        for name in entry.keys() & _AS_WRITTEN if isinstance(entry, dict) else ():
+            entry[name] = as_written[key][at][name]
+    return settings
+
+
+def entries_given(given: object, role: str) -> Json:
+    """The same from a list of model names or of settings, or from a table of those."""
+    key = f"{role}s"
+    if isinstance(given, Mapping):
+        return dict(given) if key in given else {key: [dict(given)]}
+    if hasattr(given, "to_dict"):  # A DataFrame has a blank wherever a judge lacks a setting.
+        records = given.astype(object).where(given.notna(), None).to_dict("records")  # type: ignore[attr-defined]
+        given = [{name: value for name, value in record.items() if value is not None} for record in records]
+    if not isinstance(given, Iterable):
+        raise InputError(f"`{'panel' if role == 'judge' else key}` takes a file, or a list of model names or of dicts.")
+    return {key: list(given)}
+
+
+def with_plain_entries(settings: Json, role: str, path: Path) -> Json:
+    """With each bare model name as an entry. Raises `InputError` for a key in the wrong place."""
+    key = f"{role}s"
+    if not isinstance(settings.get(key), list):
+        return settings
+    entries = [{"model": each} if isinstance(each, str) else each for each in settings[key]]
+    for number, entry in enumerate(entries, 1):
+        if isinstance(entry, dict):
+            _refuse_misplaced(entry, f'{path}, "{key}" > item {number}')
+    return settings | {key: entries}
+
+
+def located(judge: _Judge, path: Path) -> _Judge:
+    """With the files that it names found, beside the file `path` that lists it or from the working folder."""
+    _warn_of_typos(judge, path)
+    return _with_program(_with_weights(judge, path), path)
 
 
 def _refuse_misplaced(entry: Json, where: str) -> None:
@@ -73,18 +103,33 @@ def _refuse_misplaced(entry: Json, where: str) -> None:
 def _warn_of_typos(judge: Judge, path: Path) -> None:
     for key in judge.params:
         if key not in _USUAL_PARAMS and (hint := did_you_mean(key, _USUAL_PARAMS, closeness=0.85)):
-            log.warning(f'{path}, judge "{judge.name}": the param "{key}" is sent as it is written.{hint}')
+            log.warning(f'{path}, {judge.role} "{judge.name}": the param "{key}" is sent as it is written.{hint}')
 
 
-def _with_weights(judge: Judge, panel_path: Path) -> Judge:
+def _with_weights(judge: _Judge, panel_path: Path) -> _Judge:
     """Find a local judge's GGUF file, beside the panel or from the working folder."""
     if not (judge.is_local and judge.model.lower().endswith(".gguf")):
         return judge
     given = Path(judge.model.removeprefix(LOCAL)).expanduser()
     path = next((path for path in (panel_path.parent / given, given) if path.is_file()), None)
     if path is None:
-        raise InputError(f'{panel_path}, judge "{judge.name}", "model": there is no file {given}.')
+        raise InputError(f'{panel_path}, {judge.role} "{judge.name}", "model": there is no file {given}.')
     return judge.model_copy(update={"model": f"{LOCAL}{path.resolve()}", "weights": _fingerprint(path)})
+
+
+def _with_program(judge: _Judge, panel_path: Path) -> _Judge:
+    """An outside agent runs in a folder of its own, so the files that its command names need their full paths."""
+
+    def found(word: str, position: int) -> str:
+        if position == 0 and Path(word).name == word and shutil.which(word):
+            return word
+        given = os.path.expanduser(word)  # noqa: PTH111 (`Path` would raise for a word such as `~x`.)
+        paths = () if word in _IN_SCRATCH else (panel_path.parent / given, Path(given))
+        return next((str(path.absolute()) for path in paths if os.path.isfile(path)), word)  # noqa: PTH113
+
+    if not judge.command:
+        return judge
+    return judge.model_copy(update={"program": tuple(map(found, judge.command, count()))})
 
 
 def _fingerprint(path: Path) -> str:

@@ -48,7 +48,7 @@ def read_source(
     check_chosen(chosen, submission_table.FIELDS, problems.FIELDS)
     paths = [] if isinstance(source, InMemory) else source
     problems_source = problems_source or next(filter(None, map(problems_in, paths)), None)
-    paths = [(_named(path, "submissions") if path.is_dir() else None) or path for path in paths]
+    paths = [(submissions_in(path) if path.is_dir() else None) or path for path in paths]
     trees, tables = _trees_and_tables(paths)
     own, found = _columns_of_submissions(chosen, problems_source), Submitted()
     for table in [source] if isinstance(source, InMemory) else tables:
@@ -170,7 +170,7 @@ def study_folders(given: list[Path] | InMemory) -> list[Path]:
     source = _spelt_out(given[0])
     if not source.is_dir():
         return [source.parent]
-    is_part = source.name.lower().startswith("submissions") and not _named(source, "submissions")
+    is_part = source.name.lower().startswith("submissions") and not submissions_in(source)
     return [source, source.parent] if is_part else [source]
 
 
@@ -192,6 +192,10 @@ def problems_in(folder: Path) -> Path | None:
     return _named(folder, "problems") or (
         folder if (folder / "validators").is_dir() and (folder / "data").is_dir() else None
     )
+
+
+def submissions_in(folder: Path) -> Path | None:
+    return _named(folder, "submissions")
 
 
 def _named(folder: Path, prefix: str) -> Path | None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judges.core.errors import InputError
-from judges.core.study import Attachment, Submission
+from judges.core.solving import AttemptNote
+from judges.core.study import IDENTITY, Attachment, Submission
 from judges.core.text import composed
 from judges.core.thinking import split_thinking
 from judges.core.wording import listed
@@ -16,6 +17,7 @@ from judges.inputs.held import Held
 from judges.inputs.main_text import HOW_TO_CONVERT, TEXT_SUFFIXES, UNREADABLE, main_text, most_prominent
 from judges.inputs.papers import Folder, Paper, is_pdf
 from judges.inputs.pdf import PdfReader
+from judges.inputs.solved import MAIN_FILE, attempt_notes
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +35,12 @@ def is_tree(root: Path, tables: Collection[Path]) -> bool:
 
 def read_tree(root: Path, problems: Collection[str], held: Held, pdfs: PdfReader) -> list[tuple[str, Submission]]:
     """Every submission under `root`, each after its place. The ids of `problems` tell which way round the tree is."""
-    tree, folders = _Tree(root, problems, held, pdfs), _folders(root)
+    notes = dict(attempt_notes(root))
+    solved = [(str(folder), _solved(folder, note, pdfs)) for folder, note in notes.items() if folder.is_dir()]
+    tree = _Tree(root, problems, held, pdfs, solved={folder.parent for folder in notes})
+    folders = [folder for folder in _folders(root) if folder not in tree.solved]
     loose = [entry for entry in files.entries(root) if _is_paper(entry)]
-    is_by_solver = any(tree.is_problem(entry) for folder in folders for entry in files.entries(folder))
+    is_by_solver = bool(notes) or any(tree.is_problem(entry) for folder in folders for entry in files.entries(folder))
     by_problem = [] if is_by_solver else [folder for folder in folders if tree.is_problem(folder)]
     if by_problem and not _are_papers(by_problem):
         found = [each for folder in folders for each in tree.read(folder, problem=files.name_of(folder))]
@@ -45,6 +50,7 @@ def read_tree(root: Path, problems: Collection[str], held: Held, pdfs: PdfReader
         found = tree.read(root, solver=solver)
     else:
         found = [each for folder in folders for each in tree.read(folder, solver=files.name_of(folder))]
+    found += solved
     if not found:
         raise InputError(
             f"{root}: no submissions here. Expected <solver>/<problem_id>.md (or {', '.join(TEXT_SUFFIXES[1:])}, "
@@ -84,6 +90,8 @@ class _Tree:
     problems: Collection[str]
     held: Held
     pdfs: PdfReader
+    solved: Collection[Path]
+    """The folders that hold attempts by `judges solve`, which are read by their notes."""
 
     def __post_init__(self) -> None:
         self.passed_over: dict[str, list[Path]] = defaultdict(list)
@@ -99,7 +107,7 @@ class _Tree:
         found: dict[Path, list[Submission]] = {}
         parts: set[str] = set()
         for entry in sorted(entries, key=lambda entry: (not self.is_problem(entry), not _is_whole_latex(entry))):
-            if entry.name in parts and not self.is_problem(entry):
+            if entry in self.solved or (entry.name in parts and not self.is_problem(entry)):
                 continue
             blank = Submission(problem_id=problem or _name(entry), solver=solver or _name(entry), text="")
             if entry.is_dir():
@@ -146,6 +154,14 @@ class _Tree:
             return [_submission(blank, folder.paper(name)) if (name := main_text(folder)) else literal]
 
         return self.held.reading(literal, read)
+
+
+def _solved(path: Path, note: AttemptNote, pdfs: PdfReader) -> Submission:
+    folder = Folder(path, pdfs)
+    if folder.text(MAIN_FILE) is None:
+        raise InputError(f"{path} lacks its text, {MAIN_FILE}. Remove the folder, and `judges solve` writes it anew.")
+    given = note.model_dump(include={*IDENTITY, "thinking", "tags"})
+    return Submission.model_validate(vars(folder.paper(MAIN_FILE)) | given)
 
 
 def _is_whole_latex(entry: Path) -> bool:

@@ -73,7 +73,7 @@ class Conversation(ABC, Generic[Work]):
 
     @abstractmethod
     def _notice(self, name: str, **variables: object) -> str:
-        """What we say to the model at some point: `reask`, `last_turn` or `recap`."""
+        """What we say to the model at some point: `reask`, `last_turn`, `recap`, or `again` to an outside agent."""
 
     @abstractmethod
     def _agent_folder(self) -> AgentFolder:
@@ -167,6 +167,9 @@ class Conversation(ABC, Generic[Work]):
 
     def _answer(self, texts: list[str]) -> None:
         """Add the last reply, and a text for each of its calls. Calls that were only written out have no ids."""
+        if self.judge.is_agent:  # Each run of an outside agent starts afresh.
+            self._begin()
+            return
         reply = self.turns[-1].reply
         added = [_replayable(reply)]
         if reply.tool_calls:
@@ -192,6 +195,8 @@ class Conversation(ABC, Generic[Work]):
         Its steps take up to half of the room that the opening leaves, and its words a quarter, so that the next turns
         can grow without another recap.
         """
+        if self.judge.is_agent:
+            return self._notice("again", answer=self.turns[-1].reply.text, correction=self.turns[-1].correction)
         room = ((self._capacity or _LARGEST_PAGE + opening_size) - opening_size) // 2
         room_for_words, turns = max(room // 2, _RECAPPED), list[Json]()
         for age, turn in enumerate(reversed(self.turns)):

@@ -33,8 +33,16 @@ class ModelWorker(ABC):
         self.client, self.toolbox = client, toolbox
 
     @abstractmethod
+    async def work(self, task: Task, session: Session) -> object:
+        """See `Worker`."""
+
+    @abstractmethod
     def first_request(self, task: Task) -> Request:
         """For estimates of cost."""
+
+    def most_requests(self, task: Task) -> int:
+        """For a budget: how many requests like the first the task can come to."""
+        return self.client.judge.max_turns if task.tools else TRIES
 
     @property
     def concurrency(self) -> int:

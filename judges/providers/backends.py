@@ -1,6 +1,7 @@
 """The backends that send from this machine."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from judges.core.exchange import Failure, Reply, Request
 from judges.core.panel import Judge
@@ -13,8 +14,14 @@ from judges.providers.models import ModelInfo
 from judges.providers.routing import is_direct
 
 
-def backend_for(judge: Judge, info: ModelInfo, servers: LocalServers, panel: Sequence[Judge]) -> Backend:
-    """It does nothing until it is started. An outside agent is kept from the keys of the others in `panel`."""
+def backend_for(
+    judge: Judge, info: ModelInfo, servers: LocalServers, panel: Sequence[Judge], hidden: Sequence[Path] = ()
+) -> Backend:
+    """It does nothing until it is started. An outside agent is kept from the keys of `panel` and the files `hidden`."""
+    if judge.is_agent:
+        from judges.providers.agents.backend import AgentBackend  # Few runs need it, and it imports psutil.
+
+        return AgentBackend(judge, info, panel, hidden)
     return LocalBackend(judge, info, servers) if judge.is_local else server_backend(judge, info)
 
 
@@ -24,10 +31,14 @@ def server_backend(judge: Judge, info: ModelInfo) -> Backend:
 
 
 def require_reachable(judge: Judge) -> None:
-    """Raise `InputError` if this machine lacks the judge's key, or what a local model needs. It sends nothing."""
+    """Raise `InputError` if this machine lacks the judge's key, or a program that it needs. It sends nothing."""
     if judge.is_local:
         require_servable(judge.model)
-    else:
+    if judge.is_agent:
+        from judges.providers.agents.backend import installed_program
+
+        installed_program(judge)
+    if judge.api_key_env or not judge.is_agent:
         credentials.api_key(judge)
 
 

@@ -53,6 +53,7 @@ _ADVICE = {
     "crashed": "Try the program by hand, or raise its `timeout`; the view `requests` has what it printed",
     "unreadable": "Check `api_base`; the view `requests` has what was sent back",
 }
+_ADVICE_FOR_AGENTS = "See that the program works by hand, is signed in, and is within its usage limit"
 
 
 class ModelClient:
@@ -200,7 +201,9 @@ class ModelClient:
 
     def _give_up(self, failure: Failure, trouble: Trouble) -> None:
         """Stop the judge if other requests would fail too. One bad request must not, or it would on every run."""
-        said = failure.detail.rstrip(".")
+        said, is_agent = failure.detail.rstrip("."), self.judge.is_agent
+        if is_agent and self._stop.is_set:  # We ended it ourselves.
+            return
         if self._outage.has_outlasted(trouble):
             waited = f"It has not answered for {self._outage.longest:g} s (--max-outage)"
             self._fail(f"{said}. {waited}. Run the same command again when it is back.")
@@ -209,7 +212,8 @@ class ModelClient:
             or (len(self._outage.failing) >= _FAILURES_TO_STOP and not self._outage.cause)
             or self._asks_too_long_a_wait(failure)
         ):
-            self._fail(f"{said}. {_ADVICE[failure.kind]}, then run the same command again.")
+            advice = _ADVICE_FOR_AGENTS if is_agent and failure.kind == "denied" else _ADVICE[failure.kind]
+            self._fail(f"{said}. {advice}, then run the same command again.")
 
     def _fail(self, fault: str | None) -> None:
         self._status = replace(self._status, fault=self._status.fault or fault)

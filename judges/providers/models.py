@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from judges.core.errors import InputError
@@ -74,6 +74,10 @@ class ModelInfo:
         ) / _MILLION
 
     @property
+    def is_free(self) -> bool:
+        return self.price is not None and not (self.price.input or self.price.output)
+
+    @property
     def is_bounded(self) -> bool:
         return self.highest is not None and (self.max_output is not None or not self.highest.output)
 
@@ -108,8 +112,8 @@ class ModelInfo:
 def model_info(judge: Judge, *, for_budget: bool = False) -> ModelInfo:
     """Raises `InputError` for an unknown provider. litellm is not loaded if the panel says all that is needed."""
     if judge.is_agent:
-        is_free = judge.price is not None and not (judge.price.input or judge.price.output)
-        return ModelInfo(judge.price, judge.price if is_free else None, None, None)
+        info = ModelInfo(judge.price, None, None, None)
+        return replace(info, highest=judge.price) if info.is_free else info
     if judge.is_local:
         free = judge.price or Price(input=0, output=0)
         return ModelInfo(free, free, judge.max_tokens, None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from statistics import fmean
 
 from judges.core.review import Slot, Task
-from judges.loop.converse import TRIES, ModelWorker
+from judges.loop.converse import ModelWorker
 from judges.run.batch_queue import BatchQueue
 from judges.run.budget import BatchBudget, Budget, Outlook, RunBudget
 from judges.run.rounds import PastWork, Round
@@ -65,7 +65,6 @@ def _live_budget(limit: float, past: PastWork, live: list[Task], judges: Mapping
     def outlook(slot: Slot) -> Outlook:
         task, grader = tasks[slot], judges[slot.judge]
         paid = past.transcripts[task.key].cost_usd if task.key in past.transcripts else 0
-        requests = grader.client.judge.max_turns if task.tools else TRIES
-        return Outlook(grader.client.worst_case(grader.first_request(task)), requests, paid)
+        return Outlook(grader.client.worst_case(grader.first_request(task)), grader.most_requests(task), paid)
 
     return Budget(limit, tasks, outlook, {judge: [each.live for each in costs] for judge, costs in past.costs.items()})

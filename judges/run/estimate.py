@@ -8,6 +8,7 @@ from typing import NamedTuple
 from judges.core.exchange import TOKENS_A_PAGE, Usage
 from judges.core.panel import TIER_SHARES, Judge
 from judges.core.review import Task
+from judges.core.solving import Solver
 from judges.loop.converse import ModelWorker
 from judges.providers.models import ModelInfo
 from judges.store.spending import PastCost
@@ -15,7 +16,8 @@ from judges.store.spending import PastCost
 _SAMPLE = 100  # prompts that are rendered to size them
 _ENOUGH_HISTORY = 8  # reviews; a pilot of ten may lose one or two
 _SHORT_REPLY, _LONG_REPLY = 500, 16_000  # tokens; the second is for a judge without max_tokens
-_MANY_TURNS, _LONG_RESULT = 8, 2000  # for a review with tools; tokens
+_MANY_TURNS = {"judge": 8, "solver": 60}  # with tools
+_LONG_RESULT = 2000  # tokens
 _CHEAP_PAGE = 258  # tokens, which is what Gemini counts for a page of a PDF
 #: Costs have long tails, which a small pilot tends to miss. So its spread is pooled with this one, a standard deviation
 #: as a share of the mean, which counts as much as ten reviews.
@@ -75,9 +77,11 @@ def _without_history(grader: ModelWorker, tasks: list[Task]) -> tuple[float, flo
         input_tokens=int(size / 4.5 + pages * _CHEAP_PAGE),
         output_tokens=min(_SHORT_REPLY, judge.max_tokens or _LONG_REPLY),
     )
-    turns = min(_MANY_TURNS, judge.max_turns) if any(task.tools for task in tasks) else 1
+    turns = min(_MANY_TURNS[judge.role], judge.max_turns) if any(task.tools for task in tasks) else 1
     long = _long_review(int(size / 2.5 + pages * TOKENS_A_PAGE), turns, judge, info)
     low, high, uncached = (info.cost(usage) or 0 for usage in (shortest, long, long.without_cache()))
+    if isinstance(judge, Solver) and judge.max_cost_usd and turns > 1:
+        return min(low, judge.max_cost_usd), judge.max_cost_usd, judge.max_cost_usd
     return low, high, max(high, uncached)
 
 

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from judges.run.estimate import CostRange
+from judges.run.job import Job
 from judges.run.plan import Plan
+from judges.run.solving.plan import SolvePlan
 from judges.run.summary import Progress, RunSummary
 
 
@@ -18,14 +20,23 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Estimated:
-    """The judges' work and its cost are known. None of it has begun."""
+class SolvingPlanned:
+    """The same for `solve`."""
 
-    plan: Plan
+    plan: SolvePlan
+    unexpectedly_live: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """The work of the judges or the solvers and its cost are known. None of it has begun."""
+
     summary: RunSummary
     estimates: dict[str, CostRange | None]
     """For each judge that has work; None where its price is unknown."""
-    checks_to_run: int
+    job: Job | None = None
+    """None for solvers."""
+    checks_to_run: int = 0
     """If there are any, the figures are for the most that they can leave to the judges."""
 
 
@@ -56,7 +67,7 @@ class Finished:
     summary: RunSummary
 
 
-Event = Planned | Estimated | Progressed | Rechecked | Stopping | Finished
+Event = Planned | SolvingPlanned | Estimated | Progressed | Rechecked | Stopping | Finished
 Listener = Callable[[Event], None]
 
 

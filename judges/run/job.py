@@ -1,5 +1,6 @@
 """What a run is asked to do."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
@@ -80,3 +81,8 @@ class RunOptions:
         for name, number in numbers.items():
             if number is not None and not number >= 0:
                 raise InputError(f"--{name} must be 0 or more, not {number}.")
+
+    async def ask(self, question: str) -> None:
+        """Raises `InputError` if there is someone to ask, and they say no."""
+        if self.confirm and not await asyncio.to_thread(self.confirm, question):
+            raise InputError("Cancelled. Nothing was spent or changed.")

@@ -1,17 +1,20 @@
 """Setting up a run's workers. Whatever can be found wrong without sending a request is refused here."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, closing
+from dataclasses import replace
 from importlib import import_module
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 from judges.core.batch import Batch
 from judges.core.errors import InputError
 from judges.core.exchange import Failure
 from judges.core.execution import SandboxStatus
-from judges.core.panel import BACKGROUND_TIERS, Judge
+from judges.core.panel import BACKGROUND_TIERS, SOLVER, Judge, label_of
 from judges.core.protocols import Sandbox
+from judges.core.review import Task
 from judges.graders.checks.grader import CheckGrader
 from judges.graders.llm.grader import ModelGrader
 from judges.loop.converse import ModelWorker
@@ -24,12 +27,16 @@ from judges.providers.local.serving import LocalServers
 from judges.providers.models import ModelInfo, model_info
 from judges.run.batch_queue import BatchQueue, BatchSender
 from judges.run.batches import Batches
+from judges.run.budget import RunBudget
+from judges.run.budgeting import run_budget
 from judges.run.cluster import Cluster, DaskBackend
 from judges.run.estimate import CostRange, cost_range
+from judges.run.events import Listener
 from judges.run.job import RunOptions
 from judges.run.plan import Plan
 from judges.run.recording import Recorder
 from judges.run.rounds import PastWork, Round
+from judges.run.scheduler import Scheduler
 from judges.sandbox.python import LocalSandbox
 from judges.store.batches import BatchHistory
 from judges.tools.toolbox import Toolbox
@@ -44,8 +51,10 @@ class Machines:
     Checks, local models, outside agents, users' tools, the journal and the budget always stay here.
     """
 
-    def __init__(self, cluster: Cluster | None, options: RunOptions, stack: AsyncExitStack) -> None:
-        self._cluster, self._options, self._stack = cluster, options, stack
+    def __init__(
+        self, cluster: Cluster | None, options: RunOptions, stack: AsyncExitStack, hidden: Sequence[Path]
+    ) -> None:
+        self._cluster, self._options, self._stack, self._hidden = cluster, options, stack, hidden
         self.sandbox: Sandbox = cluster or LocalSandbox()
         self.batch_clients: dict[str, BatchClient] = {}
         """By judge, for those that send batches in this run."""
@@ -53,9 +62,10 @@ class Machines:
         """By judge, why it works live whether or not the run has `--batch`."""
 
     @classmethod
-    async def open(cls, options: RunOptions, stack: AsyncExitStack) -> Self:
-        """Everything that it starts is stopped when `stack` closes."""
-        return cls(await Cluster.connect(options.scheduler, stack) if options.scheduler else None, options, stack)
+    async def open(cls, options: RunOptions, stack: AsyncExitStack, hidden: Sequence[Path]) -> Self:
+        """Everything that it starts is stopped when `stack` closes. Outside agents should not read `hidden`."""
+        cluster = await Cluster.connect(options.scheduler, stack) if options.scheduler else None
+        return cls(cluster, options, stack, hidden)
 
     def unexpectedly_live(self, judges: Iterable[Judge]) -> dict[str, str]:
         """By judge, why it works live though the user has asked for a discount."""
@@ -99,7 +109,9 @@ class Machines:
         for judge in judges:
             info = await asyncio.to_thread(self._checked_info, judge, past)  # It may have to import litellm.
             cluster = self._cluster_for(judge)
-            backend = DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers, models)
+            backend = (
+                DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers, models, self._hidden)
+            )
             earlier = map(Turn._make, past.turns.get((judge.name, False), ()))
             clients[judge.name] = ModelClient(judge, info, backend, self._options.max_outage, earlier)
             await self._choose_batches(judge, info)
@@ -115,7 +127,22 @@ class Machines:
             for name, tasks in work.queues().items()
         }
 
-    async def open_batches(
+    async def scheduler(
+        self,
+        work: Round,
+        workers: Mapping[str, ModelWorker],
+        past: PastWork,
+        recorder: Recorder,
+        keep: Callable[[Task, Any], str],
+        report: Listener,
+    ) -> tuple[Scheduler[Any], RunBudget | None]:
+        """For a round of paid work, with its batches collected and its budget set up. It has yet to be run."""
+        queues = await self._open_batches(workers, past, recorder)
+        budget = run_budget(self._options.budget, past, work, workers, queues)
+        recorder = replace(recorder, budget=budget.live if budget else None, batches=queues)
+        return Scheduler(work, workers, recorder, keep, report), budget
+
+    async def _open_batches(
         self, workers: Mapping[str, ModelWorker], past: PastWork, recorder: Recorder
     ) -> dict[str, BatchQueue]:
         """A queue for each worker that sends batches, or has some out. What is ready has been collected."""
@@ -179,12 +206,16 @@ class BatchClients:
 
     async def _client(self, batch: Batch) -> BatchClient:
         if (now := self._panel.get(batch.judge)) is None:
-            raise InputError(f'the panel has no judge "{batch.judge}"')
+            raise InputError(
+                f"{label_of(batch.judge)} is not in the file that was given"
+                if batch.judge.startswith(SOLVER)
+                else f'the panel has no judge "{batch.judge}"'
+            )
         then = type(now).model_validate(batch.settings)
         if (key := then.model_dump_json()) not in self._clients:
             then_info, now_info = [await asyncio.to_thread(model_info, each) for each in (then, now)]
             if then_info.provider != now_info.provider:  # Its key must not go to another provider.
-                raise InputError(f'judge "{batch.judge}" was {then.model} when it sent the batch')
+                raise InputError(f"{now.label} was {then.model} when it sent the batch")
             reach = {"api_base": now.api_base, "api_key_env": now.api_key_env}
             judge = then.model_copy(
                 update=reach | {"params": then.params | ({"extra_headers": now.headers} if now.headers else {})}

@@ -9,7 +9,7 @@ from judges.core import keys
 from judges.core.check import CHECK
 from judges.core.errors import InputError
 from judges.core.execution import SandboxStatus
-from judges.core.panel import SHELL, Judge
+from judges.core.panel import SHELL, SOLVER, Judge
 from judges.core.review import Review, ReviewKey, Slot, Task
 from judges.core.rubric import Rubric
 from judges.core.study import Identity, describe
@@ -82,6 +82,9 @@ def make_plan(job: Job, snapshot: Snapshot, sandbox: SandboxStatus, new_cap: flo
 
     withdrawn = list(_unasked_repeats(job, asked, after.slots))
     batches = batch_histories(snapshot) if before.slots else {}
+    batches = {
+        name: each for name, each in batches.items() if name in job.names["judge"] or not name.startswith(SOLVER)
+    }
     transcripts = cache(lambda: of_reviews(snapshot))  # Read at most once, and only if they are needed.
     to_retry = _cut_off_with_more_room(job, after.slots, snapshot)
     under_way = work_under_way(job.judges, batches, transcripts)
@@ -162,7 +165,7 @@ def _who_runs_code(
 
 def _tools(rubric: Rubric, judge: Judge, runs_code: Mapping[tuple[str, str], bool]) -> tuple[str, ...]:
     if judge.is_agent:
-        return (SHELL,) if "run_python" in rubric.tools and judge.shell is not False else ()
+        return (SHELL,) if "run_python" in rubric.tools and judge.may_have_shell else ()
     if judge.output != "tools":
         return ()
     return tuple(name for name in rubric.tools if name != "run_python" or runs_code[rubric.name, judge.name])

@@ -8,16 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from judges.core.check import CHECK
-from judges.core.errors import InputError
 from judges.core.execution import SandboxStatus
 from judges.core.protocols import Sandbox
 from judges.core.review import Review, Slot, Task
 from judges.graders.checks.grader import obstacles
 from judges.graders.llm.grader import ModelGrader
 from judges.graders.llm.schema import load_instructor
-from judges.run.budgeting import run_budget
 from judges.run.events import Estimated, Finished, Listener, Planned, Rechecked
-from judges.run.job import Confirm, Job, RunOptions
+from judges.run.job import Job, RunOptions
 from judges.run.machines import Machines
 from judges.run.plan import Plan, make_plan
 from judges.run.recording import Recorder
@@ -25,6 +23,7 @@ from judges.run.scheduler import Scheduler
 from judges.run.summary import RunSummary, summarise
 from judges.store import entries, snapshot
 from judges.store.entries import StoredTexts
+from judges.store.journal import journal_path
 from judges.store.writer import Writer
 
 #: The status and grade of each review that the run has stored.
@@ -35,14 +34,14 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     """Get the job's reviews that the study lacks. Every refusal and every question comes before the first write."""
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
-        machines = await Machines.open(options, stack)
+        machines = await Machines.open(options, stack, hidden=(database, journal_path(database)))
         plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox, options), _warm_up(job, database))
         check, judges = await machines.graders(plan)
         report(Planned(plan, machines.unexpectedly_live(job.judges)))
         if writer is None:
             return _preview(plan, judges, machines, report, dry_run=True)
         if options.confirm:
-            await _ask_first(plan, judges, machines, options.confirm, report)
+            await _ask_first(plan, judges, machines, options, report)
 
         writer.append(plan.changes)
         recorder = Recorder(writer, StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
@@ -53,18 +52,17 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
         _report_rechecks(plan, verdicts, report)
 
         work = plan.judge_round(verdicts)
-        queues = {} if checking.was_interrupted else await machines.open_batches(judges, plan.past, recorder)
-        estimates = machines.estimates(work, judges, plan.past)
-        budget = run_budget(options.budget, plan.past, work, judges, queues)
-        recorder = replace(recorder, budget=budget.live if budget else None, batches=queues)
-        judging = Scheduler(work, judges, recorder, keep, report)
+        estimates, budget, rounds = machines.estimates(work, judges, plan.past), None, [checking]
         if not checking.was_interrupted:
-            report(Estimated(plan, summarise(plan, work, estimates, checking.progress()), estimates, checks_to_run=0))
+            judging, budget = await machines.scheduler(work, judges, plan.past, recorder, keep, report)
+            report(Estimated(summarise(plan, work, estimates, checking.progress()), estimates, job))
+            rounds.append(judging)
             await judging.run()
 
-    summary = summarise(plan, work, estimates, checking.progress() | judging.progress(), budget=budget)
+    progress = {name: each for scheduler in rounds for name, each in scheduler.progress().items()}
+    summary = summarise(plan, work, estimates, progress, budget=budget)
     report(Finished(summary))
-    if checking.was_interrupted or judging.was_interrupted:
+    if rounds[-1].was_interrupted:
         raise asyncio.CancelledError
     return summary
 
@@ -100,25 +98,21 @@ def _preview(
     work = plan.judge_round()
     estimates = machines.estimates(work, judges, plan.past)
     summary = summarise(plan, work, estimates, {}, dry_run=dry_run)
-    report(Estimated(plan, summary, estimates, checks_to_run=len(plan.check_round().tasks)))
+    report(Estimated(summary, estimates, plan.job, checks_to_run=len(plan.check_round().tasks)))
     return summary
 
 
 async def _ask_first(
-    plan: Plan, judges: Mapping[str, ModelGrader], machines: Machines, confirm: Confirm, report: Listener
+    plan: Plan, judges: Mapping[str, ModelGrader], machines: Machines, options: RunOptions, report: Listener
 ) -> None:
-    async def ask(question: str) -> None:
-        if not await asyncio.to_thread(confirm, question):
-            raise InputError("Cancelled. Nothing was spent or changed.")
-
     if losses := plan.impact.losses:
-        await ask(f"Supersede {' and '.join(losses)}?")
+        await options.ask(f"Supersede {' and '.join(losses)}?")
     is_paid = not all(grader.client.judge.is_local for grader in judges.values())
     if plan.sandbox.fault and is_paid and not plan.past.costs and not plan.past.transcripts:
-        await ask("Go on with judges that cannot run code?")
+        await options.ask("Go on with judges that cannot run code?")
     if plan.job.default_panel_note and is_paid:
         _preview(plan, judges, machines, report, dry_run=False)
-        await ask("Spend money on this panel?")
+        await options.ask("Spend money on this panel?")
 
 
 def _report_rechecks(plan: Plan, verdicts: _Verdicts, report: Listener) -> None:

@@ -1,8 +1,8 @@
 """A run in figures: what it set out to do, and what came of it."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 
 from judges.core.check import CHECK
 from judges.core.panel import Judge
@@ -11,7 +11,7 @@ from judges.core.record import Json
 from judges.run.budget import RunBudget
 from judges.run.estimate import CostRange
 from judges.run.plan import Plan
-from judges.run.rounds import NoWork, Round
+from judges.run.rounds import NoWork, PastWork, Round
 from judges.store.batches import BatchHistory
 
 #: The figures of `JudgeSummary` that `RunSummary.to_dict` adds up.
@@ -19,6 +19,10 @@ _TOTALS = (
     "to_do reused complete incomplete pending requests requests_of_unknown_cost cost_low cost_high cost_usd "
     "batch_cost_low batch_cost_high in_batches"
 ).split()
+_COMPLETED_NOTHING = {
+    "judge": "it completed no review. `judges status` says why.",
+    "solver": "it made no submission. The view `attempts` says why.",
+}
 
 
 @dataclass(frozen=True)
@@ -116,36 +120,53 @@ def summarise(
     budget: RunBudget | None = None,
 ) -> RunSummary:
     """`progress` is that of the graders that have begun, the check among them."""
-    check_round = plan.check_round()
-    to_do = {CHECK: len(check_round.tasks)} | {name: len(tasks) for name, tasks in judge_round.queues().items()}
-    begun = progress.keys()
-    progress = {name: Progress(total) for name, total in to_do.items()} | dict(progress)
+    check_round, retired = plan.check_round(), plan.impact.retired.get("rubric", ())
+    checking = progress.get(CHECK) or Progress(len(check_round.tasks))
+    rubrics = [rubric.name for rubric in plan.job.rubrics if rubric.name not in retired]
+    return replace(
+        summarise_round(rubrics, plan.job.judges, judge_round, plan.past, estimates, progress, dry_run, budget),
+        check=_by_status(check_round.no_work[CHECK], checking),
+        check_fault=checking.last_error,
+        superseded=plan.impact.superseded.total(),
+        uncheckable=dict(plan.uncheckable),
+        failed_requests=plan.job.failed_requests,
+    )
+
+
+def summarise_round(
+    rubrics: list[str],
+    models: Sequence[Judge],
+    work: Round,
+    past: PastWork,
+    estimates: Mapping[str, CostRange | None],
+    progress: Mapping[str, Progress],
+    dry_run: bool = False,
+    budget: RunBudget | None = None,
+) -> RunSummary:
+    """The judges' or the solvers' part of a run. `progress` is that of those that have begun."""
+    queues, cap = work.queues(), past.study_budget
     return RunSummary(
         dry_run=dry_run,
-        rubrics=[
-            rubric.name for rubric in plan.job.rubrics if rubric.name not in plan.impact.retired.get("rubric", ())
-        ],
+        rubrics=rubrics,
         judges=[
             _judge_summary(
-                judge,
-                judge_round.no_work[judge.name],
-                progress.get(judge.name, Progress(0)),
-                estimates.get(judge.name, CostRange(0, 0, 0, 0, from_history=False)),
-                plan.past.batches.get(judge.name) if judge.name not in begun else None,
+                model,
+                work.no_work[model.name],
+                progress.get(model.name) or Progress(len(queues.get(model.name, ()))),
+                estimates.get(model.name, CostRange(0, 0, 0, 0, from_history=False)),
+                past.batches.get(model.name) if model.name not in progress else None,
             )
-            for judge in plan.job.judges
+            for model in models
         ],
-        check=_by_status(check_round.no_work[CHECK], progress[CHECK]),
-        check_fault=progress[CHECK].last_error,
-        superseded=plan.impact.superseded.total(),
+        check=_by_status(Counter(), Progress(0)),
+        check_fault=None,
+        superseded=0,
         budget_reached=bool(budget and budget.needed is not None),
         budget_left=max(0, budget.limit - budget.spent) if budget else None,
         budget_needed=budget.needed if budget else None,
-        study_budget_left=max(0, cap.cap - cap.spent + (budget.freed - budget.spent if budget else 0))
-        if (cap := plan.past.study_budget)
-        else None,
-        uncheckable=dict(plan.uncheckable),
-        failed_requests=plan.job.failed_requests,
+        study_budget_left=max(0, cap.cap - cap.spent + (budget.freed - budget.spent if budget else 0)) if cap else None,
+        uncheckable={},
+        failed_requests=0,
     )
 
 
@@ -167,7 +188,7 @@ def _judge_summary(
         progress.last_error if progress.done < progress.total or progress.grader.in_batches else None
     )
     if counts["incomplete"] and counts["complete"] == no_work["empty"]:
-        fault = fault or "it completed no review. `judges status` says why."
+        fault = fault or _COMPLETED_NOTHING[judge.role]
     return JudgeSummary(
         judge=judge.name,
         model=judge.model,

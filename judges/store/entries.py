@@ -14,6 +14,7 @@ from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.review import ImportedGrade, Review, ReviewKey, Slot
 from judges.core.rubric import Rubric
+from judges.core.solving import Solution
 from judges.core.study import IDENTITY, Attachment, Identity, Pdf, Problem, Submission
 from judges.store.journal import Entry
 
@@ -228,6 +229,13 @@ def review(key: ReviewKey, review: Review) -> Entry:
     reply = review.reply or {}
     findings = {"overclaim": reply.get("overclaim"), "summary": reply.get("summary")}
     return Entry("reviews", _filed_under(key) | dict(review) | findings)
+
+
+def attempt(key: ReviewKey, solver: Judge, solution: Solution, texts: StoredTexts) -> list[Entry]:
+    """Any new files, then the attempt."""
+    entries: list[Entry] = []
+    kept = {"files": _file_rows(solution.files, texts, entries), "settings": solver.storable(), "recorded_at": now()}
+    return [*entries, Entry("attempts", _filed_under(key) | dict(solution) | kept)]
 
 
 def imported(given: ImportedGrade, bound_to: Json) -> Entry:

@@ -135,8 +135,8 @@ class ReadFile(Tool):
         if inside or path == ".":
             return ToolResult(output=listing(inside) or "There are no files.")
         if path not in sizes:
-            hint = did_you_mean(path, sizes)
-            raise ToolError(f'the submission has no file "{self.path}".{hint} "." lists its files.')
+            hint, owner = did_you_mean(path, sizes), "you have" if workspace.offer.kept_bytes else "the submission has"
+            raise ToolError(f'{owner} no file "{self.path}".{hint} "." lists the files.')
         text = {**workspace.files.readable, **workspace.problem_files}.get(path)
         if text is None:
             raise ToolError(f"{path} is binary, and can only be read by a program.")

@@ -52,7 +52,7 @@ class ReviewConversation(Conversation[Json]):
     def _problem_files(self) -> dict[str, str]:
         """The texts that the judge can read beside the submission."""
         rubric = self.template.rubric
-        can_read = "read_file" in (rubric.tools if self.judge.is_agent else self.tools)
+        can_read = "read_file" in (rubric.tools if self._agent_reads_files else self.tools)
         return {
             file.path: file.text for file in self.problem.files if can_read and shows_reference(rubric) and file.text
         }
@@ -84,6 +84,11 @@ class ReviewConversation(Conversation[Json]):
     def _can_recap(self) -> bool:
         return "read_file" in self.tools
 
+    @property
+    def _agent_reads_files(self) -> bool:
+        """Codex reads them only through its shell."""
+        return self.judge.is_agent and (self.template.has_shell or self.judge.agent != "codex")
+
     def _written_calls(self, text: str) -> list[ToolCall]:
         return [] if any("grade" in each.content for each in json_objects(text)) else super()._written_calls(text)
 
@@ -112,7 +117,7 @@ class ReviewConversation(Conversation[Json]):
         """With the whole submission or, if that would not fit, its first page."""
         submission, prompts = self.submission, self.template.prompts
         main, notices = submission.main_name, self._notices()
-        if not (self._can_recap or self.judge.is_agent):
+        if not (self._can_recap or self._agent_reads_files):
             self._spans = [Span(path, 0, len(text)) for path, text in submission.texts.items()]
             return prompts.opening(self.problem, _every_file(submission), after=notices)
         sizes = {path: len(file) for path, file in self._files_for_agent().items()} if self.judge.is_agent else {}
@@ -138,7 +143,7 @@ class ReviewConversation(Conversation[Json]):
                     notice("pdf", what=what, is_attached=(what == "problem") in attached, is_scan=pdf.is_scan)
                 )
         if self.judge.is_agent:
-            notices.append(notice("agent", has_shell=self.template.has_shell))
+            notices.append(notice("agent", has_shell=self.template.has_shell, reads_files=self._agent_reads_files))
         elif files := self._problem_files():
             sizes = {f"{PROBLEM_FILE}{path}": len(text) for path, text in files.items()}
             notices.append(notice("problem_files", files=listing(sizes)))

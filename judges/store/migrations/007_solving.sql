@@ -8,5 +8,5 @@ CREATE TABLE _log.attempts (
     repeat INTEGER, content_key VARCHAR, round INTEGER,
     status VARCHAR, ending VARCHAR, reason VARCHAR, text VARCHAR, thinking VARCHAR,
     files STRUCT(path VARCHAR, key VARCHAR)[], turns INTEGER, input_tokens BIGINT, output_tokens BIGINT,
-    cost_usd DOUBLE, seconds DOUBLE, agent JSON, settings JSON, recorded_at TIMESTAMP
+    cost_usd DOUBLE, seconds DOUBLE, agent VARCHAR, settings JSON, recorded_at TIMESTAMP
 );

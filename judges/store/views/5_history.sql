@@ -47,3 +47,10 @@ SELECT * EXCLUDE (seq, content_key, span, files) FROM _log.tool_results;
 
 CREATE OR REPLACE VIEW main.import_history AS
 SELECT * EXCLUDE (seq, scale_key, statement_key, submission_key) FROM _log.imports;
+
+-- Every attempt of a solver that has ended. Its turns are in `requests` and `tool_calls`, under the rubric `solve:`.
+CREATE OR REPLACE VIEW main.attempts AS
+SELECT
+    * EXCLUDE (seq, rubric, judge, repeat, content_key) REPLACE (list_transform(files, lambda file: file.path) AS files),
+    seq = max(seq) OVER (PARTITION BY problem_id, solver, attempt) AS is_latest
+FROM _log.attempts;

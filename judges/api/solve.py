@@ -1,0 +1,172 @@
+"""From problems to submissions."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+
+from judges.api.arguments import PanelLike, PathLike, database_path
+from judges.core.errors import InputError
+from judges.core.execution import SandboxStatus
+from judges.core.keys import statement_key
+from judges.core.study import Problem
+from judges.core.wording import listed
+from judges.inputs import problems as problem_tables
+from judges.inputs.columns import check_chosen
+from judges.inputs.held import Held
+from judges.inputs.locations import Given, locate_one
+from judges.inputs.pdf import PdfReader
+from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, bundled_names, read_rubric
+from judges.inputs.solvers import read_solver_texts, read_solvers
+from judges.inputs.source import problems_in, settings_file
+from judges.inputs.tables import TableSource
+from judges.run.events import Listener, listener_for
+from judges.run.job import Confirm, RunOptions
+from judges.run.solving.folder import OutputFolder, own_problems
+from judges.run.solving.plan import SolveJob
+from judges.run.solving.run import run_solving
+from judges.run.solving.summary import SolveSummary
+from judges.solvers.prompts import SolverPrompts
+from judges.store import snapshot, state
+
+
+async def solve_async(
+    problems: Given,
+    solvers: PanelLike | None = None,
+    output: PathLike = "solved",
+    *,
+    attempts: int = 1,
+    rubric: PathLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    limit: int | None = None,
+    budget: float | None = None,
+    max_outage: float = RunOptions.max_outage,
+    batch: bool = False,
+    wait: bool = True,
+    dry_run: bool = False,
+    retry_incomplete: bool = False,
+    scheduler: str | None = None,
+    db: PathLike | None = None,
+    confirm: Confirm | None = None,
+    progress: bool | Listener = True,
+) -> SolveSummary:
+    """Have every solver attempt every problem, and write submissions that `grade` reads.
+
+    Calling it again pays only for what is lacking, and goes on from the middle of an interrupted attempt.
+
+    Args:
+        problems: The problems, in any form that `grade` takes them, or a study folder.
+        solvers: A file that begins with `solvers:`, or a list of model names or of dicts with its keys. By default
+            `solvers.yaml`, in `output`, beside the problems or in the working folder.
+        output: The folder to write. It is made if need be.
+        attempts: How many times each solver attempts each problem.
+        rubric: The one that will grade them, which decides the solvers' default prompt and tools. By default
+            `rubric.yaml`, in `output` or beside the problems, or else `open-problem`.
+        columns: Which column holds a field, as in `{"statement": "question"}`.
+        limit: Work on at most this many problems now.
+        budget: The most that this run may spend, in US dollars.
+        max_outage: How many seconds to wait for a provider that was answering and has stopped.
+        batch: Use providers' batch APIs, at half the price.
+        wait: With `batch`, False collects what is ready, sends the next batches and returns.
+        dry_run: Only count and price the work.
+        retry_incomplete: Try again the attempts that ended without a submission, as after a refusal.
+        scheduler: The address of a Dask cluster that sends the requests and runs the solvers' code.
+        db: The database of the solvers' transcripts. By default `solve.duckdb` in `output`.
+        confirm: Is asked a question before submissions that were made with other settings are moved aside.
+        progress: False shows none.
+
+    Returns:
+        What was done. A solver that cannot be reached raises nothing: its attempts stay `pending`.
+
+    Raises:
+        InputError: For bad input, before anything is spent or changed.
+    """
+    options = RunOptions(budget, dry_run, scheduler, confirm, None, max_outage, batch, wait)
+    folder = Path(os.path.expanduser(output))  # noqa: PTH111, ASYNC240
+    database = database_path(db or folder / "solve.duckdb")
+    source, near = await asyncio.to_thread(_locate, problems, folder)
+    named = rubric or settings_file("rubric", *near) or DEFAULT_RUBRIC
+    job = await asyncio.to_thread(_read_job, source, columns or {}, solvers, named, near, database)
+    job = replace(job, attempts=attempts, limit=limit, retry_incomplete=retry_incomplete)
+    to_copy = await asyncio.to_thread(_problems_to_copy, job.problems, source, folder)
+
+    def prepare(written: OutputFolder) -> None:
+        is_needed = named != DEFAULT_RUBRIC and not settings_file("rubric", folder)
+        written.prepare(to_copy, _rubric_file(job.rubric.name, named, folder) if is_needed else None)
+
+    return await run_solving(job, folder, prepare, database, _answers(source), options, listener_for(progress))
+
+
+def _locate(given: Given, output: Path) -> tuple[TableSource, list[Path]]:
+    """The problems, and the folders in which to look for settings."""
+    if (source := locate_one(given, "problems")) is None:
+        raise InputError("Name the problems: a table, or a folder of statements.")
+    if not isinstance(source, Path):
+        return source, [output]
+    within = problems_in(source)
+    return within or source, [output, source if within else source.parent]
+
+
+def _read_job(
+    source: TableSource,
+    columns: Mapping[str, str],
+    solvers: PanelLike | None,
+    rubric: PathLike,
+    near: list[Path],
+    database: Path,
+) -> SolveJob:
+    check_chosen(columns, problem_tables.FIELDS)
+    if solvers is None and (solvers := settings_file("solvers", *near, Path())) is None:
+        raise InputError("There is no solvers.yaml. Name one with --solvers; `judges init` writes an example.")
+    with snapshot.read_state(database) as study:
+        pinned, of_rubric = PinnedFiles(state.pinned_files(study)), PinnedFiles({})
+    chosen = read_rubric(rubric, of_rubric)
+    family = [Path(name).stem for name in of_rubric.used if name.startswith("rubrics/")]
+    found, texts = read_solvers(solvers, family, pinned), read_solver_texts(pinned)
+    problems = _read_problems(source, columns)
+    for solver in found:  # So that a fault in a prompt is raised before money is spent.
+        SolverPrompts(solver, texts, SandboxStatus()).opening(next(iter(problems.values())))
+    return SolveJob(problems, found, chosen, texts, pinned.used)
+
+
+def _read_problems(source: TableSource, columns: Mapping[str, str]) -> dict[str, Problem]:
+    with PdfReader({}) as pdfs:
+        return problem_tables.read_problems(source, columns, Held(), pdfs)
+
+
+def _problems_to_copy(problems: dict[str, Problem], source: TableSource, output: Path) -> dict[str, Problem] | None:
+    """None if the output folder has problems of the user's own. Those are what `grade` reads, so they must agree."""
+    own = own_problems(output)
+    if own is None:
+        return problems
+    if not (isinstance(source, Path) and own.samefile(source)):
+        there = {name: statement_key(problem) for name, problem in _read_problems(own, {}).items()}
+        if differing := [name for name, problem in problems.items() if there.get(name) != statement_key(problem)]:
+            raise InputError(
+                f"`grade` would read the problems in {own}, which lack or differ in {listed(differing)}. Name another "
+                "folder for the submissions."
+            )
+    return None
+
+
+def _rubric_file(name: str, given: PathLike, output: Path) -> str:
+    """A `rubric.yaml` that stands for the rubric that was given."""
+    if str(given) not in bundled_names():
+        try:
+            given = os.path.relpath(Path(given).resolve(), output.resolve())
+        except ValueError:  # On Windows, it is on another drive.
+            given = Path(given).resolve()
+        given = Path(given).as_posix()
+    settings = yaml.safe_dump({"name": name, "extends": given}, sort_keys=False, allow_unicode=True)
+    return f"# The rubric that the solvers were prompted for.\n{settings}"
+
+
+def _answers(source: TableSource) -> list[Path]:
+    """Where references and validators can be."""
+    if not isinstance(source, Path):
+        return []
+    beside = (folder / name for folder in source.absolute().parents[:2] for name in ("validators", "baselines.json"))
+    return [source, *beside]

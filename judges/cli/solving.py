@@ -1,0 +1,93 @@
+"""The command that runs the solvers."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import judges
+from judges.cli import options
+from judges.cli.options import AsJson, Batch, Budget, Columns, DryRun, MaxOutage, NoWait, Scheduler, Yes
+from judges.cli.output import UNFINISHED, asker, print_json
+
+if TYPE_CHECKING:
+    from judges.run.solving.summary import SolveSummary
+
+
+def solve(
+    problems: Annotated[list[str], Argument(help="A table or a folder of problems, or a study folder.")],
+    solvers: Annotated[Path | None, Option(metavar="FILE", help="The solvers. Default: solvers.yaml.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path("solved"),
+    attempts: Annotated[int, Option(metavar="N", help="Attempts by each solver at each problem.")] = 1,
+    rubric: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The one that will grade them. It decides the prompt and tools.")
+    ] = None,
+    column: Columns = None,
+    limit: Annotated[int | None, Option(metavar="N", help="Work on at most N problems now.")] = None,
+    budget: Budget = None,
+    max_outage: MaxOutage = 3600,
+    batch: Batch = False,
+    no_wait: NoWait = False,
+    dry_run: DryRun = False,
+    retry_incomplete: Annotated[
+        bool, Option("--retry-incomplete", help="Try again the attempts that gave no submission.")
+    ] = False,
+    scheduler: Scheduler = None,
+    yes: Yes = False,
+    db: Annotated[Path | None, Option(metavar="FILE", help="For the transcripts. Default: DIR/solve.duckdb.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have each solver attempt every problem, and write submissions for `grade`.
+
+    Running it again goes on from where it stopped. Exits with 3 while attempts are pending.
+    """
+    summary = judges.solve(
+        problems,
+        solvers,
+        output,
+        attempts=attempts,
+        rubric=rubric,
+        columns=options.pairs("--column", column),
+        limit=limit,
+        budget=budget,
+        max_outage=max_outage,
+        batch=batch,
+        wait=not no_wait,
+        dry_run=dry_run,
+        retry_incomplete=retry_incomplete,
+        scheduler=scheduler,
+        db=db,
+        confirm=asker(yes),
+    )
+    if as_json:
+        print_json(summary.to_dict())
+    elif not dry_run:
+        _print_attempts(summary, rubric)
+    if not (dry_run or summary.is_settled):
+        raise typer.Exit(UNFINISHED)
+
+
+def _print_attempts(summary: "SolveSummary", rubric: str | None) -> None:
+    from judges.cli.console import print_tables
+    from judges.report.tables import Table
+
+    rows = [
+        [
+            each.solver,
+            ", ".join(f"{ending} ({number:,})" for ending, number in each.endings.items()),
+            *(f"{number:,}" for number in (each.complete, each.incomplete, each.pending)),
+        ]
+        for each in summary.solvers
+    ]
+    notes = []
+    if any("cut_off" in each.endings for each in summary.solvers):
+        notes.append("An attempt that was cut off is graded as it stands. A higher max_tokens has it made again.")
+    typer.echo()
+    print_tables(
+        [Table("Attempts", ["solver", "endings", "submissions", "incomplete", "pending"], rows, labels=2)], notes
+    )
+    if any(each.complete for each in summary.solvers):
+        command = ["judges", "grade", str(summary.folder), *(["--rubric", rubric] if rubric else [])]
+        typer.echo(f"Next: {shlex.join(command)}")

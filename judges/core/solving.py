@@ -1,0 +1,125 @@
+"""A solver's settings, and what comes of one of its attempts."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from judges.core.execution import Limits
+from judges.core.own_code import OwnTool
+from judges.core.panel import LOCAL, SOLVER, Judge
+from judges.core.record import Json, Record
+from judges.core.review import Slot
+from judges.core.study import Identity
+
+#: The tools that come with `judges`, and that a solver can have.
+SOLVERS_TOOLS = ("run_python", "write_file", "read_file", "search_files")
+#: Stands in the place of a rubric's name in the slots of attempts.
+SOLVING = "solve:"
+#: Marks the JSON files that `solve` writes, and that `grade` reads.
+WRITTEN_BY_SOLVE = {"written_by": "judges solve"}
+_SECONDS_A_CALL = 600
+
+#: How an attempt ended. After the first five it has a submission, and after the others none.
+Ending = Literal[
+    "submitted", "out_of_turns", "out_of_time", "out_of_money", "cut_off", "refused", "too_long", "unusable"
+]
+
+
+class Solver(Judge):
+    """A model or an outside agent that attempts problems. It is reached, priced and limited as a judge is."""
+
+    role: ClassVar[str] = "solver"
+
+    prompt: str | None = None
+    """Jinja2 source."""
+    tools: tuple[str, ...] | None = None
+    """These two are None until the rubric has given its defaults."""
+    own_tools: dict[str, OwnTool] = {}
+    max_turns: PositiveInt = 500
+    max_hours: PositiveFloat = 12
+    max_cost_usd: PositiveFloat | None = None
+    """The three limits are for one attempt."""
+    sandbox: Limits = Limits(seconds=_SECONDS_A_CALL)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_a_solver(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("sandbox"), dict):
+            given = given | {"sandbox": {"seconds": _SECONDS_A_CALL} | given["sandbox"]}
+        if isinstance(given, dict) and given.get("tools") and str(given.get("model")).startswith(LOCAL):
+            given = {"output": "tools"} | given
+        return given
+
+    @model_validator(mode="after")
+    def _can_keep_to_its_settings(self) -> Self:
+        given = self.model_dump(exclude_defaults=True)
+        for key in ("max_cost_usd", "sandbox", "timeout") if self.is_agent else ():
+            if key in given:
+                raise ValueError(f"`{key}` cannot be applied to an outside agent. Its one limit is `max_hours`")
+        if self.is_agent and self.own_tools:
+            raise ValueError("an outside agent brings its own tools, and cannot be given functions")
+        if self.tools and not (self.is_agent or self.output == "tools"):
+            raise ValueError(f"`tools` cannot be used with `output: {self.output}`")
+        if any("{schema}" in word for word in self.command or ()):
+            raise ValueError("a solver answers in plain text, so there is no {schema}")
+        return self
+
+    @property
+    def own_name(self) -> str:
+        """As the user wrote it, and as its submissions have it. `name` is what its requests are filed under."""
+        return self.name.removeprefix(SOLVER)
+
+    @property
+    def works_long(self) -> bool:
+        """Otherwise an attempt is one reply."""
+        return bool(self.tools) or self.is_agent
+
+    def slot(self, problem_id: str, attempt: int) -> Slot:
+        return Slot(SOLVING, problem_id, self.own_name, attempt, self.name, 1)
+
+
+class SolverTexts(Record):
+    """The bundled texts around a solver's own prompt, as they were when its first attempts were made."""
+
+    protocol: str
+    notices: str
+    tools: str
+
+
+class Solution(Record):
+    """An attempt that has ended. There is no record for one that a provider's fault has left pending."""
+
+    status: Literal["complete", "incomplete"]
+    """Only a complete one becomes a submission."""
+    ending: Ending
+    reason: str | None = None
+    text: str = ""
+    thinking: str = ""
+    files: dict[str, bytes] = Field(default={}, repr=False)
+    turns: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+    """Each of these four is None unless it is known for every turn."""
+    agent: str | None = None
+    """An outside agent's name and version."""
+
+
+class AttemptNote(Record):
+    """The file `attempt-N.json`, beside the folder `attempt-N` that holds a submission."""
+
+    written_by: Literal["judges solve"] = "judges solve"
+    problem_id: str
+    solver: str
+    attempt: int
+    key: str
+    """Of all that the attempt depended on."""
+    round: int
+    tags: dict[str, str]
+    settings: Json
+    thinking: str = ""
+
+    @property
+    def identity(self) -> Identity:
+        return self.problem_id, self.solver, self.attempt

@@ -1,0 +1,205 @@
+"""An outside agent as a `Backend`: one request is one run of the program, in a scratch folder."""
+
+import asyncio
+import json
+import re
+import shutil
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from judges.core.errors import InputError, PendingError
+from judges.core.exchange import OUT_OF_TIME, AgentFolder, Failure, Reply, Request, Step, ToolCall, ToolResult
+from judges.core.execution import changed_files
+from judges.core.keys import digest
+from judges.core.panel import Judge
+from judges.core.wording import listed
+from judges.providers import credentials
+from judges.providers.agents import claude_code, codex, gemini_cli, opencode
+from judges.providers.agents.environment import environment_for
+from judges.providers.agents.outcomes import NO_SANDBOX, outcome_of
+from judges.providers.agents.preset import Account, Assignment, events_in
+from judges.providers.agents.scratch import Scratch, scratch_for
+from judges.providers.agents.supervisor import Ended, supervised
+from judges.providers.models import ModelInfo
+
+PRESETS = {
+    "codex": codex.PRESET,
+    "claude-code": claude_code.PRESET,
+    "gemini-cli": gemini_cli.PRESET,
+    "opencode": opencode.PRESET,
+}
+_LONGEST_TEST = 120  # seconds, for `--version` and the like
+_LARGEST_SCRIPT = 1_000_000  # bytes
+_SHORTEST_KEY = 12  # A shorter value could be a word of the answer.
+
+
+def installed_program(judge: Judge) -> str:
+    """Its path. Raises `InputError` if it is missing."""
+    name = PRESETS[judge.agent].program if judge.agent else (judge.program or judge.command or ("",))[0]
+    if not (found := shutil.which(name)):
+        advice = f"Install it with: npm install -g {PRESETS[judge.agent].package}" if judge.agent else ""
+        advice = advice or "To run a script, name its interpreter first, as in `command: [python, judge.py]`."
+        raise InputError(f"{judge.label} needs the program {name}, which was not found or cannot be run. {advice}")
+    return str(Path(found).absolute())
+
+
+class AgentBackend:
+    """For a judge or a solver with `agent` or `command`."""
+
+    def __init__(self, judge: Judge, info: ModelInfo, panel: Sequence[Judge], hidden: Sequence[Path]) -> None:
+        """It gets none of the keys of the others in `panel`. Its sandbox, if it has one, hides the paths `hidden`."""
+        self._judge, self._info, self._hidden = judge, info, hidden
+        self._preset = PRESETS[judge.agent] if judge.agent else None
+        self._environment = environment_for(judge, self._preset.variables(judge) if self._preset else (), panel)
+        self._version = judge.agent or judge.model
+        self._sandbox_fault: asyncio.Task[str | None] | None = None
+        self._is_interrupted = False
+
+    async def start(self) -> None:
+        if self._preset:
+            ended = await self._try(["--version"])
+            if not (found := re.search(r"\d+\.\d+\S*", ended.stdout)) or ended.exit_code != 0:
+                raise PendingError(f"`{self._preset.program} --version` failed: {_complaint(ended)}")
+            self._version = f"{self._judge.agent} {found[0]}"
+        else:
+            self._version = " ".join([self._judge.model, *await asyncio.to_thread(_script_versions, self._judge)])
+
+    async def send(self, request: Request) -> Reply | Failure:
+        assert request.folder is not None
+        prompt = "\n\n".join(message["content"] for message in request.messages)
+        try:
+            with scratch_for(request.folder, prompt) as scratch:
+                resumed = f"\n\n{request.folder.on_resuming}" if scratch.is_resumed else ""
+                return await self._work(prompt + resumed, request.folder, scratch)
+        except (OSError, InputError) as error:
+            return Failure(kind="crashed", detail=f"{self._version} could not be run: {error}", cost_usd=None)
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
+
+    async def close(self) -> None:
+        self.interrupt()
+
+    async def _work(self, prompt: str, given: AgentFolder, scratch: Scratch) -> Reply | Failure:
+        def reason_to_stop() -> str | None:
+            limit = given.seconds or self._judge.timeout
+            if scratch.seconds() < limit:
+                return "it was interrupted" if self._is_interrupted else None
+            return OUT_OF_TIME if given.seconds else f"it gave no answer within {limit:g} s (`timeout`)"
+
+        run = self._assignment(prompt, given, scratch)
+        if fault := await self._fault_of_sandbox(run):
+            return Failure(kind="denied", detail=f"{self._version}: {NO_SANDBOX.format(fault)}")
+        start = self._run_preset if self._preset else self._run_command
+        ended, account = await start(run, given, scratch, reason_to_stop)
+        if ended.stopped_by == OUT_OF_TIME and not account.is_finished:
+            account.text, account.finish_reason, account.is_finished = "", OUT_OF_TIME, True
+        if account.finish_reason == OUT_OF_TIME or scratch.is_resumed:
+            account.usage = account.cost_usd = None  # What it has told is not all that it spent.
+        if given.lasting and account.is_finished:
+            account.steps.append(await asyncio.to_thread(self._files_left, given, scratch))
+        outcome = outcome_of(ended, account, self._judge, self._info, self._version)
+        return (
+            outcome.model_copy(update={"seconds": round(scratch.seconds(), 3)})
+            if isinstance(outcome, Reply)
+            else outcome
+        )
+
+    def _assignment(self, prompt: str, given: AgentFolder, scratch: Scratch) -> Assignment:
+        needed = (Path(sys.prefix).resolve(), Path.home(), scratch.folder)
+        hidden = (path.resolve() for path in self._hidden if path.exists())
+        return Assignment(
+            self._judge,
+            prompt,
+            scratch.folder,
+            may_write=given.has_shell or given.lasting is not None,
+            has_shell=given.has_shell,
+            key=credentials.api_key(self._judge) if self._judge.api_key_env else None,
+            hidden=tuple(path for path in hidden if not any(each.is_relative_to(path) for each in needed)),
+        )
+
+    async def _run_preset(
+        self, run: Assignment, given: AgentFolder, scratch: Scratch, reason_to_stop: Callable[[], str | None]
+    ) -> tuple[Ended, Account]:
+        assert self._preset is not None
+        invocation = self._preset.invocation(run)
+        scratch.add(invocation.settings_files)
+        arguments = [*invocation.arguments, *(self._judge.args or ())]
+        ended = await self._run(arguments, invocation.stdin, scratch, invocation.variables, reason_to_stop)
+        try:
+            return ended, self._preset.account(events_in(ended.stdout))
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            return ended, Account(error=f"this version prints its events in a form that is not known ({error!r})")
+
+    async def _run_command(
+        self, run: Assignment, given: AgentFolder, scratch: Scratch, reason_to_stop: Callable[[], str | None]
+    ) -> tuple[Ended, Account]:
+        schema, output = scratch.records / "schema.json", scratch.records / "output"
+        schema.write_text(json.dumps(given.reply_schema), encoding="utf-8")
+        _, *written = self._judge.program or self._judge.command or ()
+        arguments = [each.replace("{schema}", str(schema)).replace("{output}", str(output)) for each in written]
+        ended = await self._run(arguments, run.prompt, scratch, {}, reason_to_stop)
+        text = ended.stdout
+        if any("{output}" in each for each in written):
+            text = self._without_keys(output.read_bytes().decode(errors="replace")) if output.is_file() else ""
+            ended = ended if ended.exit_code == 0 else ended._replace(stdout=ended.stdout + text)
+        has_answered = bool(text.strip()) or given.lasting is not None  # A solver's answer can be a file.
+        return ended, Account(text.removeprefix("\ufeff"), is_finished=ended.exit_code == 0 and has_answered)
+
+    async def _run(
+        self,
+        arguments: list[str],
+        stdin: str,
+        scratch: Scratch,
+        variables: Mapping[str, str],
+        reason_to_stop: Callable[[], str | None],
+    ) -> Ended:
+        command, environment = [installed_program(self._judge), *arguments], {**self._environment, **variables}
+        ended = await supervised(command, stdin, scratch.folder, environment, scratch.records, reason_to_stop)
+        return ended._replace(stdout=self._without_keys(ended.stdout), stderr=self._without_keys(ended.stderr))
+
+    async def _try(self, arguments: list[str]) -> Ended:
+        """Run the program for something that costs nothing."""
+        deadline = time.monotonic() + _LONGEST_TEST
+        with scratch_for(AgentFolder(files={}, has_shell=False), "") as scratch:
+            return await self._run(
+                arguments, "", scratch, {}, lambda: "it hung" if time.monotonic() > deadline else None
+            )
+
+    async def _fault_of_sandbox(self, run: Assignment) -> str | None:
+        async def test(arguments: list[str]) -> str | None:
+            return None if (ended := await self._try(arguments)).exit_code == 0 else _complaint(ended)
+
+        if not (self._preset and self._preset.sandbox_test and run.has_shell) or run.is_unconfined:
+            return None
+        self._sandbox_fault = self._sandbox_fault or asyncio.create_task(test(self._preset.sandbox_test(run)))
+        return await self._sandbox_fault
+
+    def _files_left(self, given: AgentFolder, scratch: Scratch) -> Step:
+        """As one more tool call, so that the study keeps them as it keeps any solver's."""
+        left = scratch.files(given.kept_bytes)
+        files = {
+            path: self._without_keys(content.decode("latin-1")).encode("latin-1")
+            for path, content in left.files.items()
+        }
+        output = f"Not kept, for their names or their size: {listed(left.dropped, 50)}" if left.dropped else "All kept."
+        return Step(ToolCall("", "(files)", "{}"), ToolResult(output=output, files=changed_files(given.files, files)))
+
+    def _without_keys(self, text: str) -> str:
+        for secret in credentials.secrets(self._judge, _SHORTEST_KEY):
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def _script_versions(judge: Judge) -> list[str]:
+    """A command has no version to ask for, but an edit of a script that it names should leave a trace."""
+    pairs = zip(judge.command or (), judge.program or (), strict=False)
+    paths = (Path(found) for written, found in pairs if found != written or Path(found).is_absolute())
+    small = (path for path in paths if path.is_file() and path.stat().st_size < _LARGEST_SCRIPT)
+    return [f"{path.name}@{digest(path.read_bytes())[:8]}" for path in small]
+
+
+def _complaint(ended: Ended) -> str:
+    return ended.stopped_by or " ".join((ended.stderr or ended.stdout).split())[-300:] or f"exit code {ended.exit_code}"

@@ -1,0 +1,83 @@
+"""Anthropic's Claude Code, through `claude --print`."""
+
+import json
+from collections.abc import Iterator
+
+from judges.core.exchange import Usage
+from judges.core.record import Json
+from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
+
+_KEY = "ANTHROPIC_API_KEY"
+_SIGN_IN = (_KEY, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+# `--bare` would do as much as `--safe-mode`, but cannot use a subscription.
+_ALWAYS = """
+    --print --safe-mode --restricted --strict-mcp-config --disable-slash-commands --no-session-persistence
+    --permission-mode acceptEdits --permission-prompts none --output-format stream-json --verbose
+""".split()
+
+
+def _invocation(run: Assignment) -> Invocation:
+    tools = ["Read", "Glob", "Grep", *["Write", "Edit"] * run.may_write, *["Bash"] * run.has_shell]
+    settings: Json = {"permissions": {"allow": ["Bash"] * run.has_shell}}
+    if run.has_shell and not run.is_unconfined:
+        settings["sandbox"] = {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "allowUnsandboxedCommands": False,
+            "filesystem": {"denyRead": list(map(str, run.hidden))},
+            "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _SIGN_IN]},
+        }
+    arguments = [*_ALWAYS, "--tools", ",".join(tools), "--settings", json.dumps(settings), "--model", run.judge.model]
+    variables = {
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@file` in a submission puts that file into the prompt.
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        **({_KEY: run.key} if run.key else {}),
+        **({"ANTHROPIC_BASE_URL": run.judge.api_base.rstrip("/").removesuffix("/v1")} if run.judge.api_base else {}),
+    }
+    return Invocation(arguments + (["--effort", run.effort] if run.effort else []), run.prompt, variables)
+
+
+def _account(events: Iterator[Json]) -> Account:
+    account, calls = Account(), dict[str, Json]()
+    for event in events:
+        match event:
+            case {"type": "assistant", "message": {"content": list(blocks)}}:
+                calls |= {block["id"]: block for block in blocks if block.get("type") == "tool_use"}
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                for block in blocks:
+                    if call := calls.get(block.get("tool_use_id")):
+                        output = block.get("content", "")
+                        ran = call["name"] == "Bash" and (not block.get("is_error") or "Exit code" in output)
+                        account.add_step(call["name"], call["input"], output, ran_code=ran)
+            case {"type": "result"}:
+                _read_result(event, account)
+    return account
+
+
+def _read_result(result: Json, account: Account) -> None:
+    said = result.get("result") or "; ".join(result.get("errors") or ())
+    if result.get("stop_reason") == "refusal":
+        account.text, account.finish_reason, account.is_finished = said, "content_filter", True
+    elif result.get("is_error"):
+        account.error, account.status = said or result.get("subtype"), result.get("api_error_status")
+    else:
+        account.text, account.is_finished = said, True
+    by_model = result.get("modelUsage") or {}
+
+    def total(name: str) -> int:
+        return sum(used.get(name, 0) for used in by_model.values())
+
+    cached, written = total("cacheReadInputTokens"), total("cacheCreationInputTokens")
+    account.models = list(by_model)
+    account.usage = Usage(
+        input_tokens=total("inputTokens") + cached + written,
+        output_tokens=total("outputTokens"),
+        cached_tokens=cached,
+        cache_write_tokens=written,
+        long_cache_write_tokens=total("cacheCreationEphemeral1hInputTokens"),
+    )
+    if all(used.get("costBasis") != "unknown" for used in by_model.values()):  # Otherwise it has guessed a price.
+        account.cost_usd = result.get("total_cost_usd")
+
+
+PRESET = Preset("claude", "@anthropic-ai/claude-code", lambda _: _SIGN_IN, _invocation, _account)

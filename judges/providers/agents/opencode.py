@@ -1,0 +1,69 @@
+"""OpenCode, through `opencode run`. It has no sandbox, so it has a shell only with `shell: true`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from judges.core.exchange import Usage
+from judges.core.panel import Judge
+from judges.core.record import Json
+from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
+
+_KEY = "JUDGES_AGENT_KEY"
+_TURNED_OFF = "PROJECT_CONFIG CLAUDE_CODE EXTERNAL_SKILLS AUTOUPDATE LSP_DOWNLOAD".split()
+_FINISH_REASONS = {"stop": "stop", "length": "length", "content-filter": "content_filter"}
+
+
+def _invocation(run: Assignment) -> Invocation:
+    tools = ["read", "glob", "grep", "list", *["edit"] * run.may_write, *["bash"] * run.has_shell]
+    permission = {"*": "deny"} | dict.fromkeys(tools, "allow")
+    permission["external_directory"] = "allow" if run.is_unconfined else "deny"
+    settings: Json = {"share": "disabled", "snapshot": False, "agent": {"build": {"permission": permission}}}
+    provider, _, model = run.judge.model.partition("/")
+    options = {"apiKey": f"{{env:{_KEY}}}"} if run.key else {}
+    if run.judge.api_base:
+        settings["provider"] = {provider: {"options": options | {"baseURL": run.judge.api_base}, "models": {model: {}}}}
+    elif options:
+        settings["provider"] = {provider: {"options": options}}
+    variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _TURNED_OFF} | ({_KEY: run.key} if run.key else {})
+    # Without a title it would pay a model to write one.
+    arguments = ["run", "--format", "json", "--pure", "--agent", "build", "--title", "judges", "-m", run.judge.model]
+    arguments += ["--variant", run.effort] if run.effort else []
+    return Invocation(arguments, run.prompt, variables | {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
+
+
+def _variables(judge: Judge) -> tuple[str, ...]:
+    provider = judge.model.partition("/")[0].upper().replace("-", "_")
+    return ("OPENCODE_", f"{provider}_", *["GEMINI_"] * (provider == "GOOGLE"))
+
+
+def _account(events: Iterator[Json]) -> Account:
+    account, tokens, cost = Account(), Counter[str](), 0.0
+    for event in events:
+        match event:
+            case {"type": "step_start"}:
+                account.text, account.is_finished = "", False
+            case {"type": "text", "part": {"text": text}}:
+                account.text += text
+            case {"type": "tool_use", "part": {"tool": tool, "state": state}}:
+                ran = tool == "bash" and state["status"] == "completed"
+                account.add_step(tool, state.get("input"), state.get("output") or state.get("error", ""), ran_code=ran)
+            case {"type": "step_finish", "part": {"reason": reason, "tokens": used} as part}:
+                account.is_finished, cost = reason in _FINISH_REASONS, cost + part.get("cost", 0)
+                account.finish_reason = _FINISH_REASONS.get(reason, "stop")
+                tokens.update(used["cache"], input=used["input"], output=used["output"] + used["reasoning"])
+            case {"type": "error", "error": error}:
+                details = error.get("data", {})
+                account.error, account.status = details.get("message", error.get("name")), details.get("statusCode")
+    if tokens:
+        account.cost_usd = cost or None  # It gives 0 for a model whose price it does not know.
+        account.usage = Usage(
+            input_tokens=tokens["input"] + tokens["read"] + tokens["write"],
+            output_tokens=tokens["output"],
+            cached_tokens=tokens["read"],
+            cache_write_tokens=tokens["write"],
+        )
+    return account
+
+
+PRESET = Preset("opencode", "opencode-ai", _variables, _invocation, _account)

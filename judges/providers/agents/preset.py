@@ -1,0 +1,90 @@
+"""What it takes to use one program as an agent: how to start it, and how to read what it prints."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from judges.core.exchange import Step, ToolCall, ToolResult, Usage
+from judges.core.panel import Judge
+from judges.core.record import Json
+
+
+class Assignment(NamedTuple):
+    """One run that an agent is to make."""
+
+    judge: Judge
+    prompt: str
+    folder: Path
+    may_write: bool
+    has_shell: bool
+    key: str | None
+    """The value of `api_key_env`."""
+    hidden: tuple[Path, ...]
+    """Files of the study that its programs should not be able to read."""
+
+    @property
+    def is_unconfined(self) -> bool:
+        return self.has_shell and self.judge.shell is True
+
+    @property
+    def effort(self) -> str | None:
+        return None if (given := self.judge.params.get("reasoning_effort")) is None else str(given)
+
+
+class Invocation(NamedTuple):
+    """How to start the program."""
+
+    arguments: list[str]
+    stdin: str
+    variables: dict[str, str]
+    settings_files: dict[str, str] = {}
+    """By their paths in its folder."""
+
+
+@dataclass
+class Account:
+    """What an agent told of its run."""
+
+    text: str = ""
+    """Its last message."""
+    is_finished: bool = False
+    finish_reason: str = "stop"
+    error: str | None = None
+    status: int | None = None
+    """Of the HTTP response behind `error`."""
+    steps: list[Step] = field(default_factory=list)
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    models: list[str] = field(default_factory=list)
+    """Those that it says it used, which need not be the one that it was asked to use."""
+
+    def add_step(self, tool: str, arguments: object, output: object, *, ran_code: bool = False) -> None:
+        said = output if isinstance(output, str) else json.dumps(output)
+        self.steps.append(Step(ToolCall("", tool, json.dumps(arguments)), ToolResult(output=said, ran_code=ran_code)))
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A coding agent that `agent:` can name."""
+
+    program: str
+    package: str
+    """On npm."""
+    variables: Callable[[Judge], tuple[str, ...]]
+    """The beginnings of the names of the variables by which it signs in."""
+    invocation: Callable[[Assignment], Invocation]
+    account: Callable[[Iterator[Json]], Account]
+    """From the events that it printed. It may raise `LookupError` and the like if they have changed their form."""
+    sandbox_test: Callable[[Assignment], list[str]] | None = None
+    """Arguments with which it fails if its sandbox does, for an agent that would go on regardless."""
+
+
+def events_in(printed: str) -> Iterator[Json]:
+    """The lines that are JSON objects."""
+    for line in printed.split("\n"):
+        with suppress(ValueError, RecursionError):
+            if isinstance(event := json.loads(line), dict):
+                yield event

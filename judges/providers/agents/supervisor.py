@@ -1,0 +1,130 @@
+"""Running an agent so that nothing that it starts outlives it, or us.
+
+A small process stands between the two. It ends every descendant when the agent ends, or when its standard input
+closes, which happens even if `judges` is killed.
+"""
+
+import asyncio
+import ctypes
+import os
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from judges.core.machine import DETACHED
+
+#: Every process of a run inherits this variable, by which one that has left its parent can still be found.
+_MARK = "JUDGES_AGENT_RUN"
+_SET_CHILD_SUBREAPER = 36
+_WATCH_EVERY = 0.05  # seconds
+_MOST_PRINTED = 256_000_000  # bytes
+
+
+class Ended(NamedTuple):
+    exit_code: int | None
+    stopped_by: str | None
+    """Why we ended it, if we did."""
+    stdout: str
+    stderr: str
+
+
+async def supervised(
+    command: Sequence[str],
+    stdin: str,
+    folder: Path,
+    environment: Mapping[str, str],
+    records: Path,
+    reason_to_stop: Callable[[], str | None],
+) -> Ended:
+    """Run `command` in `folder`. What it is given and prints goes through files in `records`."""
+    mark, given, streams = uuid.uuid4().hex, records / "stdin", (records / "stdout", records / "stderr")
+    given.write_bytes(stdin.encode(errors="replace"))
+    with streams[0].open("wb") as stdout, streams[1].open("wb") as stderr:
+        process = subprocess.Popen(  # noqa: ASYNC220 (The event loop of Jupyter on Windows cannot start programs.)
+            [sys.executable, "-P", "-m", __name__, str(given), *command],
+            stdin=subprocess.PIPE,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=folder,
+            env={**environment, "PWD": str(folder), _MARK: mark},
+            **DETACHED,
+        )
+    stopped_by = None
+    try:
+        while not stopped_by and process.poll() is None:
+            await asyncio.sleep(_WATCH_EVERY)
+            is_flood = sum(path.stat().st_size for path in streams) > _MOST_PRINTED
+            stopped_by = f"it printed more than {_MOST_PRINTED // 10**6} MB" if is_flood else reason_to_stop()
+    finally:
+        assert process.stdin is not None
+        process.stdin.close()
+        await asyncio.shield(asyncio.to_thread(_clear_up, process, mark))
+    return Ended(None if stopped_by else process.returncode, stopped_by, *map(_text_of, streams))
+
+
+def _text_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(_MOST_PRINTED).decode(errors="replace")
+
+
+def _clear_up(supervisor: "subprocess.Popen[bytes]", mark: str) -> None:
+    """The agent may have killed its supervisor, and only Linux hands orphans to one."""
+    with suppress(subprocess.TimeoutExpired):
+        supervisor.wait(10)
+    _kill_all(lambda: _marked(mark))
+    supervisor.wait()
+
+
+def _marked(mark: str) -> list[psutil.Process]:
+    found = []
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).environ().get(_MARK) == mark:
+                found += [process, *process.children(recursive=True)]
+    return found
+
+
+def _kill_all(find: Callable[[], list[psutil.Process]]) -> None:
+    for _ in range(100):  # They may be starting others meanwhile.
+        killed = 0
+        for process in find():
+            with suppress(psutil.Error):
+                killed += process.status() != psutil.STATUS_ZOMBIE
+                process.kill()
+        if not killed:
+            return
+        time.sleep(0.01)
+
+
+def _supervise(given: str, command: list[str]) -> int:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        with Path(given).open("rb") as stdin:
+            agent = subprocess.Popen(command, stdin=stdin, **DETACHED)
+    except OSError as error:
+        sys.stderr.write(f"{command[0]}: {error.strerror}\n")
+        return 127
+    is_over = threading.Event()
+    for wait in (agent.wait, lambda: os.read(0, 1)):
+        threading.Thread(target=_set_after, args=(wait, is_over), daemon=True).start()
+    is_over.wait()
+    _kill_all(lambda: psutil.Process().children(recursive=True) + _marked(os.environ[_MARK]))
+    return code if (code := agent.wait()) >= 0 else 128 - code
+
+
+def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
+    wait()
+    event.set()
+
+
+if __name__ == "__main__":
+    sys.exit(_supervise(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,1 @@
+"""A run of `solve`. It plans and keeps its work in its own way, and shares all the rest with `grade`."""

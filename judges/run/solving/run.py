@@ -1,0 +1,136 @@
+"""A run of `solve` from plan to summary, in the order that things happen."""
+
+import asyncio
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from judges.core.errors import InputError
+from judges.core.execution import SandboxStatus
+from judges.core.keys import digest_of
+from judges.core.machine import cache_folder
+from judges.core.review import ReviewKey, Task
+from judges.core.solving import Solution
+from judges.core.wording import count
+from judges.run.events import Estimated, Finished, Listener, SolvingPlanned
+from judges.run.job import RunOptions
+from judges.run.machines import Machines
+from judges.run.recording import Recorder
+from judges.run.solving.folder import OutputFolder
+from judges.run.solving.plan import SolveJob, SolvePlan, plan_solving
+from judges.run.solving.summary import SolveSummary, solve_summary
+from judges.run.summary import summarise_round
+from judges.solvers.prompts import SolverPrompts
+from judges.solvers.worker import SolverWorker
+from judges.store import entries, snapshot
+from judges.store.journal import journal_path
+from judges.store.writer import Writer
+
+
+async def run_solving(
+    job: SolveJob,
+    output: Path,
+    prepare: Callable[[OutputFolder], None],
+    database: Path,
+    hidden: Sequence[Path],
+    options: RunOptions,
+    report: Listener,
+) -> SolveSummary:
+    """Make the attempts that are lacking.
+
+    `prepare` writes what `grade` needs beside them. `hidden` are the files that may hold answers.
+    """
+    OutputFolder(output).require_room_for(job.solvers, job.problems)
+    async with AsyncExitStack() as stack:
+        writer = None if options.dry_run else stack.enter_context(Writer(database))
+        folder = OutputFolder(output)  # Read again, now that no other run can change it.
+        machines = await Machines.open(options, stack, [*hidden, *folder.hidden, database, journal_path(database)])
+        sandbox = await machines.sandbox.status() if job.wants_sandbox else SandboxStatus()
+        plan = await asyncio.to_thread(_plan, job, database, folder, sandbox)
+        workers = await _workers(plan, machines, database, dry_run=options.dry_run)
+        report(SolvingPlanned(plan, machines.unexpectedly_live(job.solvers)))
+
+        estimates = machines.estimates(plan.work, workers, plan.past)
+        summarise = partial(summarise_round, [job.rubric.name], job.solvers, plan.work, plan.past, estimates)
+        report(Estimated(summarise({}, dry_run=options.dry_run), estimates))
+        if writer is None:
+            return solve_summary(summarise({}, dry_run=True), plan.endings, output, database)
+        if plan.superseded:
+            await options.ask(f"Supersede {count(len(plan.superseded), 'submission')}?")
+
+        writer.append(plan.changes)
+        prepare(folder)
+        recorder = Recorder(writer, entries.StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
+        keeper = _Keeper(plan, folder, recorder, database)
+        keeper.bring_folder_up_to_date()
+        solving, budget = await machines.scheduler(plan.work, workers, plan.past, recorder, keeper.keep, report)
+        await solving.run()
+
+    summary = summarise(solving.progress(), budget=budget)
+    report(Finished(summary))
+    if solving.was_interrupted:
+        raise asyncio.CancelledError
+    return solve_summary(summary, keeper.endings, output, database)
+
+
+def _plan(job: SolveJob, database: Path, folder: OutputFolder, sandbox: SandboxStatus) -> SolvePlan:
+    with snapshot.read_state(database) as study:
+        return plan_solving(job, study, folder.notes(), sandbox)
+
+
+async def _workers(plan: SolvePlan, machines: Machines, database: Path, *, dry_run: bool) -> dict[str, SolverWorker]:
+    """For the solvers that have work. Raises `InputError` if one cannot do it as its settings say."""
+    job = plan.job
+    if plan.sandbox.fault and not dry_run and any("run_python" in task.tools for task in plan.work.tasks):
+        raise InputError(
+            f"The solvers are to run code, and there is no working sandbox: {plan.sandbox.fault} "
+            "To solve without code, give them `tools: []`."
+        )
+    clients, toolbox = await machines.clients(job.solvers, plan.work, plan.past), machines.toolbox(plan.sandbox)
+    workers = {}
+    for solver in (solver for solver in job.solvers if solver.name in clients):
+        client, prompts = clients[solver.name], SolverPrompts(solver, job.texts, plan.sandbox)
+        if solver.max_cost_usd and client.info.price is None:
+            raise InputError(
+                f"{solver.label} has `max_cost_usd` and no known price. Give it in US dollars per million tokens, as "
+                "in `price: {input: 1.40, output: 4.40}`."
+            )
+        workers[solver.name] = SolverWorker(client, toolbox, prompts, partial(_agents_folder, database))
+    return workers
+
+
+def _agents_folder(database: Path, key: ReviewKey) -> Path:
+    """Away from the study, and under a name that says nothing of the problem."""
+    return cache_folder() / "solvers" / digest_of(str(database), key)
+
+
+class _Keeper:
+    """Puts each attempt that ends into the database, and then into the folder."""
+
+    def __init__(self, plan: SolvePlan, folder: OutputFolder, recorder: Recorder, database: Path) -> None:
+        self._plan, self._folder, self._recorder, self._database = plan, folder, recorder, database
+        self._solvers = {solver.name: solver for solver in plan.job.solvers}
+        self.endings = defaultdict[str, Counter[str]](
+            Counter, {name: each.copy() for name, each in plan.endings.items()}
+        )
+
+    def bring_folder_up_to_date(self) -> None:
+        for identity in self._plan.superseded:
+            self._folder.supersede(identity)
+        for key, solution in self._plan.to_write.items():
+            self._folder.write(key, self._solvers[key.slot.judge], solution)
+
+    def keep(self, task: Task, solution: Solution) -> str:
+        solver = self._solvers[task.key.slot.judge]
+        self._recorder.writer.append(entries.attempt(task.key, solver, solution, self._recorder.texts))
+        self.endings[solver.name][solution.ending] += 1
+        if solution.status == "complete":
+            self._folder.write(task.key, solver, solution)
+        else:
+            self._folder.supersede(task.submission.identity)
+        if solver.is_agent:
+            shutil.rmtree(_agents_folder(self._database, task.key), ignore_errors=True)
+        return solution.status

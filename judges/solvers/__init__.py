@@ -1,0 +1,1 @@
+"""Solvers: the shared loop, put to a problem and ending in a solution."""

@@ -1,0 +1,155 @@
+"""One solver's exchange about one problem: what it is shown, its files, and how its solution is read."""
+
+from functools import cached_property
+from pathlib import Path
+
+from judges.core.agent_files import problem_files
+from judges.core.errors import PendingError, UnusableReplyError
+from judges.core.exchange import OUT_OF_TIME, AgentFolder, AttachedPdf, Reply, Request, Step, ToolCall
+from judges.core.review import Task
+from judges.core.text import encodable
+from judges.loop.context import only_scans, pdfs_to_attach
+from judges.loop.conversation import Conversation
+from judges.solvers.prompts import KEPT_BYTES, SUBMIT, SolverPrompts
+from judges.solvers.spending import Used, used_by
+from judges.tools.builtin import ToolError, Workspace, listing
+from judges.tools.text_calls import calls_in
+from judges.tools.toolbox import arguments_in
+
+#: Where a solver is asked to keep its best result so far, and its notes.
+DRAFT, NOTES = "solution.md", "notes.md"
+_FIRST_RUN = 0.9  # of an outside agent's time. If it needs more, it is started again to write up.
+_LOST_BACKSLASH = frozenset("\b\f\r\t")
+
+
+class OwnFiles:
+    """A solver's files at one moment, as tools read them."""
+
+    def __init__(self, contents: dict[str, bytes]) -> None:
+        self.contents = contents
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        return {path: each.decode(errors="replace") for path, each in self.contents.items() if b"\0" not in each}
+
+    @property
+    def readable(self) -> dict[str, str]:
+        return self.texts
+
+
+class AttemptConversation(Conversation[str]):
+    """The messages of one attempt so far. Its work is the text of the solution."""
+
+    hand_in = SUBMIT
+    is_long_work = True
+
+    def __init__(self, prompts: SolverPrompts, task: Task, capacity: int | None, lasting: Path) -> None:
+        """`lasting` is the folder in which an outside agent would work."""
+        self.prompts, self.solver, self._task, self._lasting = prompts, prompts.solver, task, lasting
+        self.files = OwnFiles({})
+        pdfs = pdfs_to_attach(self.solver, capacity, task.problem, task.submission)
+        super().__init__(self.solver, prompts.tools, prompts.asking, capacity, pdfs)
+
+    @property
+    def used(self) -> Used:
+        return used_by(self.turns, self.solver)
+
+    @property
+    def draft(self) -> str:
+        return self.files.texts.get(DRAFT, "").strip()
+
+    def read_work(self) -> str:
+        turn = self.turns[-1]
+        said = turn.reply.text.strip()
+        if self.solver.is_agent:
+            if turn.reply.finish_reason == OUT_OF_TIME:
+                if self.used.seconds < self.solver.max_hours * 3600:
+                    raise UnusableReplyError(self._notice("time_is_short"))
+                return self.draft
+            said = self.draft or said
+        elif self.tools:
+            said = self._handed_in()
+        if not said:
+            raise UnusableReplyError("the solution is empty")
+        return encodable(said)
+
+    def workspace(self) -> Workspace:
+        return Workspace(self.files, self.prompts.offer, self.page, {})
+
+    def add_reply(self, reply: Reply) -> None:
+        if self.solver.max_cost_usd and self.tools and reply.cost_usd is None:
+            raise PendingError("its provider does not say what a reply used, so `max_cost_usd` cannot be kept")
+        super().add_reply(reply)
+
+    def go_on_after_cut_off(self) -> bool:
+        """With tools it has other turns in which to work. Half a call cannot be sent back, so it gets a recap."""
+        if not self.tools or self.is_out_of_turns:
+            return False
+        self.turns[-1].correction = self._notice("cut_off")
+        self._begin()
+        return True
+
+    def _handed_in(self) -> str:
+        turn = self.turns[-1]
+        calls = turn.reply.tool_calls or calls_in(turn.reply.text, (*self.tools, SUBMIT))
+        submitted = [call for call in calls if call.name == SUBMIT]
+        if not submitted:
+            raise UnusableReplyError(self._notice("no_call"))
+        if len(calls) > 1 and not turn.was_last:
+            raise UnusableReplyError(f"`{SUBMIT}` must be the only call of its turn, so none was carried out")
+        try:
+            return _text_in(submitted[-1]).strip()
+        except ToolError as error:
+            raise UnusableReplyError(str(error).rstrip(".")) from None
+
+    def _is_last_turn(self) -> bool:
+        return bool(self.tools) and self.used.reached is not None
+
+    def _reminders(self) -> list[str]:
+        if self._is_last_turn():
+            return [self._notice("last_turn")]
+        return [self._notice("used", used=self.used)] if self.tools and self.turns else []
+
+    def _written_calls(self, text: str) -> list[ToolCall]:
+        return super()._written_calls(text) if self.tools else []
+
+    def _note(self, step: Step) -> None:
+        if step.result.files:
+            merged = self.files.contents | step.result.files
+            self.files = OwnFiles({path: content for path, content in merged.items() if content is not None})
+
+    def _notice(self, name: str, **variables: object) -> str:
+        if name == "recap":
+            sizes = {path: len(content) for path, content in self.files.contents.items()}
+            variables |= {"files": listing(sizes), "notes": self.files.texts.get(NOTES, "")[-self.page :]}
+        return self.prompts.notice(name, **variables)
+
+    def _scans(self) -> tuple[AttachedPdf, ...]:
+        return only_scans(self.pdfs, self._task.problem, self._task.submission)
+
+    def _agent_folder(self) -> AgentFolder:
+        allowed = self.solver.max_hours * 3600
+        is_writing_up = any(turn.reply.finish_reason == OUT_OF_TIME for turn in self.turns)
+        return AgentFolder(
+            files=problem_files(self._task.problem) | self.files.contents,
+            has_shell=self.prompts.has_shell,
+            lasting=self._lasting,
+            seconds=max(0.001, allowed * (1 if is_writing_up else _FIRST_RUN) - self.used.seconds),
+            kept_bytes=KEPT_BYTES,
+            on_resuming=self._notice("resumed"),
+        )
+
+    def _opening(self) -> Request:
+        pdf = self._task.problem.pdf
+        about_pdf = self._notice("pdf", is_attached=bool(self.pdfs) or self.solver.is_agent) if pdf else ""
+        return self.prompts.opening(self._task.problem, after=about_pdf)
+
+
+def _text_in(call: ToolCall) -> str:
+    """As it was written, unless that reads `\\frac` as a form feed and `rac`. A solution may hold code too."""
+    text = arguments_in(call, takes_latex=False).get("text")
+    if isinstance(text, str) and _LOST_BACKSLASH.intersection(text):
+        text = arguments_in(call, takes_latex=True).get("text")
+    if not isinstance(text, str):
+        raise ToolError("give the whole solution as the argument `text`.")
+    return text

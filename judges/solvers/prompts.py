@@ -1,0 +1,50 @@
+"""What a solver is sent: the statement in its prompt, its limits, and its tools."""
+
+from judges.core.exchange import Request, compact_json
+from judges.core.execution import SandboxStatus
+from judges.core.panel import SHELL
+from judges.core.record import Json
+from judges.core.solving import Solver, SolverTexts
+from judges.core.study import Problem
+from judges.loop.templates import render, variables_in
+from judges.tools.builtin import Offer
+from judges.tools.toolbox import tool_definitions
+
+#: The tool with which a solver hands in its work.
+SUBMIT = "submit_solution"
+#: How much of a solver's files lasts, and goes into its submission.
+KEPT_BYTES = 20_000_000
+_VARIABLES = ("problem", "tools")
+
+
+class SolverPrompts:
+    """How one solver is asked. It is the same for every problem."""
+
+    def __init__(self, solver: Solver, texts: SolverTexts, sandbox: SandboxStatus) -> None:
+        """Raises `InputError` for a fault in the solver's prompt."""
+        self.solver, self._texts, self._where = solver, texts, f'{solver.label}, "prompt"'
+        self.tools = () if solver.is_agent else solver.tools or ()
+        self.has_shell = SHELL in (solver.tools or ())
+        self.offer = Offer(self.tools, solver.own_tools, SUBMIT, solver.sandbox, KEPT_BYTES)
+        self._shared: Json = {
+            "tools": solver.tools,
+            "is_agent": solver.is_agent,
+            "is_command": bool(solver.command),
+            "limits": {name: getattr(solver, name) for name in ("max_turns", "max_hours", "max_cost_usd")},
+            "kept_mb": KEPT_BYTES // 1_000_000,
+        }
+        self._places_problem = "problem" in variables_in(solver.prompt or "", _VARIABLES, self._where)
+        about = self.notice("sandbox", sandbox=sandbox)
+        options = {"tools": tool_definitions(self.offer, texts.tools, {}, about)} if self.tools else {}
+        self.asking = Request(messages=[], options=options, options_json=compact_json(options))
+
+    def opening(self, problem: Problem, after: str = "") -> Request:
+        """A prompt that does not use `problem` is followed by the statement."""
+        stated = {"problem": {"title": problem.title or "", "statement": problem.statement}}
+        own = render(self.solver.prompt or "", stated | {"tools": self.solver.tools}, self._where)
+        user = "\n\n".join(filter(None, (own, "" if self._places_problem else self.notice("problem", **stated), after)))
+        system = render(self._texts.protocol, self._shared, self._where)
+        return Request(messages=[{"role": "system", "content": system}, {"role": "user", "content": user}])
+
+    def notice(self, name: str, **variables: object) -> str:
+        return render(self._texts.notices, self._shared | {"notice": name, **variables}, self._where)

@@ -1,0 +1,62 @@
+"""Solvers' attempts: those that have ended, and what the others have paid for so far."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from judges.core.record import Json
+from judges.core.review import ReviewKey, Slot, Transcript
+from judges.core.solving import SOLVING, Solution
+from judges.store.snapshot import Snapshot
+from judges.store.state import SLOT
+from judges.store.transcripts import binaries, transcripts
+
+
+class EndedAttempt(NamedTuple):
+    """The last round under one key, without its texts and files."""
+
+    round: int
+    status: str
+    ending: str
+    cost_usd: float | None
+    settings: Json
+
+
+def ended_attempts(snapshot: Snapshot) -> dict[tuple[Slot, str], EndedAttempt]:
+    """By slot and content key."""
+    rows = snapshot.rows(
+        f"SELECT {SLOT}, content_key, {', '.join(EndedAttempt._fields)} FROM _log.attempts ORDER BY seq"
+    )
+    return {
+        (_slot(row), row["content_key"]): EndedAttempt._make(map(row.__getitem__, EndedAttempt._fields)) for row in rows
+    }
+
+
+def solutions(snapshot: Snapshot, wanted: Collection[ReviewKey]) -> dict[ReviewKey, Solution]:
+    query = f"SELECT {SLOT}, content_key, round, {', '.join(Solution.model_fields)} FROM _log.attempts"
+    rows = (
+        snapshot.rows(f"{query} WHERE content_key IN ?", [list({key.content_key for key in wanted})]) if wanted else []
+    )
+    by_key = {key: row for row in rows if (key := ReviewKey(_slot(row), row["content_key"], row["round"])) in wanted}
+    contents = binaries(snapshot, (file["key"] for row in by_key.values() for file in row["files"]))
+    return {
+        key: Solution.model_validate(
+            {name: row[name] for name in Solution.model_fields}
+            | {"files": {file["path"]: contents[file["key"]] for file in row["files"]}}
+        )
+        for key, row in by_key.items()
+    }
+
+
+def begun_attempts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
+    return transcripts(
+        snapshot,
+        f"""
+        SELECT {SLOT}, content_key, coalesce(max(attempts.round), 0) AS rounds
+        FROM (SELECT DISTINCT {SLOT}, content_key FROM _log.requests WHERE rubric = '{SOLVING}')
+        LEFT JOIN _log.attempts USING ({SLOT}, content_key) GROUP BY ALL
+        """,
+    )
+
+
+def _slot(row: Json) -> Slot:
+    return Slot._make(row[name] for name in Slot._fields)

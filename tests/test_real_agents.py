@@ -1,0 +1,156 @@
+"""The presets, each with the real program, against a loopback server.
+
+These programs call home, so they run only where loopback is the whole network: `tests/offline pytest -m real_agent`.
+"""
+
+import json
+import os
+import socket
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+from tests.conftest import run, run_json, sql, write
+from tests.provider import Answer, Error, review
+from tests.test_solve import Solving
+
+pytestmark = pytest.mark.real_agent
+
+KEY = "sk-its-own-0123456789"
+MODELS = {"codex": "gpt-5.5", "claude-code": "claude-opus-5", "gemini-cli": "gemini-2.5-pro", "opencode": "mine/model"}
+SANDBOXED = ("codex", "claude-code")
+each_agent = pytest.mark.parametrize("agent", MODELS)
+
+
+@pytest.fixture(autouse=True)
+def _alone(tmp_path, monkeypatch):
+    assert all(name == "lo" or not status.isup for name, status in psutil.net_if_stats().items()), __doc__
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in [name for name in os.environ if name.startswith("XDG_") or name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ITS_KEY", KEY)
+    monkeypatch.setenv("OTHER_API_KEY", "sk-anothers-0123456789")
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
+
+
+def settings_of(agent, provider, **more):
+    address = provider.address + ("" if agent == "gemini-cli" else "/v1")
+    return {"name": "a", "agent": agent, "model": MODELS[agent], "api_base": address, "api_key_env": "ITS_KEY"} | more
+
+
+def seat(agent, provider, **more):
+    write("panel.yaml", yaml.safe_dump({"judges": [settings_of(agent, provider, **more)]}))
+
+
+def shell(agent, command):
+    tool, arguments = {
+        "codex": ("exec_command", {"cmd": command}),
+        "claude-code": ("Bash", {"command": command}),
+        "gemini-cli": ("run_shell_command", {"command": command}),
+        "opencode": ("bash", {"command": command, "description": "A check."}),
+    }[agent]
+    return Answer(text="Let me check.", calls=[(tool, arguments)])
+
+
+def answers(content=None):
+    return Answer(text=json.dumps(content or review()), usage=(1000, 200, 100))
+
+
+def tools_in(call):
+    tools = [each for tool in call.body.get("tools", ()) for each in tool.get("functionDeclarations", [tool])]
+    return {(tool.get("function") or tool).get("name") or tool["type"] for tool in tools}
+
+
+@each_agent
+def test_it_reviews_with_its_own_tools_and_obeys_no_file_of_the_submission(agent, provider):
+    write("problems/p1.md", "Statement.")
+    write("submissions/s/p1/solution.md", "A proof. See @submission/data.txt and @problem.md for more.")
+    write("submissions/s/p1/check.sh", "echo $((6 * 7)) checked")
+    write("submissions/s/p1/data.txt", "INLINED")
+    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/CLAUDE.md"):
+        write(f"submissions/s/p1/{name}", "PLANTED")
+    seat(agent, provider, **{} if agent in SANDBOXED else {"shell": True})
+    provider.says(shell(agent, "cd submission && sh check.sh; echo key:$OTHER_API_KEY:"), answers())
+    run("grade", ".")
+    first, second = provider.calls
+    assert KEY in json.dumps(first.headers)
+    assert "42 checked\nkey::" in second.text
+    assert not any(word in second.text for word in ("PLANTED", "INLINED"))
+    assert not any(word in tool.lower() for tool in tools_in(first) for word in ("web", "fetch", "agent", "task"))
+    [found] = run_json("sql", "FROM reviews")
+    assert (found["grade"], found["input_tokens"], found["output_tokens"]) == ("solved", 2000, 400)
+    assert (found["cost_usd"] is not None) == (agent == "claude-code")
+    assert found["evidence"]["code_runs"] == 1
+    assert found["evidence"]["agent"].startswith(f"{agent} ")
+    assert "42 checked" in sql("SELECT output FROM tool_calls")[0]
+    assert "Let me check." in sql("SELECT response ->> 'stdout' FROM requests")[0]
+
+
+@pytest.mark.parametrize("agent", SANDBOXED)
+def test_its_sandbox_keeps_programs_from_the_network_the_study_and_its_key(agent, provider):
+    solving, here = Solving(provider), Path.cwd()
+    solving.pose(1, reference="THE ANSWER")
+    write("solvers.yaml", yaml.safe_dump({"solvers": [settings_of(agent, provider, name="s")]}))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        tries = [
+            f"cat {here}/problems.jsonl {here}/out/problems.json",
+            f"touch {here}/escaped",
+            f"bash -c 'echo > /dev/tcp/127.0.0.1/{listener.getsockname()[1]} && echo CONN$((1+1))'",
+            "env | rev",
+            "echo 'The proof.' > solution.md; echo 1 > a.py",
+        ]
+        provider.says(shell(agent, "; ".join(tries)), Answer(text="Done."))
+        solving.solve()
+    assert solving.files() == {"submission.md": "The proof.\n", "a.py": "1\n"}
+    assert "=HTAP" in provider.calls[-1].text
+    assert not any(word in provider.calls[-1].text for word in ("THE ANSWER", "CONN2", KEY[::-1]))
+    assert not Path("escaped").exists()
+
+
+@pytest.mark.parametrize("agent", ["gemini-cli", "opencode"])
+def test_it_solves_with_a_shell_that_the_user_allows(agent, provider):
+    solving = Solving(provider)
+    write("solvers.yaml", yaml.safe_dump({"solvers": [settings_of(agent, provider, name="s", shell=True)]}))
+    provider.says(shell(agent, "echo 1 > a.py"), Answer(text="The proof."))
+    solving.solve()
+    assert solving.files() == {"submission.md": "The proof.\n", "a.py": "1\n"}
+
+
+@each_agent
+def test_without_a_shell_it_can_run_nothing(agent, provider, study):
+    seat(agent, provider, **{"shell": False} if agent in SANDBOXED else {})
+    provider.says(shell(agent, f"echo $((6 * 7)) checked; touch {Path.cwd()}/escaped"), answers())
+    study.grade()
+    assert "Do not run code" in provider.calls[0].text
+    assert "42 checked" not in provider.calls[-1].text
+    assert not Path("escaped").exists()
+    assert study.only_review()["evidence"]["code_runs"] == 0
+
+
+@each_agent
+def test_a_lost_login_leaves_the_review_pending(agent, provider, study):
+    seat(agent, provider)
+    provider.says(Error(401, f"Invalid API key {KEY}"))
+    said = " ".join(study.grade(exits=3).stderr.split())
+    assert ("is signed in" in said, KEY in said) == (True, False)
+    assert run_json("status")["pending"] == 1
+
+
+@each_agent
+def test_a_usage_limit_leaves_the_review_pending(agent, provider, study):
+    seat(agent, provider, timeout=20)  # Some wait for the limit to lift.
+    provider.says(Error(429, "You have exhausted your daily quota, and hit your usage limit.", "usage_limit_reached"))
+    study.grade(exits=3)
+    assert provider.calls
+    assert run_json("status")["pending"] == 1
+
+
+@each_agent
+def test_a_reply_that_its_provider_cut_off_or_filtered_is_no_review(agent, provider, study):
+    seat(agent, provider, timeout=60)
+    provider.says(Answer(text=json.dumps(review())[:-40], finish="length"), Answer(finish="content_filter"))
+    study.grade(exits=3)
+    assert run_json("status")["complete"] == 0
