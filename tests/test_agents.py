@@ -31,7 +31,7 @@ def script(body, path="agent.py"):
     opening = f"""
         import json, os, subprocess, sys, time
         from pathlib import Path
-        prompt, home, good = sys.stdin.buffer.read().decode(), Path({os.getcwd()!r}), {review()!r}
+        prompt, home, good = sys.stdin.buffer.read().decode(), Path({str(Path.cwd())!r}), {review()!r}
         with (home / "prompts.jsonl").open("a") as file: file.write(json.dumps(prompt) + "\\n")
         runs = len((home / "prompts.jsonl").read_text().splitlines())
     """

@@ -1,8 +1,10 @@
 """The documentation's examples run, and its references are current."""
 
+import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import nbformat
@@ -11,7 +13,7 @@ from nbclient import NotebookClient
 
 from tests import cli_reference
 from tests.conftest import ROOT, run, sql, write
-from tests.provider import review
+from tests.provider import Answer, review
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.S)
@@ -20,15 +22,17 @@ WITH_EXAMPLES = [page for page in PAGES if re.search("```(console|python)", page
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.name)
-def test_the_examples_run(study, provider, path):
+def test_the_examples_run(study, provider, path, monkeypatch):
     """Files to save are saved, and console and Python blocks are run, with the scripted provider as the panel."""
     study.panel("a", "b", params={"max_tokens": 1000})
-    provider.says(review(confidence="high"))
+    solution = Answer(calls=[("submit_solution", {"text": "A proof."})])
+    provider.script = lambda call: solution if "submit_solution" in call.text else review(confidence="high")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     steps = 0
     for name, language, content in BLOCK.findall(path.read_text(encoding="utf-8")):
         commands = (
             [shlex.split(line.removeprefix("$ "), comments=True) for line in content.splitlines()]
-            if language != "python"
+            if language in ("console", "sh")
             else []
         )
         if name:
@@ -41,6 +45,8 @@ def test_the_examples_run(study, provider, path):
                 steps += 1
                 if command[1] == "init":
                     shutil.copy("panel.yaml", command[2])
+                    solvers = Path("panel.yaml").read_text().replace("judges:", "solvers:").replace("name: ", "name: s")
+                    write(Path(command[2], "solvers.yaml"), solvers)
     assert steps
 
 

@@ -75,10 +75,10 @@ def test_attempts_reach_the_leaderboard_with_their_cost(solving, provider):
     provider.says(review("solved"))
     [row] = solving.grade()["solvers"]
     cost = (1000 * PRICE["input"] + 200 * PRICE["output"]) / 1e6
-    assert {name: row["usage"][name] for name in ("cost", "input_tokens", "output_tokens")} == pytest.approx(
+    assert {name: row["solver_usage"][name] for name in ("cost", "input_tokens", "output_tokens")} == pytest.approx(
         {"cost": cost, "input_tokens": 1000, "output_tokens": 200}
     )
-    assert row["usage"]["seconds"] > 0
+    assert row["solver_usage"]["seconds"] > 0
     assert sorted(sql("SELECT solver, problem_id, attempt FROM reviews")) == [
         ("s", problem, attempt) for problem in ("p1", "p2") for attempt in (1, 2)
     ]
@@ -391,6 +391,15 @@ def test_batches_are_sent_in_one_run_and_collected_in_another(solving, provider)
     assert all(call.batch for call in provider.calls)
     half = (1000 * PRICE["input"] + 200 * PRICE["output"]) / 1e6
     assert solving.attempts("cost_usd, seconds, files") == [(pytest.approx(half), None, ["a"])] * 2
+
+
+def test_a_solvers_batches_can_be_cancelled(solving, provider):
+    provider.holds = True
+    solving.solve("--batch", "--no-wait", exits=3)
+    assert [batch["judge"] for batch in run_json("status", "--db", "out/solve.duckdb")["batches"]] == ["solver:s"]
+    assert run_json("cancel", "--solvers", "solvers.yaml", "--db", "out/solve.duckdb")["batches"] == []
+    solving.solve()
+    assert solving.attempts() == [("complete", "submitted")]
 
 
 def test_names_that_no_folder_can_have_come_back_as_they_were(solving, provider):

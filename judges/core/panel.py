@@ -97,7 +97,7 @@ class Judge(Record):
         elif command is not None:
             raise ValueError("`command` is a list, as in `command: [python, judge.py]`")
         if not isinstance(given.get("model"), str):
-            return given
+            return {"name": "unnamed"} | given  # So that the error is about `model`.
         defaults: Json = {"name": "/".join(filter(None, (str(given.get("agent") or ""), given["model"])))}
         if given.get("agent") or command:
             return defaults | {"output": "text", "concurrency": 2} | given

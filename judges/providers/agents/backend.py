@@ -94,6 +94,7 @@ class AgentBackend:
             return Failure(kind="denied", detail=f"{self._version}: {NO_SANDBOX.format(fault)}")
         start = self._run_preset if self._preset else self._run_command
         ended, account = await start(run, given, scratch, reason_to_stop)
+        scratch.save_clock()
         if ended.stopped_by == OUT_OF_TIME and not account.is_finished:
             account.text, account.finish_reason, account.is_finished = "", OUT_OF_TIME, True
         if account.finish_reason == OUT_OF_TIME or scratch.is_resumed:

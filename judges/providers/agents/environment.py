@@ -28,8 +28,10 @@ def environment_for(judge: Judge, own: tuple[str, ...], panel: Sequence[Judge]) 
     usual = tuple(start for other in others for start in _usual_variables(other))
 
     def is_given(name: str, value: str) -> bool:
-        if name in (judge.api_key_env, *(judge.env or ())):
+        if name in (judge.env or ()):
             return True
+        if name == judge.api_key_env:
+            return not judge.agent  # A preset hands it over under a name that the agent keeps from its programs.
         if name in named or _OURS.fullmatch(name):
             return False
         if _HARMLESS.fullmatch(name) or not (_SECRET.search(name) or _PASSWORD_IN_ADDRESS.search(value)):

@@ -41,14 +41,16 @@ class Scratch:
         _write({path: text.encode() for path, text in files.items()}, self.folder)
 
     def seconds(self) -> float:
-        """Spent on this prompt, in this run and in any that were interrupted. Asking saves it for the next."""
-        now = time.monotonic()
-        if now - self._saved > _CLOCK_EVERY or not self._clock.exists():
-            self._saved, draft = now, self._clock.with_suffix(".new")
-            with suppress(OSError):
-                draft.write_text(f"{now - self._began:.3f}")
-                draft.replace(self._clock)
-        return now - self._began
+        """Spent on this prompt, in this run and in any that were interrupted. Now and then it saves them."""
+        if time.monotonic() - self._saved > _CLOCK_EVERY or not self._clock.exists():
+            self.save_clock()
+        return time.monotonic() - self._began
+
+    def save_clock(self) -> None:
+        self._saved, draft = time.monotonic(), self._clock.with_suffix(".new")
+        with suppress(OSError):
+            draft.write_text(f"{self._saved - self._began:.3f}")
+            draft.replace(self._clock)
 
     def files(self, most_bytes: int) -> KeptFiles:
         """Without links, which could lead to any file of the user's. Nothing of the agent's may still be running."""
