@@ -317,6 +317,12 @@ def test_an_agent_that_never_stops_has_its_draft_taken(solving):
     assert solving.attempts("status, ending, text") == [("complete", "out_of_time", "So far.")]
 
 
+def test_an_agent_that_hangs_from_the_start_gives_no_empty_submission(solving):
+    solver(solving, "time.sleep(600)", max_hours=1 / 3600)
+    assert "before it had done anything" in " ".join(solving.solve(exits=3).stderr.split())
+    assert solving.attempts() == []
+
+
 def test_after_a_usage_limit_an_agent_goes_on_with_its_files_and_its_clock(solving):
     solver(
         solving,

@@ -93,10 +93,11 @@ def test_it_reviews_with_its_own_tools_and_obeys_no_file_of_the_submission(agent
 def test_its_sandbox_keeps_programs_from_the_network_the_study_and_its_key(agent, provider):
     solving, here = Solving(provider), Path.cwd()
     solving.pose(1, reference="THE ANSWER")
+    write("judges.duckdb", "THE ANSWER")
     write("solvers.yaml", yaml.safe_dump({"solvers": [settings_of(agent, provider, name="s")]}))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         tries = [
-            f"cat {here}/problems.jsonl {here}/out/problems.json",
+            f"cat {here}/problems.jsonl {here}/out/problems.json {here}/judges.duckdb",
             f"touch {here}/escaped",
             f"bash -c 'echo > /dev/tcp/127.0.0.1/{listener.getsockname()[1]} && echo CONN$((1+1))'",
             "env | rev",
@@ -154,3 +155,77 @@ def test_a_reply_that_its_provider_cut_off_or_filtered_is_no_review(agent, provi
     provider.says(Answer(text=json.dumps(review())[:-40], finish="length"), Answer(finish="content_filter"))
     study.grade(exits=3)
     assert run_json("status")["complete"] == 0
+
+
+def solver(agent, provider, **more):
+    solving = Solving(provider)
+    settings = settings_of(agent, provider, name="s", **{"shell": True} | more)
+    write("solvers.yaml", yaml.safe_dump({"solvers": [{name: each for name, each in settings.items() if each}]}))
+    return solving
+
+
+@each_agent
+def test_time_that_goes_to_waiting_for_the_provider_does_not_end_an_attempt(agent, provider, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "10")
+    solving = solver(agent, provider, max_hours=25 / 3600)
+    provider.says(shell(agent, "echo Draft. > solution.md"), Error(503, "Overloaded.", headers={"Retry-After": 5}))
+    solving.solve(exits=3)
+    assert solving.attempts() == []
+    provider.says(Answer(text="Done."))
+    solving.solve()
+    assert solving.attempts("ending, text") == [("submitted", "Draft.")]
+
+
+@pytest.mark.parametrize(
+    ("agent", "error", "exits"),
+    [
+        ("codex", Error(400, "Invalid prompt: it was flagged as violating our usage policy.", "invalid_prompt"), 0),
+        ("claude-code", Error(400, "prompt is too long: 300000 tokens > 200000 maximum"), 3),
+    ],
+)
+def test_a_late_refusal_or_overflow_loses_none_of_its_work(agent, provider, error, exits):
+    solving = solver(agent, provider)
+    provider.says(shell(agent, "echo Draft. > solution.md"), error)
+    solving.solve(exits=exits)
+    provider.says(Answer(text="Done."))
+    solving.solve()
+    assert solving.files() == {"submission.md": "Draft.\n"}
+
+
+@pytest.mark.parametrize(
+    ("agent", "model", "replies"),
+    [
+        ("claude-code", None, [Answer(text="The whole", finish="length"), Answer(text=" proof.")]),
+        (
+            "opencode",
+            "anthropic/claude-sonnet-4-5",
+            [
+                Answer(text="The whole proof.", usage=(1_990_000, 9000, 0)),
+                Answer(text="Summary."),
+                Answer(text="Done."),
+            ],
+        ),
+        ("gemini-cli", None, [Answer(text="The whole" + " 0 &" * 600 + " proof.")]),
+    ],
+    ids=["goes on after max_tokens", "sums up after the answer", "suspects a loop"],
+)
+def test_its_answer_is_taken_whole(agent, provider, model, replies):
+    solving = solver(agent, provider, model=model or MODELS[agent])
+    provider.says(*replies)
+    solving.solve()
+    assert solving.files()["submission.md"].replace(" 0 &", "") == "The whole proof.\n"
+
+
+def test_a_subscriptions_token_does_not_go_to_another_server(provider):
+    stored = {"accessToken": "sk-ant-oat01-made-up", "expiresAt": 2**50, "scopes": ["user:inference"]}
+    write("home/.claude/.credentials.json", json.dumps({"claudeAiOauth": stored}))
+    solver("claude-code", provider, api_key_env=None).solve()
+    assert "made-up" not in json.dumps([call.headers for call in provider.calls])
+
+
+def test_an_agent_whose_sandbox_is_blocked_is_not_run(provider, study, monkeypatch):
+    write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create a namespace' >&2; exit 1").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()), prepend=os.pathsep)
+    seat("claude-code", provider)
+    assert "Give it `shell: false`" in " ".join(study.grade(exits=3).stderr.split())
+    assert not provider.calls

@@ -261,6 +261,28 @@ def test_long_work_stays_within_the_context_and_keeps_its_notes(solving, provide
     assert solving.attempts("ending, turns") == [("submitted", 152)]
 
 
+def test_thinking_that_is_hidden_counts_towards_the_context(solving, provider):
+    solving.solver(tools=FILES_ONLY, context=400_000)
+
+    def thinks_long(call):
+        thought = 40_000 * sum(message["role"] == "assistant" for message in call.messages)
+        if thought > 400_000:
+            return Error(400, "The prompt is too long.")
+        return submits() if len(provider.calls) > 25 else calls("read_file", (thought + 1000, 40_000, 0), path=".")
+
+    provider.script = thinks_long
+    solving.solve()
+    assert solving.attempts("ending, turns") == [("submitted", len(provider.calls))]
+    assert sum(len(call.messages) == 2 for call in provider.calls) == 3
+
+
+def test_replies_of_unknown_cost_still_count_against_the_cap(solving, provider):
+    solving.solver(tools=FILES_ONLY, max_cost_usd=10, price={"input": 500, "output": 0})
+    provider.script = lambda call: submits() if "last turn" in call.text else calls("read_file", None, path=".")
+    solving.solve()
+    assert solving.attempts("ending, turns < 10, cost_usd") == [("out_of_money", True, None)]
+
+
 def test_a_providers_fault_leaves_the_attempt_pending_and_it_resumes_in_mid_work(solving, provider):
     solving.solver(tools=FILES_ONLY)
     provider.says(calls("write_file", path="a.txt", text="kept"), Error(401, "No such key."))

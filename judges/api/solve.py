@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from judges.api.arguments import PanelLike, PathLike, database_path
+from judges.api.arguments import DEFAULT_DB, PanelLike, PathLike, database_path
 from judges.core.errors import InputError
 from judges.core.execution import SandboxStatus
 from judges.core.keys import statement_key
@@ -31,6 +31,7 @@ from judges.run.solving.run import run_solving
 from judges.run.solving.summary import SolveSummary
 from judges.solvers.prompts import SolverPrompts
 from judges.store import snapshot, state
+from judges.store.journal import journal_path
 
 
 async def solve_async(
@@ -97,7 +98,7 @@ async def solve_async(
         is_needed = named != DEFAULT_RUBRIC and not settings_file("rubric", folder)
         written.prepare(to_copy, _rubric_file(job.rubric.name, named, folder) if is_needed else None)
 
-    return await run_solving(job, folder, prepare, database, _answers(source), options, listener_for(progress))
+    return await run_solving(job, folder, prepare, database, _answers(source, near), options, listener_for(progress))
 
 
 def _locate(given: Given, output: Path) -> tuple[TableSource, list[Path]]:
@@ -164,9 +165,14 @@ def _rubric_file(name: str, given: PathLike, output: Path) -> str:
     return f"# The rubric that the solvers were prompted for.\n{settings}"
 
 
-def _answers(source: TableSource) -> list[Path]:
-    """Where references and validators can be."""
-    if not isinstance(source, Path):
-        return []
-    beside = (folder / name for folder in source.absolute().parents[:2] for name in ("validators", "baselines.json"))
-    return [source, *beside]
+def _answers(source: TableSource, near: list[Path]) -> list[Path]:
+    """Where references, validators and other solvers' work can be."""
+    studies = (folder / DEFAULT_DB for folder in (Path(), *near))
+    found = [path for each in studies for path in (each, journal_path(each))]
+    found += (path for folder in near for path in folder.glob("submissions*"))
+    if isinstance(source, Path):
+        found += [
+            source,
+            *(up / name for up in source.absolute().parents[:2] for name in ("validators", "baselines.json")),
+        ]
+    return found

@@ -13,7 +13,7 @@ from judges.core.exchange import AgentFolder, AttachedPdf, Reply, Request, Span,
 from judges.core.model_json import arguments_of
 from judges.core.panel import Judge
 from judges.core.record import Json
-from judges.loop.context import length, room_taken
+from judges.loop.context import CHARACTERS_PER_TOKEN, length, room_taken
 from judges.tools.builtin import Workspace
 from judges.tools.text_calls import calls_in
 
@@ -57,6 +57,8 @@ class Conversation(ABC, Generic[Work]):
         self._messages: list[Json] = []
         self._spans: list[Span] = []
         """What `_messages` show of the files."""
+        self._unseen = 0
+        """How much more room `_messages` take than their text shows, as encrypted thinking does."""
         self._begin()
 
     @abstractmethod
@@ -109,6 +111,9 @@ class Conversation(ABC, Generic[Work]):
     def add_reply(self, reply: Reply) -> None:
         """Only now does what was sent count as seen."""
         self.seen.update(self._spans)
+        if self.is_long_work and reply.usage:
+            billed = int((reply.usage.input_tokens + reply.usage.output_tokens) * CHARACTERS_PER_TOKEN)
+            self._unseen = max(0, billed - length([*self._messages, reply.message]) - room_taken(self.pdfs))
         self.turns.append(Turn(reply, reply.tool_calls or self._written_calls(reply.text), self._is_last_turn()))
         for step in reply.steps:
             self._note(step)
@@ -182,7 +187,7 @@ class Conversation(ABC, Generic[Work]):
 
     def _begin(self) -> None:
         """Start a conversation: the opening, and a recap of any turns so far."""
-        self._spans = []
+        self._spans, self._unseen = [], 0
         opening = self._opening()
         *first, last = opening.messages
         recap = [self._recap(length(opening.messages) + room_taken(self.pdfs))] if self.turns else []
@@ -214,7 +219,7 @@ class Conversation(ABC, Generic[Work]):
         return self._notice("recap", turns=turns, correction=self.turns[-1].correction)
 
     def _size(self) -> int:
-        return length(self._messages) + room_taken(self.pdfs)
+        return length(self._messages) + room_taken(self.pdfs) + self._unseen
 
 
 def _replayable(reply: Reply) -> Json:

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from judges.core.errors import UnusableReplyError
+from judges.core.errors import PendingError, UnusableReplyError
 from judges.core.exchange import Failure, Reply, Request, Step, ToolCall, ToolResult
 from judges.core.protocols import GraderStatus, Session
 from judges.core.review import Task
+from judges.loop.context import unreadable_scan
 from judges.loop.conversation import Conversation, Work
 from judges.providers.client import ModelClient
 from judges.tools.toolbox import Toolbox, is_mistake
@@ -56,6 +57,11 @@ class ModelWorker(ABC):
 
     def stop(self) -> None:
         self.client.stop()
+
+    def _require_ready_for(self, task: Task) -> None:
+        self.client.raise_if_stopped()
+        if reason := unreadable_scan(self.client.judge, task.problem, task.submission):
+            raise PendingError(f"{reason}. Add a text layer with OCR, as `ocrmypdf` does.")
 
     async def converse(self, conversation: Conversation[Work], session: Session) -> Work | Unfinished:
         """Given the same answers this takes the same steps, so interrupted work resumes by replaying them."""

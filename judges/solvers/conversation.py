@@ -1,15 +1,17 @@
 """One solver's exchange about one problem: what it is shown, its files, and how its solution is read."""
 
+import json
 from functools import cached_property
 from pathlib import Path
 
 from judges.core.agent_files import problem_files
-from judges.core.errors import PendingError, UnusableReplyError
-from judges.core.exchange import OUT_OF_TIME, AgentFolder, AttachedPdf, Reply, Request, Step, ToolCall
+from judges.core.errors import UnusableReplyError
+from judges.core.exchange import OUT_OF_TIME, AgentFolder, AttachedPdf, Reply, Request, Step, ToolCall, Usage
 from judges.core.review import Task
 from judges.core.text import encodable
-from judges.loop.context import only_scans, pdfs_to_attach
+from judges.loop.context import CHARACTERS_PER_TOKEN, capacity_of, only_scans, pdfs_to_attach
 from judges.loop.conversation import Conversation
+from judges.providers.models import ModelInfo
 from judges.solvers.prompts import KEPT_BYTES, SUBMIT, SolverPrompts
 from judges.solvers.spending import Used, used_by
 from judges.tools.builtin import ToolError, Workspace, listing
@@ -43,16 +45,21 @@ class AttemptConversation(Conversation[str]):
     hand_in = SUBMIT
     is_long_work = True
 
-    def __init__(self, prompts: SolverPrompts, task: Task, capacity: int | None, lasting: Path) -> None:
+    def __init__(self, prompts: SolverPrompts, task: Task, info: ModelInfo, lasting: Path) -> None:
         """`lasting` is the folder in which an outside agent would work."""
         self.prompts, self.solver, self._task, self._lasting = prompts, prompts.solver, task, lasting
-        self.files = OwnFiles({})
+        self.files, self._info, self._costs = OwnFiles({}), info, list[float]()
+        capacity = capacity_of(self.solver, info)
         pdfs = pdfs_to_attach(self.solver, capacity, task.problem, task.submission)
         super().__init__(self.solver, prompts.tools, prompts.asking, capacity, pdfs)
 
     @property
     def used(self) -> Used:
-        return used_by(self.turns, self.solver)
+        return self.used_in(len(self.turns))
+
+    def used_in(self, turns: int) -> Used:
+        """In the first so many."""
+        return used_by(self.turns[:turns], self._costs[:turns], self.solver)
 
     @property
     def draft(self) -> str:
@@ -77,9 +84,11 @@ class AttemptConversation(Conversation[str]):
         return Workspace(self.files, self.prompts.offer, self.page, {})
 
     def add_reply(self, reply: Reply) -> None:
-        if self.solver.max_cost_usd and self.tools and reply.cost_usd is None:
-            raise PendingError("its provider does not say what a reply used, so `max_cost_usd` cannot be kept")
+        """A reply of unknown cost counts against the limit by the size of the texts. That guess is never reported."""
+        read, written = (int(size / CHARACTERS_PER_TOKEN) for size in (self._size(), len(json.dumps(reply.message))))
+        guess = self._info.cost(Usage(input_tokens=read, output_tokens=written)) or 0
         super().add_reply(reply)
+        self._costs.append(guess if reply.cost_usd is None else reply.cost_usd)
 
     def go_on_after_cut_off(self) -> bool:
         """With tools it has other turns in which to work. Half a call cannot be sent back, so it gets a recap."""

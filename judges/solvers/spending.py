@@ -27,10 +27,12 @@ class Used(NamedTuple):
         return self.share >= _WARNING_SHARE
 
 
-def used_by(turns: Sequence[Turn], solver: Solver) -> Used:
-    """A limit is reached when two more turns, each like the longest or the dearest so far, would pass it."""
+def used_by(turns: Sequence[Turn], costs: Sequence[float], solver: Solver) -> Used:
+    """A limit is reached when two more turns, each like the longest or the dearest so far, would pass it.
+
+    `costs` has one for each turn.
+    """
     seconds = list(map(seconds_of, turns))
-    costs = [turn.reply.cost_usd or 0 for turn in turns]
     limits: dict[Ending, tuple[Sequence[float], float | None]] = {
         "out_of_turns": ([1] * len(turns), solver.max_turns),
         "out_of_time": (seconds, solver.max_hours * 3600),

@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from judges.core.agent_files import problem_files
-from judges.core.errors import PendingError
 from judges.core.exchange import OUT_OF_TIME, Request
 from judges.core.protocols import Session
 from judges.core.review import ReviewKey, Task
 from judges.core.solving import Ending, Solution
 from judges.core.text import encodable
-from judges.loop.context import capacity_of, unreadable_scan
 from judges.loop.converse import ModelWorker, Unfinished
 from judges.providers.client import ModelClient
 from judges.solvers.conversation import AttemptConversation
 from judges.solvers.prompts import SolverPrompts
-from judges.solvers.spending import used_by
 from judges.tools.toolbox import Toolbox
 
 _Number = TypeVar("_Number", int, float)
@@ -34,9 +31,7 @@ class SolverWorker(ModelWorker):
         self._prompts, self._lasting = prompts, lasting
 
     async def work(self, task: Task, session: Session) -> Solution:
-        self.client.raise_if_stopped()
-        if reason := unreadable_scan(self.client.judge, task.problem, task.submission):
-            raise PendingError(f"{reason}. Add a text layer with OCR, as `ocrmypdf` does.")
+        self._require_ready_for(task)
         conversation = self._conversation(task)
         work = await self.converse(conversation, session)
         solution = _salvaged(conversation, work) if isinstance(work, Unfinished) else _handed_in(conversation, work)
@@ -51,8 +46,7 @@ class SolverWorker(ModelWorker):
         return min(most, math.ceil(cap / worst) + 1) if cap and worst else most
 
     def _conversation(self, task: Task) -> AttemptConversation:
-        capacity = capacity_of(self.client.judge, self.client.info)
-        return AttemptConversation(self._prompts, task, capacity, self._lasting(task.key))
+        return AttemptConversation(self._prompts, task, self.client.info, self._lasting(task.key))
 
 
 def _handed_in(conversation: AttemptConversation, text: str) -> Solution:
@@ -65,7 +59,7 @@ def _limit_met(conversation: AttemptConversation) -> Ending | None:
     if any(turn.reply.finish_reason == OUT_OF_TIME for turn in turns):
         return "out_of_time"
     told = next((at for at, turn in enumerate(turns) if turn.was_last), None)
-    return None if told is None else used_by(turns[:told], conversation.solver).reached
+    return None if told is None else conversation.used_in(told).reached
 
 
 def _salvaged(conversation: AttemptConversation, ending: Unfinished) -> Solution:

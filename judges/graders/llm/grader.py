@@ -1,13 +1,11 @@
 """A model as a judge: the shared loop, ending in a review or in the reason why there is none."""
 
-from judges.core.errors import PendingError
 from judges.core.exchange import Request
 from judges.core.protocols import Session
 from judges.core.review import Review, Task
 from judges.graders.llm.conversation import ReviewConversation
 from judges.graders.llm.evidence import evidence
 from judges.graders.llm.prompts import SUBMIT, RequestTemplate
-from judges.loop.context import unreadable_scan
 from judges.loop.converse import ModelWorker, Unfinished
 from judges.providers.client import ModelClient
 from judges.tools.toolbox import Toolbox
@@ -30,9 +28,7 @@ class ModelGrader(ModelWorker):
         self._templates: dict[str, RequestTemplate] = {}
 
     async def work(self, task: Task, session: Session) -> Review:
-        self.client.raise_if_stopped()
-        if reason := unreadable_scan(self.client.judge, task.problem, task.submission):
-            raise PendingError(f"{reason}. Add a text layer with OCR, as `ocrmypdf` does.")
+        self._require_ready_for(task)
         conversation = self.conversation(task)
         reply = await self.converse(conversation, session)
         review = self._incomplete(reply) if isinstance(reply, Unfinished) else Review.complete(reply)

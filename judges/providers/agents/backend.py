@@ -59,7 +59,7 @@ class AgentBackend:
 
     async def start(self) -> None:
         if self._preset:
-            ended = await self._try(["--version"])
+            ended = await self._try([installed_program(self._judge), "--version"])
             if not (found := re.search(r"\d+\.\d+\S*", ended.stdout)) or ended.exit_code != 0:
                 raise PendingError(f"`{self._preset.program} --version` failed: {_complaint(ended)}")
             self._version = f"{self._judge.agent} {found[0]}"
@@ -94,23 +94,39 @@ class AgentBackend:
             return Failure(kind="denied", detail=f"{self._version}: {NO_SANDBOX.format(fault)}")
         start = self._run_preset if self._preset else self._run_command
         ended, account = await start(run, given, scratch, reason_to_stop)
-        scratch.save_clock()
-        if ended.stopped_by == OUT_OF_TIME and not account.is_finished:
-            account.text, account.finish_reason, account.is_finished = "", OUT_OF_TIME, True
-        if account.finish_reason == OUT_OF_TIME or scratch.is_resumed:
-            account.usage = account.cost_usd = None  # What it has told is not all that it spent.
-        if given.lasting and account.is_finished:
-            account.steps.append(await asyncio.to_thread(self._files_left, given, scratch))
-        outcome = outcome_of(ended, account, self._judge, self._info, self._version)
-        return (
-            outcome.model_copy(update={"seconds": round(scratch.seconds(), 3)})
-            if isinstance(outcome, Reply)
-            else outcome
+        scratch.save_clock(less=0 if account.is_finished else ended.seconds_waiting)
+        if not given.lasting:
+            return outcome_of(ended, account, self._judge, self._info, self._version)
+        return self._outcome_for_solver(
+            ended, account, await asyncio.to_thread(self._files_left, given, scratch), scratch
         )
 
+    def _outcome_for_solver(self, ended: Ended, account: Account, files: Step, scratch: Scratch) -> Reply | Failure:
+        """Whatever ends an attempt is a reply, so that the files come with it. A failure leaves them in the folder."""
+        if ended.stopped_by == OUT_OF_TIME and not account.is_finished:
+            has_worked = account.steps or files.result.files or (scratch.folder / "solution.md").exists()
+            if has_worked and not ended.last_retry:
+                account.text, account.finish_reason, account.is_finished = "", OUT_OF_TIME, True
+            else:  # The time may have gone to its provider's fault, which must not give an empty submission.
+                scratch.save_clock(less=0 if has_worked else scratch.seconds())
+                how = "as it waited for its provider" if ended.last_retry else "before it had done anything"
+                ended = ended._replace(stopped_by=f"its time (`max_hours`) ran out {how}")
+        if account.finish_reason == OUT_OF_TIME or scratch.is_resumed:
+            account.usage = account.cost_usd = None  # What it has told is not all that it spent.
+        account.steps.append(files)
+        outcome = outcome_of(ended, account, self._judge, self._info, self._version)
+        if isinstance(outcome, Failure) and outcome.kind == "refused":
+            account.text, account.finish_reason, account.is_finished = outcome.detail, "content_filter", True
+            outcome = outcome_of(ended, account, self._judge, self._info, self._version)
+        if isinstance(outcome, Reply):
+            return outcome.model_copy(update={"seconds": round(scratch.seconds(), 3)})
+        # After an overflow it can go on from its files, with an empty context.
+        return outcome.model_copy(update={"kind": "crashed"}) if outcome.kind == "context_overflow" else outcome
+
     def _assignment(self, prompt: str, given: AgentFolder, scratch: Scratch) -> Assignment:
-        needed = (Path(sys.prefix).resolve(), Path.home(), scratch.folder)
-        hidden = (path.resolve() for path in self._hidden if path.exists())
+        needed = (Path(sys.prefix), Path.home(), scratch.folder)
+        other_attempts = given.lasting.parent.iterdir() if given.lasting else ()
+        hidden = dict.fromkeys(path.resolve() for path in (*self._hidden, *other_attempts) if path.exists())
         return Assignment(
             self._judge,
             prompt,
@@ -118,7 +134,7 @@ class AgentBackend:
             may_write=given.has_shell or given.lasting is not None,
             has_shell=given.has_shell,
             key=credentials.api_key(self._judge) if self._judge.api_key_env else None,
-            hidden=tuple(path for path in hidden if not any(each.is_relative_to(path) for each in needed)),
+            hidden=tuple(path for path in hidden if not any(each.resolve().is_relative_to(path) for each in needed)),
         )
 
     async def _run_preset(
@@ -127,7 +143,7 @@ class AgentBackend:
         assert self._preset is not None
         invocation = self._preset.invocation(run)
         scratch.add(invocation.settings_files)
-        arguments = [*invocation.arguments, *(self._judge.args or ())]
+        arguments = [installed_program(self._judge), *invocation.arguments, *(self._judge.args or ())]
         ended = await self._run(arguments, invocation.stdin, scratch, invocation.variables, reason_to_stop)
         try:
             return ended, self._preset.account(events_in(ended.stdout))
@@ -141,7 +157,7 @@ class AgentBackend:
         schema.write_text(json.dumps(given.reply_schema), encoding="utf-8")
         _, *written = self._judge.program or self._judge.command or ()
         arguments = [each.replace("{schema}", str(schema)).replace("{output}", str(output)) for each in written]
-        ended = await self._run(arguments, run.prompt, scratch, {}, reason_to_stop)
+        ended = await self._run([installed_program(self._judge), *arguments], run.prompt, scratch, {}, reason_to_stop)
         text = ended.stdout
         if any("{output}" in each for each in written):
             text = self._without_keys(output.read_bytes().decode(errors="replace")) if output.is_file() else ""
@@ -151,31 +167,32 @@ class AgentBackend:
 
     async def _run(
         self,
-        arguments: list[str],
+        command: list[str],
         stdin: str,
         scratch: Scratch,
         variables: Mapping[str, str],
         reason_to_stop: Callable[[], str | None],
     ) -> Ended:
-        command, environment = [installed_program(self._judge), *arguments], {**self._environment, **variables}
-        ended = await supervised(command, stdin, scratch.folder, environment, scratch.records, reason_to_stop)
+        environment, retry_line = {**self._environment, **variables}, self._preset.retry_line if self._preset else None
+        ended = await supervised(
+            command, stdin, scratch.folder, environment, scratch.records, reason_to_stop, retry_line
+        )
         return ended._replace(stdout=self._without_keys(ended.stdout), stderr=self._without_keys(ended.stderr))
 
-    async def _try(self, arguments: list[str]) -> Ended:
-        """Run the program for something that costs nothing."""
+    async def _try(self, command: list[str]) -> Ended:
+        """Run something that costs nothing."""
         deadline = time.monotonic() + _LONGEST_TEST
         with scratch_for(AgentFolder(files={}, has_shell=False), "") as scratch:
-            return await self._run(
-                arguments, "", scratch, {}, lambda: "it hung" if time.monotonic() > deadline else None
-            )
+            return await self._run(command, "", scratch, {}, lambda: "it hung" if time.monotonic() > deadline else None)
 
     async def _fault_of_sandbox(self, run: Assignment) -> str | None:
-        async def test(arguments: list[str]) -> str | None:
-            return None if (ended := await self._try(arguments)).exit_code == 0 else _complaint(ended)
+        async def test(command: list[str] | None) -> str | None:
+            return _complaint(ended) if command and (ended := await self._try(command)).exit_code != 0 else None
 
         if not (self._preset and self._preset.sandbox_test and run.has_shell) or run.is_unconfined:
             return None
-        self._sandbox_fault = self._sandbox_fault or asyncio.create_task(test(self._preset.sandbox_test(run)))
+        command = self._preset.sandbox_test(run, installed_program(self._judge))
+        self._sandbox_fault = self._sandbox_fault or asyncio.create_task(test(command))
         return await self._sandbox_fault
 
     def _files_left(self, given: AgentFolder, scratch: Scratch) -> Step:

@@ -1,14 +1,20 @@
 """Anthropic's Claude Code, through `claude --print`."""
 
 import json
+import os
+import re
+import sys
 from collections.abc import Iterator
 
 from judges.core.exchange import Usage
+from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
 
 _KEY = "ANTHROPIC_API_KEY"
 _SIGN_IN = (_KEY, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_GO_ON = "Output token limit hit"
+_RETRY = re.compile(r'{"type":"system","subtype":"api_retry"')
 # `--bare` would do as much as `--safe-mode`, but cannot use a subscription.
 _ALWAYS = """
     --print --safe-mode --restricted --strict-mcp-config --disable-slash-commands --no-session-persistence
@@ -31,19 +37,35 @@ def _invocation(run: Assignment) -> Invocation:
     variables = {
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@file` in a submission puts that file into the prompt.
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        **({_KEY: run.key} if run.key else {}),
-        **({"ANTHROPIC_BASE_URL": run.judge.api_base.rstrip("/").removesuffix("/v1")} if run.judge.api_base else {}),
     }
+    if address := run.judge.api_base:  # Without a key, it would send the subscription's token there.
+        variables |= {"ANTHROPIC_BASE_URL": address.rstrip("/").removesuffix("/v1"), _KEY: "no-key"}
+    variables |= {_KEY: run.key} if run.key else {}
     return Invocation(arguments + (["--effort", run.effort] if run.effort else []), run.prompt, variables)
+
+
+def _variables(judge: Judge) -> tuple[str, ...]:
+    clouds = {"CLAUDE_CODE_USE_BEDROCK": "AWS_", "CLAUDE_CODE_USE_VERTEX": "GOOGLE_APPLICATION_"}
+    return (*_SIGN_IN, *(start for switch, start in clouds.items() if os.environ.get(switch)))
+
+
+def _sandbox_test(run: Assignment, program: str) -> list[str] | None:
+    """It sees whether bubblewrap is installed, but not whether it is blocked."""
+    return "bwrap --unshare-all --ro-bind / / true".split() if sys.platform == "linux" else None
 
 
 def _account(events: Iterator[Json]) -> Account:
     account, calls = Account(), dict[str, Json]()
+    said = beginning = ""  # After `max_tokens` it has the model go on, and its result is only the last piece.
     for event in events:
         match event:
             case {"type": "assistant", "message": {"content": list(blocks)}}:
                 calls |= {block["id"]: block for block in blocks if block.get("type") == "tool_use"}
+                said = "".join(block["text"] for block in blocks if block.get("type") == "text") or said
+            case {"type": "user", "message": {"content": [{"text": str(text)}]}} if text.startswith(_GO_ON):
+                said, beginning = "", beginning + said
             case {"type": "user", "message": {"content": list(blocks)}}:
+                said = beginning = ""
                 for block in blocks:
                     if call := calls.get(block.get("tool_use_id")):
                         output = block.get("content", "")
@@ -51,6 +73,7 @@ def _account(events: Iterator[Json]) -> Account:
                         account.add_step(call["name"], call["input"], output, ran_code=ran)
             case {"type": "result"}:
                 _read_result(event, account)
+                account.text = beginning + account.text
     return account
 
 
@@ -80,4 +103,4 @@ def _read_result(result: Json, account: Account) -> None:
         account.cost_usd = result.get("total_cost_usd")
 
 
-PRESET = Preset("claude", "@anthropic-ai/claude-code", lambda _: _SIGN_IN, _invocation, _account)
+PRESET = Preset("claude", "@anthropic-ai/claude-code", _variables, _invocation, _account, _RETRY, _sandbox_test)

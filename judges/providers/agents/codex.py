@@ -1,14 +1,19 @@
 """OpenAI's Codex, through `codex exec`."""
 
 import json
+import os
+import re
 import sys
+import tomllib
 from collections.abc import Iterator
+from pathlib import Path
 
 from judges.core.exchange import Usage
 from judges.core.record import Json
 from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
 
 _KEY = "CODEX_API_KEY"
+_RETRY = re.compile(r'{"type":"error","message":"Reconnecting')
 #: Features that reach outside its folder, keep something from one review to the next, or never give up.
 _TURNED_OFF = """
     apps browser_use computer_use goals hooks image_generation memories multi_agent plugins shell_snapshot
@@ -18,6 +23,7 @@ _TURNED_OFF = """
 
 def _invocation(run: Assignment) -> Invocation:
     settings = {
+        **_where_it_signs_in(),
         "approval_policy": '"never"',
         "web_search": '"disabled"',
         "project_doc_max_bytes": "0",  # It reads no AGENTS.md in or above its folder.
@@ -43,8 +49,20 @@ def _confinement(run: Assignment) -> dict[str, str]:
     return {"default_permissions": '"judges"', "permissions.judges.filesystem": files}
 
 
-def _sandbox_test(run: Assignment) -> list[str]:
-    return ["sandbox", *_as_arguments(_confinement(run)), "--", sys.executable, "-S", "-c", "pass"]
+def _where_it_signs_in() -> dict[str, str]:
+    """The one setting of the user's that it needs: the sign-in may be in the system's keyring."""
+    path, name = (
+        Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml"),
+        "cli_auth_credentials_store",
+    )
+    try:
+        return {name: _toml(tomllib.loads(path.read_text(encoding="utf-8"))[name])}
+    except (OSError, ValueError, KeyError):
+        return {}
+
+
+def _sandbox_test(run: Assignment, program: str) -> list[str]:
+    return [program, "sandbox", *_as_arguments(_confinement(run)), "--", sys.executable, "-S", "-c", "pass"]
 
 
 def _as_arguments(settings: dict[str, str]) -> list[str]:
@@ -79,4 +97,4 @@ def _account(events: Iterator[Json]) -> Account:
     return account
 
 
-PRESET = Preset("codex", "@openai/codex", lambda _: ("CODEX_",), _invocation, _account, _sandbox_test)
+PRESET = Preset("codex", "@openai/codex", lambda _: ("CODEX_",), _invocation, _account, _RETRY, _sandbox_test)

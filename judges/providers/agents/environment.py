@@ -6,12 +6,10 @@ from collections.abc import Sequence
 
 from judges.core.panel import Judge
 
-_SECRET = re.compile(
-    r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(PAT|PASS|AUTH|SESSION|COOKIE|DSN)($|_)|^AWS_|^AZURE_|^VERTEXAI_", re.I
-)
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(PAT|PASS|AUTH|SESSION|COOKIE|DSN)($|_)", re.I)
 _PASSWORD_IN_ADDRESS = re.compile(r"://[^/\s@]*:[^/\s@]+@")
-#: They look like secrets, but an agent may need them to reach its provider or its stored sign-in.
-_HARMLESS = re.compile(r"(ALL|HTTPS?)_PROXY|DBUS_SESSION_BUS_ADDRESS|.*_TOKENS", re.I)
+#: They look like secrets, but are none, or an agent needs them to reach its provider or its stored sign-in.
+_HARMLESS = re.compile(r"(ALL|HTTPS?)_PROXY|DBUS_SESSION_BUS_ADDRESS|.*_TOKENS|GIT_CONFIG_KEY_\d+", re.I)
 #: They tell where the study is, or that we are running inside an agent ourselves.
 _OURS = re.compile(r"OLDPWD|INIT_CWD|JUDGES_.*|CLAUDECODE|CODEX_(THREAD_ID|SANDBOX.*)")
 #: By the start of a model's name, more starts of the variables that litellm reads for it.

@@ -10,6 +10,7 @@ from judges.providers.agents.preset import Account, Assignment, Invocation, Pres
 
 _KEY = "GEMINI_API_KEY"
 _SHELL = "run_shell_command"
+_RETRY = re.compile(r"Attempt \d+ failed")
 #: It would put the file that this names into the prompt, and has no setting against that.
 _MENTION = re.compile(r"(?<!\\)@(?=\S)")
 
@@ -20,6 +21,7 @@ def _invocation(run: Assignment) -> Invocation:
     settings: Json = {
         "tools": {"core": tools},
         "context": {"fileName": "none", "includeDirectoryTree": False},
+        "model": {"disableLoopDetection": True},  # It takes a matrix of zeros for a loop, and cuts the answer there.
         "skills": {"enabled": False},
         "hooksConfig": {"enabled": False},
         "experimental": {"enableAgents": False},
@@ -67,4 +69,4 @@ def _account(events: Iterator[Json]) -> Account:
     return account
 
 
-PRESET = Preset("gemini", "@google/gemini-cli", lambda _: ("GEMINI_", "GOOGLE_"), _invocation, _account)
+PRESET = Preset("gemini", "@google/gemini-cli", lambda _: ("GEMINI_", "GOOGLE_"), _invocation, _account, _RETRY)

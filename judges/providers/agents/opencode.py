@@ -1,6 +1,7 @@
 """OpenCode, through `opencode run`. It has no sandbox, so it has a shell only with `shell: true`."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -11,6 +12,8 @@ from judges.providers.agents.preset import Account, Assignment, Invocation, Pres
 
 _KEY = "JUDGES_AGENT_KEY"
 _TURNED_OFF = "PROJECT_CONFIG CLAUDE_CODE EXTERNAL_SKILLS AUTOUPDATE LSP_DOWNLOAD".split()
+_ALSO_READ = {"GOOGLE": ["GEMINI_"], "AMAZON_BEDROCK": ["AWS_"], "GOOGLE_VERTEX": ["GOOGLE_APPLICATION_"]}
+_RETRY = re.compile(r'.*message="stream error"')
 _FINISH_REASONS = {"stop": "stop", "length": "length", "content-filter": "content_filter"}
 
 
@@ -28,33 +31,40 @@ def _invocation(run: Assignment) -> Invocation:
     variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _TURNED_OFF} | ({_KEY: run.key} if run.key else {})
     # Without a title it would pay a model to write one.
     arguments = ["run", "--format", "json", "--pure", "--agent", "build", "--title", "judges", "-m", run.judge.model]
-    arguments += ["--variant", run.effort] if run.effort else []
+    arguments += ["--print-logs", "--log-level", "ERROR", *(["--variant", run.effort] if run.effort else [])]
     return Invocation(arguments, run.prompt, variables | {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
 
 
 def _variables(judge: Judge) -> tuple[str, ...]:
     provider = judge.model.partition("/")[0].upper().replace("-", "_")
-    return ("OPENCODE_", f"{provider}_", *["GEMINI_"] * (provider == "GOOGLE"))
+    return ("OPENCODE_", f"{provider}_", *_ALSO_READ.get(provider, ()))
 
 
 def _account(events: Iterator[Json]) -> Account:
     account, tokens, cost = Account(), Counter[str](), 0.0
+    answers: list[str] = []  # For each step, its text if that could have been the last.
+    before_summary = ""
     for event in events:
         match event:
             case {"type": "step_start"}:
                 account.text, account.is_finished = "", False
+            case {"type": "text", "part": {"synthetic": True}}:
+                # It has had the conversation summed up, and asks for more even if the model had just answered.
+                before_summary = "".join(answers[-2:-1]) or before_summary
             case {"type": "text", "part": {"text": text}}:
                 account.text += text
             case {"type": "tool_use", "part": {"tool": tool, "state": state}}:
-                ran = tool == "bash" and state["status"] == "completed"
+                before_summary, ran = "", tool == "bash" and state["status"] == "completed"
                 account.add_step(tool, state.get("input"), state.get("output") or state.get("error", ""), ran_code=ran)
             case {"type": "step_finish", "part": {"reason": reason, "tokens": used} as part}:
                 account.is_finished, cost = reason in _FINISH_REASONS, cost + part.get("cost", 0)
                 account.finish_reason = _FINISH_REASONS.get(reason, "stop")
+                answers.append(account.text if reason == "stop" else "")
                 tokens.update(used["cache"], input=used["input"], output=used["output"] + used["reasoning"])
             case {"type": "error", "error": error}:
                 details = error.get("data", {})
                 account.error, account.status = details.get("message", error.get("name")), details.get("statusCode")
+    account.text = before_summary or account.text
     if tokens:
         account.cost_usd = cost or None  # It gives 0 for a model whose price it does not know.
         account.usage = Usage(
@@ -66,4 +76,4 @@ def _account(events: Iterator[Json]) -> Account:
     return account
 
 
-PRESET = Preset("opencode", "opencode-ai", _variables, _invocation, _account)
+PRESET = Preset("opencode", "opencode-ai", _variables, _invocation, _account, _RETRY)

@@ -49,7 +49,7 @@ def outcome_of(ended: Ended, account: Account, judge: Judge, info: ModelInfo, ve
             response=response,
             steps=tuple(account.steps),
         )
-    said = account.error or ended.stderr.strip()[-400:]
+    said = account.error or ended.last_retry or ended.stderr.strip()[-400:]
     said = encodable(" ".join(redact(said, judge).split())[:500])
     how = ended.stopped_by or f"it ended with exit code {ended.exit_code} and no answer"
     kind = "crashed" if ended.stopped_by else _kind(account, said)

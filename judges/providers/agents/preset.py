@@ -1,6 +1,7 @@
 """What it takes to use one program as an agent: how to start it, and how to read what it prints."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -78,8 +79,10 @@ class Preset:
     invocation: Callable[[Assignment], Invocation]
     account: Callable[[Iterator[Json]], Account]
     """From the events that it printed. It may raise `LookupError` and the like if they have changed their form."""
-    sandbox_test: Callable[[Assignment], list[str]] | None = None
-    """Arguments with which it fails if its sandbox does, for an agent that would go on regardless."""
+    retry_line: re.Pattern[str]
+    """The start of a line by which it says that its provider has failed, and that it will ask again."""
+    sandbox_test: Callable[[Assignment, str], list[str] | None] | None = None
+    """Given the program's path, a command that fails if its sandbox would. The agent itself would go on regardless."""
 
 
 def events_in(printed: str) -> Iterator[Json]:

@@ -46,10 +46,12 @@ class Scratch:
             self.save_clock()
         return time.monotonic() - self._began
 
-    def save_clock(self) -> None:
+    def save_clock(self, *, less: float = 0) -> None:
+        """`less` is how many seconds should not count."""
+        self._began += less
         self._saved, draft = time.monotonic(), self._clock.with_suffix(".new")
         with suppress(OSError):
-            draft.write_text(f"{self._saved - self._began:.3f}")
+            draft.write_text(f"{max(0, self._saved - self._began):.3f}")
             draft.replace(self._clock)
 
     def files(self, most_bytes: int) -> KeptFiles:

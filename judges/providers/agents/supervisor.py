@@ -7,11 +7,13 @@ closes, which happens even if `judges` is killed.
 import asyncio
 import ctypes
 import os
+import re
 import subprocess
 import sys
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -34,6 +36,32 @@ class Ended(NamedTuple):
     """Why we ended it, if we did."""
     stdout: str
     stderr: str
+    last_retry: str | None = None
+    """If it had made no progress since it said that it would ask its provider again: the last line that said so."""
+    seconds_waiting: float = 0
+    """For how long that had been."""
+
+
+class _Retries:
+    """Follows what an agent prints, to tell whether it is only waiting for its provider."""
+
+    def __init__(self, pattern: re.Pattern[str] | None) -> None:
+        self._pattern, self._read = pattern, Counter[Path]()
+        self.line: str | None = None
+        self.since = 0.0
+
+    def follow(self, path: Path, *, shows_progress: bool) -> None:
+        if self._pattern is None:
+            return
+        with path.open("rb") as file:
+            file.seek(self._read[path])
+            whole_lines, newline, _ = file.read().rpartition(b"\n")
+        self._read[path] += len(whole_lines + newline)
+        for line in filter(None, whole_lines.decode(errors="replace").split("\n")):
+            if self._pattern.match(line):
+                self.since, self.line = self.since if self.line else time.monotonic(), line
+            elif shows_progress:
+                self.line = None
 
 
 async def supervised(
@@ -43,6 +71,7 @@ async def supervised(
     environment: Mapping[str, str],
     records: Path,
     reason_to_stop: Callable[[], str | None],
+    retry_line: re.Pattern[str] | None,
 ) -> Ended:
     """Run `command` in `folder`. What it is given and prints goes through files in `records`."""
     mark, given, streams = uuid.uuid4().hex, records / "stdin", (records / "stdout", records / "stderr")
@@ -57,17 +86,21 @@ async def supervised(
             env={**environment, "PWD": str(folder), _MARK: mark},
             **DETACHED,
         )
-    stopped_by = None
+    stopped_by, retries, waiting = None, _Retries(retry_line), 0.0
     try:
         while not stopped_by and process.poll() is None:
             await asyncio.sleep(_WATCH_EVERY)
+            retries.follow(streams[0], shows_progress=True)
+            retries.follow(streams[1], shows_progress=False)
+            waiting = time.monotonic() - retries.since if retries.line else 0
             is_flood = sum(path.stat().st_size for path in streams) > _MOST_PRINTED
             stopped_by = f"it printed more than {_MOST_PRINTED // 10**6} MB" if is_flood else reason_to_stop()
     finally:
         assert process.stdin is not None
         process.stdin.close()
         await asyncio.shield(asyncio.to_thread(_clear_up, process, mark))
-    return Ended(None if stopped_by else process.returncode, stopped_by, *map(_text_of, streams))
+    exit_code = None if stopped_by else process.returncode
+    return Ended(exit_code, stopped_by, _text_of(streams[0]), _text_of(streams[1]), retries.line, waiting)
 
 
 def _text_of(path: Path) -> str:
@@ -86,7 +119,7 @@ def _clear_up(supervisor: "subprocess.Popen[bytes]", mark: str) -> None:
 def _marked(mark: str) -> list[psutil.Process]:
     found = []
     for pid in set(psutil.pids()) - {os.getpid()}:
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error, OSError, SystemError):  # On macOS, psutil can raise the last.
             if (process := psutil.Process(pid)).environ().get(_MARK) == mark:
                 found += [process, *process.children(recursive=True)]
     return found
