@@ -236,6 +236,7 @@ def test_nothing_that_an_agent_started_outlives_the_run(study, ending):
     [
         ({"command": "python agent.py"}, "`command` is a list"),
         ({"command": ["no-such-program"]}, "needs the program no-such-program"),
+        ({"command": ["python", "nope.py"]}, "there is no file nope.py"),
         ({"agent": "codex"}, '"model": this key is required'),
         ({"agent": "claude", "model": "x"}, "'claude-code'"),
         ({"agent": "codex", "model": "x"}, "npm install -g @openai/codex"),
@@ -292,6 +293,15 @@ def test_a_commands_files_go_into_its_submission_but_not_what_its_links_lead_to(
     assert "SECRET" not in prompts()[0]
     assert solving.attempts("ending, cost_usd") == [("submitted", None)]
     assert not list(Path("cache/solvers").iterdir())
+
+
+def test_files_that_are_too_large_are_named_and_not_destroyed(solving):
+    body = "Path('big').write_bytes(bytes(21_000_000)); Path('solution.md').write_text('A draft.')"
+    solver(solving, f"{body}; Path(sys.argv[1]).write_text('Final.')", command=[sys.executable, "agent.py", "{output}"])
+    assert "lacks these files" in solving.solve().stderr
+    assert solving.files() == {"submission.md": "Final.\n", "solution.md": "A draft."}
+    assert solving.attempts("left_out") == [("big",)]
+    assert len(list(Path("cache").rglob("big"))) == 1
 
 
 def test_near_its_time_an_agent_is_stopped_and_asked_to_write_up(solving, monkeypatch):

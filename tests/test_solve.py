@@ -155,6 +155,11 @@ def test_a_prompt_of_ones_own_replaces_the_bundled_one(solving, provider):
     solving.solver(prompt="ask.md")
     solving.solve()
     assert provider.calls[0].messages[1]["content"] == "In verse: Statement 1."
+    for prompt in ("{{ problem }}", "Solve {{ problem.title }}"):
+        solving.solver(prompt=prompt)
+        solving.solve()
+        assert provider.calls[-1].messages[1]["content"].endswith("Statement 1.")
+        assert provider.calls[-1].text.count("Statement 1.") == 1
     solving.solver(prompt="{{ reference }}")
     assert '"reference" is undefined' in solving.solve(exits=2).stderr
 
@@ -361,6 +366,28 @@ def test_other_settings_supersede_a_submission_and_undoing_them_is_free(solving,
     solving.solve()
     assert solving.files() == {"submission.md": "Cold.\n"}
     assert len(provider.calls) == 2
+
+
+def test_grade_warns_of_what_solve_has_outdated(solving, provider):
+    provider.script = lambda call: review() if call.model == "judge" else Answer(text=f"By {call.model}.")
+    solving.solve("--attempts", 2)
+    solving.grade()
+    solving.solver(model="openai/other")
+    solving.solve()
+    assert "judges retire --submission 's/p1#2'" in " ".join(run("grade", "out").stderr.split())
+    run("retire", "--submission", "s/p1#2")
+    assert "superseded and not replaced" not in run("grade", "out").stderr
+    write("edited.jsonl", '{"id": "p1", "statement": "Another."}')
+    assert "statement has changed" in run("grade", "out", "--problems", "edited.jsonl", "--dry-run").stderr
+
+
+def test_problems_can_come_from_a_table_of_other_solvers_submissions(solving, provider):
+    provider.says(Answer(text=r"\boxed{0}"))
+    for rubric in ("proof", "final-answer"):
+        run("solve", bundled.ROOT / "data" / "final-answer", "-o", "out", "--rubric", rubric)
+    provider.says({"final_answer": "0", "summary": "It is wrong.", "grade": "incorrect"})
+    assert [row["solver"] for row in solving.grade()["solvers"]] == ["s"]
+    assert sql("SELECT DISTINCT rubric, grade FROM reviews") == [("final-answer", "incorrect")]
 
 
 def test_a_newer_bundled_prompt_does_not_solve_again(solving, provider, monkeypatch, tmp_path):

@@ -48,6 +48,7 @@ class _Known:
             return cls()
         with snapshot.read_state(database) as study:
             held = Held(stored_problems(study), pdf_texts=pdf_texts(study), first_epochs=state.first_epochs(study))
+            held = replace(held, retired=state.retired(study)["submission"])
             if not update_rubric:
                 held = replace(
                     held, unmerged_fields=unmerged_fields(study), submission_keys=state.submission_keys(study)

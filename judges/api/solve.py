@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from judges.inputs.locations import Given, locate_one
 from judges.inputs.pdf import PdfReader
 from judges.inputs.rubrics import DEFAULT_RUBRIC, PinnedFiles, bundled_names, read_rubric
 from judges.inputs.solvers import read_solver_texts, read_solvers
-from judges.inputs.source import problems_in, settings_file
+from judges.inputs.source import problems_in, read_source, settings_file
 from judges.inputs.tables import TableSource
 from judges.run.events import Listener, listener_for
 from judges.run.job import Confirm, RunOptions
@@ -33,11 +34,14 @@ from judges.solvers.prompts import SolverPrompts
 from judges.store import snapshot, state
 from judges.store.journal import journal_path
 
+_IN_SUBMISSIONS = {"id": "problem_id", "statement": "problem"}
+_OUR_RUBRIC_FILE = "# The rubric that the solvers were prompted for. `judges solve --rubric` rewrites this file.\n"
+
 
 async def solve_async(
     problems: Given,
-    solvers: PanelLike | None = None,
-    output: PathLike = "solved",
+    solvers: PanelLike | None,
+    output: PathLike,
     *,
     attempts: int = 1,
     rubric: PathLike | None = None,
@@ -60,8 +64,8 @@ async def solve_async(
 
     Args:
         problems: The problems, in any form that `grade` takes them, or a study folder.
-        solvers: A file that begins with `solvers:`, or a list of model names or of dicts with its keys. By default
-            `solvers.yaml`, in `output`, beside the problems or in the working folder.
+        solvers: A file that begins with `solvers:`, or a list of model names or of dicts with its keys. None stands
+            for `solvers.yaml`, in `output`, beside the problems or in the working folder.
         output: The folder to write. It is made if need be.
         attempts: How many times each solver attempts each problem.
         rubric: The one that will grade them, which decides the solvers' default prompt and tools. By default
@@ -95,7 +99,11 @@ async def solve_async(
     to_copy = await asyncio.to_thread(_problems_to_copy, job.problems, source, folder)
 
     def prepare(written: OutputFolder) -> None:
-        is_needed = named != DEFAULT_RUBRIC and not settings_file("rubric", folder)
+        if there := settings_file("rubric", folder):
+            is_other = bool(rubric) and Path(named).resolve() != there.resolve()
+            is_needed = is_other and there.read_bytes().startswith(_OUR_RUBRIC_FILE.encode())
+        else:
+            is_needed = named != DEFAULT_RUBRIC
         written.prepare(to_copy, _rubric_file(job.rubric.name, named, folder) if is_needed else None)
 
     return await run_solving(job, folder, prepare, database, _answers(source, near), options, listener_for(progress))
@@ -134,8 +142,16 @@ def _read_job(
 
 
 def _read_problems(source: TableSource, columns: Mapping[str, str]) -> dict[str, Problem]:
-    with PdfReader({}) as pdfs:
-        return problem_tables.read_problems(source, columns, Held(), pdfs)
+    """They may be stated only in a table of other solvers' submissions."""
+    try:
+        with PdfReader({}) as pdfs:
+            return problem_tables.read_problems(source, columns, Held(), pdfs)
+    except InputError:
+        if isinstance(source, Path):
+            with suppress(InputError):
+                renamed = {_IN_SUBMISSIONS.get(field, field): column for field, column in columns.items()}
+                return read_source([source], None, renamed, Held()).problems
+        raise
 
 
 def _problems_to_copy(problems: dict[str, Problem], source: TableSource, output: Path) -> dict[str, Problem] | None:
@@ -162,7 +178,7 @@ def _rubric_file(name: str, given: PathLike, output: Path) -> str:
             given = Path(given).resolve()
         given = Path(given).as_posix()
     settings = yaml.safe_dump({"name": name, "extends": given}, sort_keys=False, allow_unicode=True)
-    return f"# The rubric that the solvers were prompted for.\n{settings}"
+    return _OUR_RUBRIC_FILE + settings
 
 
 def _answers(source: TableSource, near: list[Path]) -> list[Path]:

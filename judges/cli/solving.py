@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 def solve(
     problems: Annotated[list[str], Argument(help="A table or a folder of problems, or a study folder.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write.")],
     solvers: Annotated[Path | None, Option(metavar="FILE", help="The solvers. Default: solvers.yaml.")] = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path("solved"),
     attempts: Annotated[int, Option(metavar="N", help="Attempts by each solver at each problem.")] = 1,
     rubric: Annotated[
         str | None, Option(metavar="NAME|FILE", help="The one that will grade them. It decides the prompt and tools.")

@@ -26,6 +26,8 @@ Caching = Literal["opening", "short", "long"]
 
 #: The `finish_reason` of an outside agent that was stopped at its limit of time.
 OUT_OF_TIME = "out_of_time"
+#: The name of the last step of a solver that is an outside agent. Its output names the files that were not kept.
+AGENTS_FILES = "(files)"
 
 
 class AttachedPdf(Record):

@@ -93,7 +93,9 @@ class Judge(Record):
         if not isinstance(given, dict):
             return given
         if isinstance(command := given.get("command"), list | tuple) and command:
-            given = {"model": PurePath(str(command[0])).name} | given
+            given = {
+                "model": " ".join(PurePath(str(word)).name for word in command[:3] if "{" not in str(word))
+            } | given
         elif command is not None:
             raise ValueError("`command` is a list, as in `command: [python, judge.py]`")
         if not isinstance(given.get("model"), str):
@@ -192,6 +194,11 @@ class Judge(Record):
     @property
     def is_agent(self) -> bool:
         return bool(self.agent or self.command)
+
+    @property
+    def writes_output(self) -> bool:
+        """Whether its `command` answers in a file."""
+        return any("{output}" in word for word in self.command or ())
 
     @property
     def may_have_shell(self) -> bool:

@@ -17,6 +17,8 @@ SOLVERS_TOOLS = ("run_python", "write_file", "read_file", "search_files")
 SOLVING = "solve:"
 #: Marks the JSON files that `solve` writes, and that `grade` reads.
 WRITTEN_BY_SOLVE = {"written_by": "judges solve"}
+#: Where a solver keeps its best result so far. It is asked to use the first.
+DRAFTS = ("solution.md", "submission.md")
 _SECONDS_A_CALL = 600
 
 #: How an attempt ended. After the first five it has a submission, and after the others none.
@@ -96,6 +98,8 @@ class Solution(Record):
     text: str = ""
     thinking: str = ""
     files: dict[str, bytes] = Field(default={}, repr=False)
+    left_out: str | None = None
+    """Names those of an outside agent's files that could not be kept."""
     turns: int = 0
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -115,6 +119,7 @@ class AttemptNote(Record):
     attempt: int
     key: str
     """Of all that the attempt depended on."""
+    statement_key: str
     round: int
     tags: dict[str, str]
     settings: Json

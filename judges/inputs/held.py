@@ -6,7 +6,7 @@ chooses.
 """
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from judges.core.errors import InputError
@@ -29,6 +29,8 @@ class Held:
     """The keys that each submission has had, newest first."""
     first_epochs: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By problem and solver, the tag `epoch` of attempt 1. The first release did not take epochs for attempts."""
+    retired: Collection[str] = ()
+    """The submissions that are, as `describe` names them."""
     pdf_texts: Mapping[str, Json] = field(default_factory=dict)
     _kept: list[Identity] = field(default_factory=list, init=False)
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ _Judge = TypeVar("_Judge", bound=Judge)
 _AS_WRITTEN = {"name", "command", "args"}
 _DEFAULT_SIZE = 4  # judges
 _SAMPLES, _SAMPLE_BYTES = 64, 65_536
+_SCRIPT = re.compile(r"(?!submission/)[\w./~-]+\.(py|sh|m?js|ts|jl|R|rb|pl)")
 _IN_SCRATCH = ("problem.md", "problem.pdf")
 #: Only for spotting typos: providers take many more, and some ignore those that they do not know.
 _USUAL_PARAMS = (
@@ -125,7 +127,10 @@ def _with_program(judge: _Judge, panel_path: Path) -> _Judge:
             return word
         given = os.path.expanduser(word)  # noqa: PTH111 (`Path` would raise for a word such as `~x`.)
         paths = () if word in _IN_SCRATCH else (panel_path.parent / given, Path(given))
-        return next((str(path.absolute()) for path in paths if os.path.isfile(path)), word)  # noqa: PTH113
+        file = next((str(path.absolute()) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113
+        if file is None and position == 1 and _SCRIPT.fullmatch(word):
+            raise InputError(f'{panel_path}, {judge.role} "{judge.name}", "command": there is no file {word}.')
+        return file or word
 
     if not judge.command:
         return judge

@@ -1,18 +1,27 @@
 """Reading the JSON files that `judges solve` writes beside its submissions."""
 
 import json
-from collections.abc import Iterator
+import logging
+import shlex
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from judges.core.errors import InputError
+from judges.core.keys import statement_key
 from judges.core.solving import WRITTEN_BY_SOLVE, AttemptNote
-from judges.core.study import Problem
+from judges.core.study import Problem, describe
+from judges.core.wording import count, listed
 from judges.inputs import files
+from judges.inputs.held import Held
+
+log = logging.getLogger(__name__)
 
 #: The main text of each submission.
 MAIN_FILE = "submission.md"
+#: The folder, beside `submissions`, for those that were made with other settings.
+SUPERSEDED = "superseded"
 _MARK = json.dumps(WRITTEN_BY_SOLVE, separators=(",", ":")).rstrip("}").replace(" ", "").encode()
 
 
@@ -35,6 +44,24 @@ def attempt_notes(root: Path) -> Iterator[tuple[Path, AttemptNote]]:
                 yield path.with_suffix(""), AttemptNote.model_validate_json(files.read_text(path))
             except ValidationError:
                 raise _damaged(path) from None
+
+
+def warn_of_stale(root: Path, notes: Collection[AttemptNote], problems: Mapping[str, Problem], held: Held) -> None:
+    """Of submissions to another statement, and of superseded ones that the study still counts."""
+    posed = [note for note in notes if note.problem_id in problems]
+    if stale := [note.identity for note in posed if note.statement_key != statement_key(problems[note.problem_id])]:
+        log.warning(
+            f"The statement has changed since the solver wrote {listed(map(describe, stale))}. `judges solve` would "
+            "have it try again."
+        )
+    gone = {note.identity for _, note in attempt_notes(root.absolute().parent / SUPERSEDED)}
+    held_still = gone.intersection(held.submission_keys) - {note.identity for note in notes}
+    if counted := [each for each in sorted(held_still) if describe(each) not in held.retired]:
+        log.warning(
+            f"The study still counts {count(len(counted), 'submission')} that `solve` has superseded and not replaced, "
+            "so a solver's row mixes its old and new settings. Make those attempts again, or run: judges retire "
+            + " ".join(f"--submission {shlex.quote(describe(each))}" for each in counted[:20])
+        )
 
 
 def solved_problems(path: Path) -> dict[str, Problem]:

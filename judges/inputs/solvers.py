@@ -1,5 +1,6 @@
 """Solvers, from `solvers.yaml` or from Python, each with the prompt and the tools that suit the rubric."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def _with_files_read(entry: object, folder: Path, pinned: PinnedFiles, where: st
     if not isinstance(entry, dict):
         return entry
     if isinstance(entry.get("prompt"), str):
+        if re.fullmatch(r"[\w.~-]*/[\w./-]+(?<!\.md)(?<!\.j2)(?<!\.txt)(?<!\.jinja)(?<!\.jinja2)", entry["prompt"]):
+            raise InputError(f'{where} > "prompt": the name of a prompt\'s file must end in .md, .txt or .j2.')
         entry = entry | {"prompt": read_prompt(entry["prompt"], folder, pinned, where)}
     if entry.get("tools") is not None:
         entry = entry | read_tools(entry["tools"], folder, f'{where} > "tools"', SOLVERS_TOOLS)

@@ -2,13 +2,13 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from judges.core.errors import InputError
 from judges.core.solving import AttemptNote
-from judges.core.study import IDENTITY, Attachment, Submission
+from judges.core.study import IDENTITY, Attachment, Problem, Submission
 from judges.core.text import composed
 from judges.core.thinking import split_thinking
 from judges.core.wording import listed
@@ -17,7 +17,7 @@ from judges.inputs.held import Held
 from judges.inputs.main_text import HOW_TO_CONVERT, TEXT_SUFFIXES, UNREADABLE, main_text, most_prominent
 from judges.inputs.papers import Folder, Paper, is_pdf
 from judges.inputs.pdf import PdfReader
-from judges.inputs.solved import MAIN_FILE, attempt_notes
+from judges.inputs.solved import MAIN_FILE, attempt_notes, warn_of_stale
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,10 @@ def is_tree(root: Path, tables: Collection[Path]) -> bool:
     return not tables or any(_is_paper(entry) or (entry.is_dir() and entry not in holders) for entry in entries)
 
 
-def read_tree(root: Path, problems: Collection[str], held: Held, pdfs: PdfReader) -> list[tuple[str, Submission]]:
+def read_tree(root: Path, problems: Mapping[str, Problem], held: Held, pdfs: PdfReader) -> list[tuple[str, Submission]]:
     """Every submission under `root`, each after its place. The ids of `problems` tell which way round the tree is."""
     notes = dict(attempt_notes(root))
+    warn_of_stale(root, notes.values(), problems, held)
     solved = [(str(folder), _solved(folder, note, pdfs)) for folder, note in notes.items() if folder.is_dir()]
     tree = _Tree(root, problems, held, pdfs, solved={folder.parent for folder in notes})
     folders = [folder for folder in _folders(root) if folder not in tree.solved]
@@ -159,7 +160,7 @@ class _Tree:
 def _solved(path: Path, note: AttemptNote, pdfs: PdfReader) -> Submission:
     folder = Folder(path, pdfs)
     if folder.text(MAIN_FILE) is None:
-        raise InputError(f"{path} lacks its text, {MAIN_FILE}. Remove the folder, and `judges solve` writes it anew.")
+        raise InputError(f"{path} lacks its text, {MAIN_FILE}. `judges solve` writes it again.")
     given = note.model_dump(include={*IDENTITY, "thinking", "tags"})
     return Submission.model_validate(vars(folder.paper(MAIN_FILE)) | given)
 

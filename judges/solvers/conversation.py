@@ -6,8 +6,19 @@ from pathlib import Path
 
 from judges.core.agent_files import problem_files
 from judges.core.errors import UnusableReplyError
-from judges.core.exchange import OUT_OF_TIME, AgentFolder, AttachedPdf, Reply, Request, Step, ToolCall, Usage
+from judges.core.exchange import (
+    AGENTS_FILES,
+    OUT_OF_TIME,
+    AgentFolder,
+    AttachedPdf,
+    Reply,
+    Request,
+    Step,
+    ToolCall,
+    Usage,
+)
 from judges.core.review import Task
+from judges.core.solving import DRAFTS
 from judges.core.text import encodable
 from judges.loop.context import CHARACTERS_PER_TOKEN, capacity_of, only_scans, pdfs_to_attach
 from judges.loop.conversation import Conversation
@@ -18,8 +29,7 @@ from judges.tools.builtin import ToolError, Workspace, listing
 from judges.tools.text_calls import calls_in
 from judges.tools.toolbox import arguments_in
 
-#: Where a solver is asked to keep its best result so far, and its notes.
-DRAFT, NOTES = "solution.md", "notes.md"
+_NOTES = "notes.md"
 _FIRST_RUN = 0.9  # of an outside agent's time. If it needs more, it is started again to write up.
 _LOST_BACKSLASH = frozenset("\b\f\r\t")
 
@@ -49,6 +59,7 @@ class AttemptConversation(Conversation[str]):
         """`lasting` is the folder in which an outside agent would work."""
         self.prompts, self.solver, self._task, self._lasting = prompts, prompts.solver, task, lasting
         self.files, self._info, self._costs = OwnFiles({}), info, list[float]()
+        self.left_out: str | None = None
         capacity = capacity_of(self.solver, info)
         pdfs = pdfs_to_attach(self.solver, capacity, task.problem, task.submission)
         super().__init__(self.solver, prompts.tools, prompts.asking, capacity, pdfs)
@@ -63,7 +74,7 @@ class AttemptConversation(Conversation[str]):
 
     @property
     def draft(self) -> str:
-        return self.files.texts.get(DRAFT, "").strip()
+        return next(filter(None, (self.files.texts.get(name, "").strip() for name in DRAFTS)), "")
 
     def read_work(self) -> str:
         turn = self.turns[-1]
@@ -73,7 +84,7 @@ class AttemptConversation(Conversation[str]):
                 if self.used.seconds < self.solver.max_hours * 3600:
                     raise UnusableReplyError(self._notice("time_is_short"))
                 return self.draft
-            said = self.draft or said
+            said = said if said and self.solver.writes_output else self.draft or said
         elif self.tools:
             said = self._handed_in()
         if not said:
@@ -123,6 +134,8 @@ class AttemptConversation(Conversation[str]):
         return super()._written_calls(text) if self.tools else []
 
     def _note(self, step: Step) -> None:
+        if step.call.name == AGENTS_FILES and self.solver.is_agent:
+            self.left_out = step.result.output or None
         if step.result.files:
             merged = self.files.contents | step.result.files
             self.files = OwnFiles({path: content for path, content in merged.items() if content is not None})
@@ -130,7 +143,7 @@ class AttemptConversation(Conversation[str]):
     def _notice(self, name: str, **variables: object) -> str:
         if name == "recap":
             sizes = {path: len(content) for path, content in self.files.contents.items()}
-            variables |= {"files": listing(sizes), "notes": self.files.texts.get(NOTES, "")[-self.page :]}
+            variables |= {"files": listing(sizes), "notes": self.files.texts.get(_NOTES, "")[-self.page :]}
         return self.prompts.notice(name, **variables)
 
     def _scans(self) -> tuple[AttachedPdf, ...]:

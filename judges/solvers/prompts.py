@@ -1,5 +1,8 @@
 """What a solver is sent: the statement in its prompt, its limits, and its tools."""
 
+import re
+from typing import NamedTuple
+
 from judges.core.exchange import Request, compact_json
 from judges.core.execution import SandboxStatus
 from judges.core.panel import SHELL
@@ -15,6 +18,17 @@ SUBMIT = "submit_solution"
 #: How much of a solver's files lasts, and goes into its submission.
 KEPT_BYTES = 20_000_000
 _VARIABLES = ("problem", "tools")
+_STATEMENT = re.compile(r"""\{\{[^}]*\bproblem(\.statement|\[.statement.\]|\s*[|}-])""")
+
+
+class _Stated(NamedTuple):
+    """`problem` in a prompt."""
+
+    title: str
+    statement: str
+
+    def __str__(self) -> str:
+        return self.statement
 
 
 class SolverPrompts:
@@ -33,14 +47,15 @@ class SolverPrompts:
             "limits": {name: getattr(solver, name) for name in ("max_turns", "max_hours", "max_cost_usd")},
             "kept_mb": KEPT_BYTES // 1_000_000,
         }
-        self._places_problem = "problem" in variables_in(solver.prompt or "", _VARIABLES, self._where)
+        variables_in(solver.prompt or "", _VARIABLES, self._where)
+        self._places_problem = bool(_STATEMENT.search(solver.prompt or ""))
         about = self.notice("sandbox", sandbox=sandbox)
         options = {"tools": tool_definitions(self.offer, texts.tools, {}, about)} if self.tools else {}
         self.asking = Request(messages=[], options=options, options_json=compact_json(options))
 
     def opening(self, problem: Problem, after: str = "") -> Request:
-        """A prompt that does not use `problem` is followed by the statement."""
-        stated = {"problem": {"title": problem.title or "", "statement": problem.statement}}
+        """A prompt that does not place the statement is followed by it."""
+        stated = {"problem": _Stated(problem.title or "", problem.statement)}
         own = render(self.solver.prompt or "", stated | {"tools": self.solver.tools}, self._where)
         user = "\n\n".join(filter(None, (own, "" if self._places_problem else self.notice("problem", **stated), after)))
         system = render(self._texts.protocol, self._shared, self._where)

@@ -86,6 +86,7 @@ def _with_figures(solution: Solution, conversation: AttemptConversation, task: T
     figures = {
         "files": {path: each for path, each in conversation.files.contents.items() if not (is_agent and path in given)},
         "thinking": encodable(replies[-1].thinking) if replies else "",
+        "left_out": conversation.left_out,
         "turns": len(replies),
         "input_tokens": _total(reply.usage.input_tokens if reply.usage else None for reply in replies),
         "output_tokens": _total(reply.usage.output_tokens if reply.usage else None for reply in replies),

@@ -10,10 +10,21 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from judges.core.errors import InputError, PendingError
-from judges.core.exchange import OUT_OF_TIME, AgentFolder, Failure, Reply, Request, Step, ToolCall, ToolResult
+from judges.core.exchange import (
+    AGENTS_FILES,
+    OUT_OF_TIME,
+    AgentFolder,
+    Failure,
+    Reply,
+    Request,
+    Step,
+    ToolCall,
+    ToolResult,
+)
 from judges.core.execution import changed_files
 from judges.core.keys import digest
 from judges.core.panel import Judge
+from judges.core.solving import DRAFTS
 from judges.core.wording import listed
 from judges.providers import credentials
 from judges.providers.agents import claude_code, codex, gemini_cli, opencode
@@ -64,7 +75,7 @@ class AgentBackend:
                 raise PendingError(f"`{self._preset.program} --version` failed: {_complaint(ended)}")
             self._version = f"{self._judge.agent} {found[0]}"
         else:
-            self._version = " ".join([self._judge.model, *await asyncio.to_thread(_script_versions, self._judge)])
+            self._version = " ".join(await asyncio.to_thread(_script_versions, self._judge)) or self._version
 
     async def send(self, request: Request) -> Reply | Failure:
         assert request.folder is not None
@@ -104,7 +115,7 @@ class AgentBackend:
     def _outcome_for_solver(self, ended: Ended, account: Account, files: Step, scratch: Scratch) -> Reply | Failure:
         """Whatever ends an attempt is a reply, so that the files come with it. A failure leaves them in the folder."""
         if ended.stopped_by == OUT_OF_TIME and not account.is_finished:
-            has_worked = account.steps or files.result.files or (scratch.folder / "solution.md").exists()
+            has_worked = account.steps or files.result.files or _has_draft(scratch)
             if has_worked and not ended.last_retry:
                 account.text, account.finish_reason, account.is_finished = "", OUT_OF_TIME, True
             else:  # The time may have gone to its provider's fault, which must not give an empty submission.
@@ -159,11 +170,14 @@ class AgentBackend:
         arguments = [each.replace("{schema}", str(schema)).replace("{output}", str(output)) for each in written]
         ended = await self._run([installed_program(self._judge), *arguments], run.prompt, scratch, {}, reason_to_stop)
         text = ended.stdout
-        if any("{output}" in each for each in written):
+        if self._judge.writes_output:
             text = self._without_keys(output.read_bytes().decode(errors="replace")) if output.is_file() else ""
             ended = ended if ended.exit_code == 0 else ended._replace(stdout=ended.stdout + text)
-        has_answered = bool(text.strip()) or given.lasting is not None  # A solver's answer can be a file.
-        return ended, Account(text.removeprefix("\ufeff"), is_finished=ended.exit_code == 0 and has_answered)
+        has_answered = bool(text.strip() or (given.lasting and _has_draft(scratch)))
+        account = Account(text.removeprefix("\ufeff"), is_finished=ended.exit_code == 0 and has_answered)
+        if ended.exit_code == 0 and not has_answered and self._judge.writes_output:
+            account.error = f"it wrote nothing to {{output}}. {ended.stderr[-300:]}"
+        return ended, account
 
     async def _run(
         self,
@@ -202,13 +216,19 @@ class AgentBackend:
             path: self._without_keys(content.decode("latin-1")).encode("latin-1")
             for path, content in left.files.items()
         }
-        output = f"Not kept, for their names or their size: {listed(left.dropped, 50)}" if left.dropped else "All kept."
-        return Step(ToolCall("", "(files)", "{}"), ToolResult(output=output, files=changed_files(given.files, files)))
+        output = listed(left.dropped, 50)
+        return Step(
+            ToolCall("", AGENTS_FILES, "{}"), ToolResult(output=output, files=changed_files(given.files, files))
+        )
 
     def _without_keys(self, text: str) -> str:
         for secret in credentials.secrets(self._judge, _SHORTEST_KEY):
             text = text.replace(secret, "[key]")
         return text
+
+
+def _has_draft(scratch: Scratch) -> bool:
+    return any((scratch.folder / name).is_file() for name in DRAFTS)
 
 
 def _script_versions(judge: Judge) -> list[str]:

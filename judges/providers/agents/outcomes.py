@@ -52,7 +52,7 @@ def outcome_of(ended: Ended, account: Account, judge: Judge, info: ModelInfo, ve
     said = account.error or ended.last_retry or ended.stderr.strip()[-400:]
     said = encodable(" ".join(redact(said, judge).split())[:500])
     how = ended.stopped_by or f"it ended with exit code {ended.exit_code} and no answer"
-    kind = "crashed" if ended.stopped_by else _kind(account, said)
+    kind = "crashed" if ended.stopped_by else _kind(account if judge.agent else Account(), said)
     if judge.agent and _LACKS_SANDBOX.search(said):
         kind, said = "denied", NO_SANDBOX.format(said[:200])
     detail = ": ".join(filter(None, (how, said))) if kind == "crashed" else said

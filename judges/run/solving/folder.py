@@ -20,11 +20,11 @@ from pathlib import Path
 from judges.core import atomic, keys
 from judges.core.errors import InputError, StorageError
 from judges.core.review import ReviewKey
-from judges.core.solving import WRITTEN_BY_SOLVE, AttemptNote, Solution, Solver
+from judges.core.solving import DRAFTS, WRITTEN_BY_SOLVE, AttemptNote, Solution, Solver
 from judges.core.study import Identity, Problem
 from judges.core.text import is_portable_path
 from judges.inputs import files
-from judges.inputs.solved import MAIN_FILE, attempt_notes, is_written_by_solve, solved_problems
+from judges.inputs.solved import MAIN_FILE, SUPERSEDED, attempt_notes, is_written_by_solve, solved_problems
 from judges.inputs.source import problems_in, submissions_in
 
 _TAGS = {"cost": "cost_usd", "input_tokens": "input_tokens", "output_tokens": "output_tokens", "seconds": "seconds"}
@@ -44,11 +44,11 @@ class OutputFolder:
     @property
     def hidden(self) -> list[Path]:
         """What a solver must not read."""
-        return [self._tree, self.path / "superseded", self.path / "problems.json"]
+        return [self._tree, self.path / SUPERSEDED, self.path / "problems.json"]
 
     def notes(self) -> dict[Identity, AttemptNote]:
         """Of the submissions that are there."""
-        return {identity: note for identity, (folder, note) in self._notes.items() if folder.is_dir()}
+        return {identity: note for identity, (folder, note) in self._notes.items() if (folder / MAIN_FILE).is_file()}
 
     def require_room_for(self, solvers: Iterable[Solver], problems: Iterable[str]) -> None:
         """Raise `InputError` if the user's own files have the place of a submission."""
@@ -59,7 +59,8 @@ class OutputFolder:
                 is_foreign = set(files.entries(entry)) - ours if entry.is_dir() else True
                 if is_foreign and (entry.name if entry.is_dir() else entry.stem) in names:
                     raise InputError(
-                        f"{entry} holds work that `solve` did not write. Give the solver another `name`, or move that."
+                        f"{entry} holds work that `solve` did not write. Move that, or give the solver another `name`. "
+                        "(If only an attempt's .json file was lost, remove its folder, and both are written again.)"
                     )
 
     def prepare(self, problems: Mapping[str, Problem] | None, rubric_file: str | None) -> None:
@@ -75,7 +76,7 @@ class OutputFolder:
             if rubric_file:
                 atomic.write_text(self.path / "rubric.yaml", rubric_file)
 
-    def write(self, key: ReviewKey, solver: Solver, solution: Solution) -> None:
+    def write(self, key: ReviewKey, solver: Solver, problem: Problem, solution: Solution) -> None:
         """The note comes first, so that a crash leaves nothing that looks like the user's own."""
         identity = key.slot.submission
         self.supersede(identity)
@@ -86,6 +87,7 @@ class OutputFolder:
             solver=identity[1],
             attempt=identity[2],
             key=key.content_key,
+            statement_key=keys.statement_key(problem),
             round=key.round,
             tags=tags | {"ending": solution.ending} | ({"agent": solution.agent} if solution.agent else {}),
             settings={name: value for name, value in solver.storable().items() if name not in ("name", "own_tools")},
@@ -109,7 +111,7 @@ class OutputFolder:
         if identity not in self._notes:
             return
         folder, note = self._notes.pop(identity)
-        aside = self.path / "superseded" / folder.parent.relative_to(self._tree)
+        aside = self.path / SUPERSEDED / folder.parent.relative_to(self._tree)
         places = (aside / f"{folder.name}-{number}" for number in count(1))
         place = next(each for each in places if not each.exists())
         with self._writing():
@@ -151,7 +153,7 @@ def _files_of(solution: Solution) -> dict[str, bytes]:
     is_readable = main.strip() or any((files.as_text(each) or "").strip() for each in solution.files.values())
     taken = {MAIN_FILE}
     for path, content in solution.files.items() if is_readable else ():
-        if path.lower() in (MAIN_FILE, "solution.md") and content.strip() == main.strip():
+        if path.lower() in DRAFTS and content.strip() == main.strip():
             continue
         while any(_clash(path.casefold(), other) for other in taken):
             path = f"draft-{path}"

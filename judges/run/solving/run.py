@@ -1,6 +1,7 @@
 """A run of `solve` from plan to summary, in the order that things happen."""
 
 import asyncio
+import logging
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from judges.core.keys import digest_of
 from judges.core.machine import cache_folder
 from judges.core.review import ReviewKey, Task
 from judges.core.solving import Solution
+from judges.core.study import describe
 from judges.core.wording import count
 from judges.run.events import Estimated, Finished, Listener, SolvingPlanned
 from judges.run.job import RunOptions
@@ -28,6 +30,8 @@ from judges.solvers.worker import SolverWorker
 from judges.store import entries, snapshot
 from judges.store.journal import journal_path
 from judges.store.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 async def run_solving(
@@ -121,16 +125,24 @@ class _Keeper:
         for identity in self._plan.superseded:
             self._folder.supersede(identity)
         for key, solution in self._plan.to_write.items():
-            self._folder.write(key, self._solvers[key.slot.judge], solution)
+            self._folder.write(
+                key, self._solvers[key.slot.judge], self._plan.job.problems[key.slot.problem_id], solution
+            )
 
     def keep(self, task: Task, solution: Solution) -> str:
         solver = self._solvers[task.key.slot.judge]
         self._recorder.writer.append(entries.attempt(task.key, solver, solution, self._recorder.texts))
         self.endings[solver.name][solution.ending] += 1
         if solution.status == "complete":
-            self._folder.write(task.key, solver, solution)
+            self._folder.write(task.key, solver, task.problem, solution)
         else:
             self._folder.supersede(task.submission.identity)
-        if solver.is_agent:
-            shutil.rmtree(_agents_folder(self._database, task.key), ignore_errors=True)
+        worked_in = _agents_folder(self._database, task.key)
+        if solution.left_out:
+            log.warning(
+                f"{describe(task.submission.identity)} lacks these files, for their size or their names: "
+                f"{solution.left_out}. They are still in {worked_in / 'work'}."
+            )
+        elif solver.is_agent:
+            shutil.rmtree(worked_in, ignore_errors=True)
         return solution.status

@@ -7,6 +7,7 @@ CREATE TABLE _log.attempts (
     seq BIGINT, rubric VARCHAR, problem_id VARCHAR, solver VARCHAR, attempt INTEGER, judge VARCHAR,
     repeat INTEGER, content_key VARCHAR, round INTEGER,
     status VARCHAR, ending VARCHAR, reason VARCHAR, text VARCHAR, thinking VARCHAR,
-    files STRUCT(path VARCHAR, key VARCHAR)[], turns INTEGER, input_tokens BIGINT, output_tokens BIGINT,
+    files STRUCT(path VARCHAR, key VARCHAR)[], left_out VARCHAR,
+    turns INTEGER, input_tokens BIGINT, output_tokens BIGINT,
     cost_usd DOUBLE, seconds DOUBLE, agent VARCHAR, settings JSON, recorded_at TIMESTAMP
 );
