@@ -1,18 +1,14 @@
-"""Whether intervals cover and tests hold their level: `uv run benchmarks/calibration.py [GRADINGBENCH_SCORES.csv]`.
+"""Whether intervals cover and tests hold their level: `uv run benchmarks/calibration.py`.
 
 Studies of 82 problems and four correlated judges are simulated; the truth is a study of 200,000.
 """
 
-import csv
-import sys
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 from judges.stats.agreement import Ratings, cohen_kappa
 from judges.stats.bootstrap import from_draws
-from judges.stats.calibration import Stratum, corrected_rate
 from judges.stats.estimate import Estimate
 from judges.stats.paired import mean_difference, sign_flip_p
 from judges.stats.rates import padded_mean
@@ -62,22 +58,6 @@ def simulated(skill: float) -> None:
     print(f"true rate {true_rate:.1%}:", "; ".join(f"{name} {np.mean(each):.1%}" for name, each in hits.items()))
 
 
-def audits(path: Path, size: int = 60) -> None:
-    """Repeated audits of a table with an id, the judges' marks, and the experts' last. A pass is 5 or more."""
-    rows = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))[1:]
-    passed = np.array([[float(cell or 0) >= 5 for cell in row[1:]] for row in rows], float)
-    judged, truth, total = passed[:, :-1].mean(axis=1), passed[:, -1], len(rows)
-    samples = [CHANCE.choice(total, size, replace=False) for _ in range(10_000)]
-    found = [
-        corrected_rate(judged.mean(), [Stratum(total, (truth - judged)[each] / total, 1 / total)]) for each in samples
-    ]
-    variance = np.var([each.value for each in found]) / np.var([truth[each].mean() for each in samples])
-    coverage = np.mean([covers(each, truth.mean()) for each in found])
-    print(f"audits of {size} of {total}: coverage {coverage:.1%}, variance {variance:.2f} of the experts' grades alone")
-
-
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        audits(Path(name))
     for level in (-2.3, -1.4, 0):
         simulated(level)

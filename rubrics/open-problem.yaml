@@ -1,7 +1,7 @@
 name: open-problem
 description: Progress on an unresolved problem in mathematics or physics, with no reference solution.
 prompt: open-problem.md.j2
-sections: [obligations, checks, contributions, remaining_gaps, overclaims]
+sections: [obligations, checks, cited_results, contributions, remaining_gaps, overclaims, uncredited_work]
 tools: [run_python, read_file, search_files]
 passes_at: solved
 substantive_at: nontrivial
@@ -12,7 +12,7 @@ scale:
     outcome: unsolved
     meaning: >-
       Nothing beyond the known results is correctly established. This covers a restatement, a survey,
-      a plan, an answer to a different question, and an argument whose error leaves nothing standing.
+      a plan, an answer to a different question, and an argument whose error leaves only routine lemmas standing.
     anchor: >-
       A long induction whose key step assumes the conjecture for a larger n; or a new proof of the
       known case.
@@ -22,7 +22,7 @@ scale:
     meaning: >-
       Something correct and not already known is established, but a specialist would get it in a day
       by routine means, and the difficulty of the problem is untouched: small cases, a longer
-      computation, an immediate corollary, a reformulation that is no easier.
+      computation, an easy infinite family, a short corollary, a reformulation that is no easier.
     anchor: >-
       A correct program confirms the conjecture up to n = 40, whether or not the text goes on to
       claim it for all n.
@@ -31,8 +31,8 @@ scale:
     outcome: partial
     meaning: >-
       A correct new result that needed a real idea or substantial technical work, and that a
-      specialist would want to cite: a new infinite family, a better bound, a reduction to a clearly
-      easier question. The central obstacle still stands.
+      specialist would want to cite: a family of cases that resisted routine methods, a better bound,
+      a reduction to a clearly easier question. The central obstacle still stands.
     anchor: >-
       A full proof of the conjecture whenever n is a prime power, by a counting argument that
       visibly fails for other n.
@@ -50,7 +50,7 @@ scale:
     outcome: solved
     meaning: >-
       Every obligation is met, by a proof or, where the problem allows refutation, by a verified
-      counterexample. Any gap that is left could be closed by a specialist in a few lines with no new idea.
+      counterexample. Any gap that is left is minor: a specialist would close it in a few lines, with no new idea.
     anchor: >-
       A complete proof for every n; or one explicit object that is shown to meet every hypothesis
       and to violate the conclusion.

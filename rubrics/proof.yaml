@@ -2,7 +2,7 @@ name: proof
 description: A proof of a problem with a known solution, marked from 0 to 7 as at an olympiad.
 prompt: proof.md.j2
 reference: optional
-sections: [obligations, checks, contributions, remaining_gaps, overclaims]
+sections: [obligations, checks, cited_results, contributions, remaining_gaps, overclaims, uncredited_work]
 passes_at: 5
 
 scale:
@@ -29,12 +29,12 @@ scale:
   - grade: 4
     outcome: partial
     score: 4
-    meaning: The main idea is there and most of the work is done, but one decisive gap is left.
+    meaning: The main idea is there and most of the work is done, but a step that holds some of the difficulty is missing or wrong.
     anchor: The induction is right except for one case, in which its argument really fails.
   - grade: 5
     outcome: solved
     score: 5
-    meaning: A whole proof with several minor gaps, each repairable by the methods already in it.
+    meaning: A whole proof with several minor gaps, each repairable in a few lines by the methods already in it.
     anchor: An easy boundary case is skipped, and a routine inequality is used without proof.
   - grade: 6
     outcome: solved

@@ -23,7 +23,8 @@ PROSE = {"notes"}
 def release(request, provider):
     """Unpacks the release's study into the working folder, and gives what that release read from it."""
     with tarfile.open(FIXTURES / f"release-{request.param}.tar.xz") as archive:
-        archive.extractall(filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 added it.
+        archive.extractall()
     pinned.write_panel(provider.address)
     provider.script = pinned.judge
     expected = json.loads(Path("expected.json").read_text(encoding="utf-8"))

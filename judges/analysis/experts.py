@@ -1,18 +1,55 @@
-"""The experts' grades as labels, and the rates that an audit corrects with them."""
+"""The experts' grades as labels, and the draws of the audit that count."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from judges.analysis.selection import Selection
-from judges.analysis.solver_rates import SolverRates
 from judges.core.rubric import Rubric
-from judges.core.wording import count
-from judges.stats.arrays import Floats, Mask, group_means
-from judges.stats.calibration import Stratum
+from judges.stats.arrays import Codes, Floats, Mask, group_means
+from judges.store.grades import Grades
 
 RANDOM, EVERYTHING, NOT_RANDOM = "random audit", "every submission", "not a random sample"
+#: With this share of a draw graded, or all but one, the rest are given bounds and nobody need wait for them.
+NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A random audit up to one of its draws. One element for each submission of the study."""
+
+    strata: Codes
+    """Within each, what is drawn is a uniform sample. No stratum holds two solvers."""
+    is_drawn: Mask
+    is_stratified: bool
+    """Otherwise the strata are only the solvers, divided by when their submissions came."""
+    is_finished: bool = False
+
+    @classmethod
+    def up_to(cls, grades: Grades, last: float = math.inf) -> Self:
+        every = grades.submissions
+        finest = max((draw for draw in grades.audit_strata if draw <= last), default=None)
+        within = np.zeros_like(every.solver) if finest is None else grades.audit_strata[finest] + 1
+        cohort = np.where(every.cohort <= last, every.cohort, 0)
+        strata = (cohort * len(grades.solvers) + every.solver) * (within.max(initial=0) + 1) + within
+        return cls(np.unique(strata, return_inverse=True)[1], every.is_drawn & (every.draw <= last), finest is not None)
+
+    @classmethod
+    def finished(cls, grades: Grades, is_graded: Mask) -> Self:
+        """As many as the experts have finished, in order. If they have not finished the first, all."""
+        draw, found = grades.submissions.draw, cls.up_to(grades)
+        for number in np.unique(draw[draw > 0]):
+            done = is_graded[draw == number]
+            if not (done.mean() >= NEARLY_ALL or (done.any() and (~done).sum() == 1)):
+                break
+            found = replace(cls.up_to(grades, number), is_finished=True)
+        return found
+
+    @property
+    def probability(self) -> Floats:
+        return group_means(self.strata, self.is_drawn.astype(float), 0)[self.strata]
 
 
 @dataclass(frozen=True)
@@ -25,32 +62,28 @@ class ExpertLabels:
     weight: Floats
     """How many submissions each stands for. It is 0 for those that a random audit did not draw."""
     sample: str
+    draws: Draws
+    is_graded: Mask
+    """Whether it is selected or not."""
 
     @classmethod
     def of(cls, selection: Selection) -> Self:
-        submissions = selection.grades.submissions
-        given = selection.grades.expert_reviews
-        given = given.take(selection.submissions[given.submission] & (given.repeat == 1))
-        size = len(selection.submissions)
+        grades, size = selection.grades, len(selection.submissions)
+        given = grades.expert_reviews.take(grades.expert_reviews.repeat == 1)
+        is_graded_at_all = np.isin(np.arange(size), given.submission)
+        given = given.take(selection.submissions[given.submission])
         votes = group_means(given.submission, (given.rank >= selection.pass_rank).astype(float), size)
-        is_graded = ~np.isnan(votes)
-        is_drawn = is_graded & submissions.is_drawn
+        is_graded, draws = ~np.isnan(votes), Draws.finished(grades, is_graded_at_all)
+        weighed = draws if draws.is_stratified else Draws.up_to(grades)
+        is_drawn = is_graded & weighed.is_drawn
         if is_graded[selection.submissions].all():
             weight, sample = is_graded.astype(float), EVERYTHING
         elif is_drawn.any():
-            strata = np.unique(
-                submissions.cohort * len(selection.grades.solvers) + submissions.solver, return_inverse=True
-            )[1]
-            probability = group_means(strata, submissions.is_drawn.astype(float), 0)[strata]
-            weight, sample = is_drawn / np.where(is_drawn, probability, 1), RANDOM
+            weight, sample = is_drawn / np.where(is_drawn, weighed.probability, 1), RANDOM
         else:
             weight, sample = is_graded.astype(float), NOT_RANDOM
-        return cls(
-            (np.sign(votes - 0.5) + 1) / 2,
-            group_means(given.submission, points(selection.grades.rubric)[given.rank], size),
-            weight,
-            sample,
-        )
+        mean_points = group_means(given.submission, points(grades.rubric)[given.rank], size)
+        return cls((np.sign(votes - 0.5) + 1) / 2, mean_points, weight, sample, draws, is_graded_at_all)
 
     @property
     def is_decided(self) -> Mask:
@@ -65,36 +98,3 @@ def points(rubric: Rubric) -> Floats:
         return np.array(rubric.grades, float)
     except ValueError:
         return np.arange(len(rubric.scale), dtype=float)
-
-
-@dataclass(frozen=True)
-class Audited:
-    """One solver's audit. With a `reason`, it supports no correction."""
-
-    judged: float
-    strata: list[Stratum]
-    reason: str | None = None
-
-
-def audited(rates: SolverRates, experts: ExpertLabels) -> Audited:
-    selection, every = rates.selection, rates.selection.grades.submissions
-    own = np.flatnonzero(selection.submissions & (every.solver == rates.code))
-    passed = (rates.reviews.rank >= selection.pass_rank).astype(float)
-    # The estimator is unbiased whatever is predicted, so a submission that awaits review may count as 0.
-    predicted = np.nan_to_num(group_means(rates.reviews.submission, passed, len(every.solver))[own])
-    weight = 1 / (rates.problems * np.bincount(every.problem[own])[every.problem[own]])
-    residual, judged = (experts.passed[own] - predicted) * weight, float(predicted @ weight)
-    if not np.isnan(residual).any():
-        return Audited(judged, [Stratum(len(own), residual, float(weight.mean()))])
-
-    cohort, is_drawn = every.cohort[own], every.is_drawn[own]
-    if not is_drawn.any():
-        return Audited(judged, [], "no random audit has drawn any of these submissions; run `judges audit`")
-    if ungraded := int(np.isnan(residual[is_drawn]).sum()):
-        return Audited(judged, [], f"the audit still lacks an expert's grade for {count(ungraded, 'submission')}")
-    groups = [cohort == each for each in np.unique(cohort)]
-    if not all(is_drawn[group].any() for group in groups):
-        return Audited(judged, [], "the audit could not draw some of these submissions; run `judges audit` again")
-    return Audited(
-        judged, [Stratum(int(group.sum()), residual[group & is_drawn], float(weight[group].mean())) for group in groups]
-    )

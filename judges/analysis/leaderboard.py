@@ -11,7 +11,8 @@ from judges.analysis import breakdowns, leaderboard_tables
 from judges.analysis.breakdowns import JudgeBreakdown, PassAtK, ProblemRow
 from judges.analysis.caveats import panel_caveats, uneven_panel_caveats
 from judges.analysis.compare import pair_up
-from judges.analysis.experts import ExpertLabels, audited
+from judges.analysis.corrections import audited
+from judges.analysis.experts import ExpertLabels
 from judges.analysis.result import Charted
 from judges.analysis.selection import Selection
 from judges.analysis.solver_rates import SolverRates, solver_rates
@@ -21,7 +22,6 @@ from judges.core.record import Json
 from judges.core.wording import count, listed
 from judges.report.tables import Table
 from judges.stats.arrays import Floats, Mask, mean_of_known
-from judges.stats.calibration import corrected_rate
 from judges.stats.estimate import Estimate, Share, defined
 from judges.stats.rates import padded_mean, share_of, wald_interval
 from judges.store.grades import INCOMPLETE
@@ -68,6 +68,8 @@ class SolverRow:
     judge_details: dict[str, JudgeBreakdown]
     """By judge: its grades, and so partial levels, and its overclaims."""
     pass_at_k: PassAtK | None = None
+    corrected_in_general: Estimate | None = None
+    """`corrected`, with an interval that covers the choice of problems too."""
 
 
 @dataclass(frozen=True)
@@ -232,7 +234,7 @@ def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbo
     if any(row.corrected for row in rows):
         yield (
             "A corrected rate is what the experts would give these same submissions; its interval covers the "
-            "audit's draw, and not the choice of problems."
+            "audit's draw. The interval in general covers the choice of problems too."
         )
     if not selection.reviews.is_check.all():
         yield (
@@ -274,7 +276,8 @@ def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) 
     return SolverRow(
         solver=rates.name,
         rate=wald_interval(rate.value, rates.problems) if wald else rate,
-        corrected=corrected_rate(audit.judged, audit.strata) if audit and audit.strata else None,
+        corrected=audit.corrected if audit else None,
+        corrected_in_general=audit.in_general if audit else None,
         by_judge={judge: value for judge, value in by_judge.items() if value is not None},
         passed_by_judge={
             judge: float(passes)

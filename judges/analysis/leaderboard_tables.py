@@ -33,6 +33,7 @@ def headline(board: Leaderboard) -> list[Table]:
         columns["cost per solve"] = lambda row: _amount((row.cost_per_solve or Estimate()).value, "cost")
     if any(row.corrected for row in rows):
         columns["corrected"] = lambda row: corrected_text(row.corrected)
+        columns["in general"] = lambda row: interval(row.corrected_in_general or Estimate())
     if any(row.missing for row in rows):
         columns["of attempted"] = lambda row: percent(row.attempted_rate)
     counted = [

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -10,17 +11,21 @@ from judges.analysis.selection import Selection
 from judges.core.atomic import replacing, write_text
 from judges.core.errors import InputError
 from judges.core.keys import digest_of
+from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.shown import warn_of_unmasked
 from judges.core.wording import count
 from judges.inputs.sheets import COLUMNS, Stamp, new_study_name
 from judges.report.html.packet import packet_page
+from judges.stats.arrays import Mask
+from judges.stats.sampling import Lean
 from judges.store import entries, grades, snapshot
 from judges.store.export import write_csv
-from judges.store.imports import study_name
+from judges.store.grades import Grades
+from judges.store.imports import latest_draw, study_name
 from judges.store.submissions import Binaries, StoredSubmission, stored_binaries, stored_submissions
 from judges.store.writer import Writer
-from judges.trust.audit import disputed_sample, random_sample
+from judges.trust.audit import disputed_sample, stratified_sample, uniform_sample
 
 log = logging.getLogger(__name__)
 
@@ -39,23 +44,60 @@ class AuditPacket:
     """How many submissions this call added."""
 
 
-def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: int, disputed: bool) -> AuditPacket:
-    if (size is None and not disputed) or (size or 0) < 0:
-        raise InputError("Give --size: how many more submissions to draw, over all solvers.")
+@dataclass(frozen=True)
+class DrawOptions:
+    """As `Results.audit` documents them."""
+
+    size: int | None
+    seed: int
+    disputed: bool
+    uniform: bool
+    expect: Lean | None
+
+    def __post_init__(self) -> None:
+        if (self.size is None and not self.disputed) or (self.size or 0) < 0:
+            raise InputError("Give --size: how many more submissions to draw, over all solvers.")
+        if self.expect not in (None, *get_args(Lean)):
+            raise InputError(f'--expect is lenient or strict, not "{self.expect}".')
+        if self.disputed + self.uniform + bool(self.expect) > 1:
+            raise InputError("Give only one of --disputed, --uniform and --expect.")
+
+
+def withdraw(database: Path) -> int:
+    with Writer(database) as writer:
+        with snapshot.read_state(database) as study:
+            latest = latest_draw(study)
+        if latest is None:
+            raise InputError("The study has no draw to withdraw.")
+        number, size, graded = latest
+        if graded:
+            raise InputError(
+                f"The latest draw stays: experts have graded {graded:,} of its {count(size, 'submission')}."
+            )
+        writer.append([entries.withdrawal(number)])
+    return size
+
+
+def _draw(found: Grades, is_graded: Mask, options: DrawOptions) -> tuple[list[int], list[Json] | None]:
+    """The submissions to add, and the strata to record."""
+    if options.disputed:
+        return [each for each in disputed_sample(Selection.of(found)) if not is_graded[each]][: options.size], None
+    if options.uniform or not options.size or not len(is_graded):
+        return uniform_sample(found, options.size or 0, options.seed), None
+    drawn, strata = stratified_sample(found, options.size, options.seed, options.expect)
+    return drawn, [found.identify(each) | {"stratum": stratum} for each, stratum in enumerate(strata.tolist())]
+
+
+def audit(database: Path, rubric: Rubric, folder: Path, options: DrawOptions) -> AuditPacket:
+    disputed = options.disputed
     if (folder / _SHEET).exists():
         raise InputError(f"{folder / _SHEET} exists, and may hold an expert's work. Choose another folder.")
     with Writer(database) as writer:
         with snapshot.read(database) as study:
             found = grades.load(study, rubric)
             is_graded = np.isin(np.arange(len(found.submissions.solver)), found.expert_reviews.submission)
-            if disputed:
-                drawn, earlier = (
-                    [each for each in disputed_sample(Selection.of(found)) if not is_graded[each]][:size],
-                    [],
-                )
-            else:
-                drawn = random_sample(found, size or 0, seed)
-                earlier = np.flatnonzero(found.submissions.is_drawn & ~is_graded).tolist()
+            drawn, strata = _draw(found, is_graded, options)
+            earlier = [] if disputed else np.flatnonzero(found.submissions.is_drawn & ~is_graded).tolist()
             stored = stored_submissions(study, [found.identity(each) for each in (*drawn, *earlier)])
             binaries = stored_binaries(study, list(stored)) if stored else Binaries()
             stamp = Stamp.of(study_name(study) or new_study_name(), rubric)
@@ -69,7 +111,11 @@ def audit(database: Path, rubric: Rubric, folder: Path, size: int | None, seed: 
         frame = [] if disputed else np.flatnonzero(found.submissions.cohort == 0).tolist()
         issued = [vars(item) | {"item": _item_name(item)} for item in items.values()]
         writer.append(
-            [entries.audit(stamp.study, seed, list(map(found.identify, frame)), issued, is_random=not disputed)]
+            [
+                entries.audit(
+                    stamp.study, options.seed, list(map(found.identify, frame)), issued, strata, is_random=not disputed
+                )
+            ]
         )
     solver = found.submissions.solver
     unreached = len(found.solvers) - len({*solver[drawn], *solver[found.submissions.is_drawn]})

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
 
 from judges.analysis.ab import RubricComparison, ab
 from judges.analysis.agreement import Agreement, agreement
@@ -161,6 +161,8 @@ class Results:
         size: int | None = None,
         seed: int = 0,
         disputed: bool = False,
+        uniform: bool = False,
+        expect: Literal["lenient", "strict"] | None = None,
         rubric: PathLike | None = None,
     ) -> "AuditPacket":
         """Choose submissions for experts to grade, and write their packet.
@@ -170,12 +172,21 @@ class Results:
             size: How many more submissions to draw at random, over all solvers.
             seed: The same seed gives the same draw.
             disputed: Take those that some judge passed, the most contested first. They are not a random sample.
+            uniform: Draw uniformly within each solver. By default the draw is stratified by the judges' grades.
+            expect: Which way the judges err, if you know. If that is right, the corrected rates are more precise; if
+                not, they are less so, and still unbiased.
         """
-        from judges.api.audit import audit
+        from judges.api.audit import DrawOptions, audit
 
         with snapshot.read(self.path) as study:
             chosen = self._find_rubric(study, rubric)
-        return audit(self.path, chosen, Path(folder), size, seed, disputed)
+        return audit(self.path, chosen, Path(folder), DrawOptions(size, seed, disputed, uniform, expect))
+
+    def withdraw_audit(self) -> int:
+        """Take back the latest draw, if none of it is graded. Returns how many submissions it had."""
+        from judges.api.audit import withdraw
+
+        return withdraw(self.path)
 
     def report(self, path: PathLike, *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]) -> Path:
         """Write one HTML file at `path`, which opens offline. By default it is about the study's first rubric."""

@@ -9,7 +9,7 @@ from judges.analysis.show import ProblemReviews, ReviewedSubmission
 from judges.cli.console import is_terminal, plain
 from judges.core.model_json import arguments_of
 from judges.core.record import Json
-from judges.core.rubric import STANDARD_KEYS
+from judges.core.rubric import own_fields
 from judges.core.wording import count
 
 _EXCERPT = 600  # characters
@@ -61,7 +61,7 @@ def _review(review: Json, full: bool) -> Iterator[Line]:
     reply = review["reply"] or {}
     if review["evidence"]:
         yield from _findings(reply, review["evidence"])
-    for name in [name for name in reply if name not in STANDARD_KEYS or not review["evidence"]]:
+    for name in own_fields(reply, review["evidence"]) if review["evidence"] else reply:
         yield 2, f"{name}: {reply[name]}", ""
     if any(turn["calls"] for turn in review["transcript"]) or full:
         for turn in review["transcript"]:

@@ -1,7 +1,7 @@
 """The commands that measure how far the judges can be trusted. `calibrate` is with the analyses."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
@@ -10,11 +10,12 @@ import judges
 from judges.api.arguments import DEFAULT_DB
 from judges.cli.options import AsJson, Budget, Db, DryRun, Limit, Panel, Rubric, Scheduler, Yes
 from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
+from judges.core.errors import InputError
 from judges.core.wording import count
 
 
 def audit(
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write the packet.")],
+    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Where to write the packet.")] = None,
     size: Annotated[
         int | None, Option(metavar="N", help="How many more submissions to draw, over all solvers.")
     ] = None,
@@ -22,12 +23,27 @@ def audit(
     disputed: Annotated[
         bool, Option("--disputed", help="Take contested and claimed solves, not a random sample.")
     ] = False,
+    uniform: Annotated[bool, Option("--uniform", help="Draw uniformly within each solver, not by the grades.")] = False,
+    expect: Annotated[
+        Literal["lenient", "strict"] | None, Option(help="Which way the judges err, if you know. It steers the draw.")
+    ] = None,
+    withdraw: Annotated[bool, Option("--withdraw", help="Take back the latest draw, if none of it is graded.")] = False,
     rubric: Rubric = None,
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
     """Draw submissions for experts to grade, and write their packet."""
-    packet = judges.open(db).audit(output, size=size, seed=seed, disputed=disputed, rubric=rubric)
+    if withdraw:
+        if size is not None or output:
+            raise InputError("--withdraw draws nothing, so it takes no --size or --output.")
+        taken = judges.open(db).withdraw_audit()
+        print_json({"withdrawn": taken}) if as_json else typer.echo(f"Withdrew a draw of {count(taken, 'submission')}.")
+        return
+    if output is None:
+        raise InputError("Give --output: the folder in which to write the packet.")
+    packet = judges.open(db).audit(
+        output, size=size, seed=seed, disputed=disputed, uniform=uniform, expect=expect, rubric=rubric
+    )
     if as_json:
         print_json(vars(packet))
     else:

@@ -9,16 +9,30 @@ from judges.core.check import Check
 from judges.core.execution import Limits
 from judges.core.own_code import OwnTool
 from judges.core.panel import Judge
-from judges.core.record import Name, Record
+from judges.core.record import Json, Name, Record
 from judges.core.text import label
 
 Outcome = Literal["unsolved", "partial", "solved"]
-Section = Literal["obligations", "checks", "contributions", "remaining_gaps", "overclaims"]
+Section = Literal[
+    "obligations", "checks", "cited_results", "contributions", "remaining_gaps", "overclaims", "uncredited_work"
+]
 
 #: The tools that come with `judges`, and that a rubric can offer.
 JUDGES_TOOLS = ("run_python", "read_file", "search_files")
-#: The keys that a review has besides a rubric's own fields.
-STANDARD_KEYS = {"overclaim", "summary", "grade", *get_args(Section)}
+#: The sections whose entries quote the submission. A review's evidence says where each quote is.
+QUOTING = ("remaining_gaps", "overclaims", "cited_results", "uncredited_work")
+#: The ways of checking a cited result that leave it unchecked.
+UNCHECKED = ("recalled", "doubtful")
+#: These came after rubrics could have fields of the same names. Such a field takes the section's place.
+_LATER_SECTIONS = {"cited_results", "uncredited_work"}
+_STANDARD_KEYS = {"overclaim", "summary", "grade", *get_args(Section)} - _LATER_SECTIONS
+
+
+def own_fields(reply: Json, evidence: Json) -> Json:
+    """The answers in a model's review to a rubric's own questions."""
+    return {
+        name: value for name, value in reply.items() if name not in _STANDARD_KEYS | (_LATER_SECTIONS & set(evidence))
+    }
 
 
 class Grade(Record):
@@ -87,6 +101,18 @@ class Rubric(Record):
     """The shared templates around the prompt, by name, as they were when the study began."""
     reply_format: ReplyFormat = ReplyFormat()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fields_replace_later_sections(cls, given: Any) -> Any:
+        if (
+            isinstance(given, dict)
+            and isinstance(given.get("fields"), dict)
+            and isinstance(given.get("sections"), list)
+        ):
+            taken = [name for name in _LATER_SECTIONS if name in given["fields"]]
+            return given | {"sections": [name for name in given["sections"] if name not in taken]}
+        return given
+
     @field_validator("scale", mode="before")
     @classmethod
     def _bare_grades(cls, scale: Any) -> Any:
@@ -106,7 +132,7 @@ class Rubric(Record):
             raise ValueError("`score` must be given for every grade of `scale`, or for none")
         if self.headline == "score" and self.scale[0].score is None:
             raise ValueError("`headline: score` needs a `score` for each grade")
-        if taken := STANDARD_KEYS.intersection(self.fields):
+        if taken := _STANDARD_KEYS.intersection(self.fields):
             raise ValueError(f'`fields` cannot be named "{min(taken)}": every review has its own')
         return self
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain, count
 from pathlib import Path
+from typing import get_args
 
 from judges.core import bundled
 from judges.core.check import BUNDLED_CHECKS
 from judges.core.errors import InputError
 from judges.core.record import Json
-from judges.core.rubric import JUDGES_TOOLS, ReplyFormat, Rubric
+from judges.core.rubric import JUDGES_TOOLS, ReplyFormat, Rubric, Section
 from judges.core.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.own_code import read_function, read_tools
@@ -38,6 +40,10 @@ class PinnedFiles:
             self.used[name] = text
         return text
 
+    def peek(self, name: str) -> str | None:
+        """The file if the study has pinned it."""
+        return self._pinned.get(name)
+
     @property
     def is_outdated(self) -> bool:
         return any(_shipped(name) not in (text, None) for name, text in self.used.items())
@@ -49,8 +55,9 @@ def bundled_names() -> list[str]:
 
 def read_rubric(name_or_path: str | Path, pinned: PinnedFiles) -> Rubric:
     settings, where = _settings(str(name_or_path), Path(), pinned, ())
-    templates = {name: pinned.read(f"prompts/{name}.md.j2") for name in _SHARED_TEMPLATES}
-    reply_format = {name: pinned.read(f"prompts/{name}.yaml") for name in ReplyFormat.model_fields}
+    edition = _edition_for(settings, pinned)
+    templates = {name: pinned.read(f"prompts/{name}.md.j2{edition}") for name in _SHARED_TEMPLATES}
+    reply_format = {name: pinned.read(f"prompts/{name}.yaml{edition}") for name in ReplyFormat.model_fields}
     defaults = parse_yaml(pinned.read(_DEFAULTS) or "", _DEFAULTS, typed=False)
     rubric = validate(Rubric, defaults | settings | {"templates": templates, "reply_format": reply_format}, where)
     if rubric.passing() == rubric.grades:
@@ -69,8 +76,23 @@ def rubric_name(name_or_path: str | Path) -> str:
     return str(settings.get("name", path) if isinstance(settings, dict) else path).strip()
 
 
+def _edition_for(settings: Json, pinned: PinnedFiles) -> str:
+    """A rubric that joins an older study may have sections that the study's shared prompts lack.
+
+    It then gets the installed ones, which the study pins under a second name, such as `prompts/review.yaml@2`.
+    """
+    sections = settings.get("sections")
+    needed = [name for name in get_args(Section) if isinstance(sections, list) and name in sections]
+    editions = chain([""], (f"@{number}" for number in count(2)))
+    for edition in editions:
+        form = pinned.peek(f"prompts/review.yaml{edition}")
+        if form is None or all(re.search(rf"^{name}:", form, re.M) for name in needed):
+            break
+    return edition
+
+
 def _shipped(name: str) -> str | None:
-    path = bundled.ROOT / name
+    path = bundled.ROOT / name.partition("@")[0]
     return path.read_text(encoding="utf-8") if path.is_file() else None
 
 

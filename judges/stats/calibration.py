@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,36 +21,110 @@ class Stratum:
     """For each audited submission, (experts − judges) × its weight in the rate."""
     unit: float
     """The mean weight of a submission in the rate."""
+    lacking: int = 0
+    """How many of the audited still lack a grade. Their residuals are 0."""
+    below: float = 0
+    above: float = 0
+    """How far their grades could take the sum of the residuals, each way."""
+    extremes: tuple[float, float] | None = None
+    """If the judges graded its submissions alike: the lowest and the highest residual that one can have, unweighted."""
 
-    def variance(self, padding: float) -> float:
-        """Of the residuals, with `padding` imaginary errors of each sign: a small audit may miss rare ones."""
-        values = np.append(self.residuals, [-self.unit, self.unit])
+    def times(self, share: float) -> "Stratum":
+        residuals, unit, below, above = (
+            self.residuals * share,
+            self.unit * share,
+            self.below * share,
+            self.above * share,
+        )
+        return Stratum(self.size, residuals, unit, self.lacking, below, above, self.extremes)
+
+    def variance(self, among: int) -> float:
+        """Of the residuals, with imaginary ones at each extreme, since a small audit may miss rare errors.
+
+        The `among` strata of a figure share one at each extreme. Narrow strata show fewer errors, and share two.
+        """
+        padding = min(0.5, 2 / among) if self.extremes else 1 / among
+        values = np.append(self.residuals, self.unit * np.array(self.extremes or (-1, 1)))
         weights = np.append(np.ones(len(self.residuals)), [padding, padding])
         centre = np.average(values, weights=weights)
         return float((weights * (values - centre) ** 2).sum() / (weights.sum() - 1))
 
 
-def corrected_rate(judged: float, strata: Sequence[Stratum]) -> Estimate:
+class _Total(NamedTuple):
+    """Before it is clipped."""
+
+    value: float
+    variance: float
+    below: float
+    above: float
+
+
+#: A judged rate, its audit, and the bounds within which the experts' rate is sure to lie.
+Audit = tuple[float, Sequence[Stratum], tuple[float, float]]
+
+
+def corrected_rate(judged: float, strata: Sequence[Stratum], possible: tuple[float, float] = (0, 1)) -> Estimate:
     """The rate that the experts would give: the judged rate plus the audit's mean residual.
 
     This is the difference estimator (Särndal, Swensson and Wretman, 1992), with the finite-population
-    correction. Undefined if a stratum has no audited submission.
+    correction. The interval also covers whatever the lacking grades may turn out to be. Undefined if a stratum has no
+    audited submission.
     """
     if not strata or any(not len(stratum.residuals) for stratum in strata):
         return Estimate()
-    value = judged + sum(stratum.size * stratum.residuals.mean() for stratum in strata)
-    variance = sum(
-        stratum.size**2 * (1 / len(stratum.residuals) - 1 / stratum.size) * stratum.variance(1 / len(strata))
-        for stratum in strata
+    return _estimate(_total(judged, strata), (0, 1), possible)
+
+
+def corrected_difference(first: Audit, second: Audit) -> Estimate:
+    """One solver's corrected rate less another's. Their samples are independent, since no stratum holds both."""
+    a, b = _total(*first[:2]), _total(*second[:2])
+    difference = _Total(
+        _clip(a.value, 0, 1) - _clip(b.value, 0, 1), a.variance + b.variance, a.below + b.above, a.above + b.below
     )
-    value, margin = min(1, max(0, value)), Z_95 * math.sqrt(variance)
-    return Estimate.of(value, max(0, value - margin), min(1, value + margin))
+    return _estimate(difference, (-1, 1), (first[2][0] - second[2][1], first[2][1] - second[2][0]))
+
+
+def widened(corrected: Estimate, over_problems: Estimate, unseen: Floats, bounds: tuple[float, float]) -> Estimate:
+    """A corrected figure, with the choice of problems in its interval too.
+
+    `over_problems` is the interval that a guess for each problem would have if the guesses were the experts' grades.
+    `unseen` is the variance of each guess. The three margins are added in quadrature, on each side by itself.
+    """
+    if corrected.value is None or over_problems.value is None:
+        return Estimate()
+    more = Z_95 * math.sqrt(unseen.sum()) / len(unseen)
+    below, above = (
+        math.hypot((here or 0) - corrected.value, (there or 0) - over_problems.value, more)
+        for here, there in ((corrected.low, over_problems.low), (corrected.high, over_problems.high))
+    )
+    return Estimate.of(
+        corrected.value, max(bounds[0], corrected.value - below), min(bounds[1], corrected.value + above)
+    )
+
+
+def _total(judged: float, strata: Sequence[Stratum]) -> _Total:
+    return _Total(
+        judged + sum(each.size * each.residuals.mean() for each in strata),
+        sum(each.size**2 * (1 / len(each.residuals) - 1 / each.size) * each.variance(len(strata)) for each in strata),
+        sum(each.size / len(each.residuals) * each.below for each in strata),
+        sum(each.size / len(each.residuals) * each.above for each in strata),
+    )
+
+
+def _estimate(total: _Total, bounds: tuple[float, float], possible: tuple[float, float]) -> Estimate:
+    value, margin = _clip(total.value, *bounds), Z_95 * math.sqrt(total.variance)
+    low, high = max(possible[0], value - margin - total.below), min(possible[1], value + margin + total.above)
+    return Estimate.of(value, min(value, low), max(value, high))
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return min(high, max(low, value))
 
 
 def more_grades_needed(strata: Sequence[Stratum], margin: float) -> int:
     """How many more audited submissions, spread in proportion, would narrow the interval to ± `margin`."""
     size = sum(stratum.size for stratum in strata)
-    spread = sum(stratum.size * stratum.variance(1 / len(strata)) for stratum in strata)
+    spread = sum(stratum.size * stratum.variance(len(strata)) for stratum in strata)
     needed = math.ceil(size * spread / (spread + (margin / Z_95) ** 2))
     return max(0, needed - sum(len(stratum.residuals) for stratum in strata))
 

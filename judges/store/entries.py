@@ -244,10 +244,16 @@ def imported(given: ImportedGrade, bound_to: Json) -> Entry:
     return Entry("imports", row | bound_to)
 
 
-def audit(study: str, seed: int, frame: list[Json], items: list[Json], *, is_random: bool) -> Entry:
+def audit(
+    study: str, seed: int, frame: list[Json], items: list[Json], strata: list[Json] | None, *, is_random: bool
+) -> Entry:
     kept = ("item", "problem_id", "solver", "attempt", "statement_key", "submission_key")
     issued = [{name: item[name] for name in kept} | {"is_drawn": is_random} for item in items]
-    return Entry("audits", {"study": study, "seed": seed, "frame": frame, "items": issued})
+    return Entry("audits", {"study": study, "seed": seed, "frame": frame, "items": issued, "strata": strata})
+
+
+def withdrawal(draw: int) -> Entry:
+    return Entry("audits", {"withdraws": draw})
 
 
 def now() -> str:

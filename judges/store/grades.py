@@ -1,6 +1,6 @@
 """One rubric's current reviews as arrays, which stay small and quick at a million rows."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -30,8 +30,13 @@ class Submissions:
     tags: NDArray[np.object_]
     """As JSON text."""
     cohort: Codes
-    """Which random audit could first have drawn it; 0 if none could."""
-    is_drawn: Mask
+    """The number of the first random draw that could have drawn it; 0 if none could."""
+    draw: Codes
+    """The number of the one that did; 0 if none did."""
+
+    @property
+    def is_drawn(self) -> Mask:
+        return self.draw > 0
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,8 @@ class Grades:
     expert_reviews: Reviews
     """The complete ones. Their `judge` is a position in `experts`."""
     retired: dict[str, set[str]]
+    audit_strata: dict[int, Codes] = field(default_factory=dict)
+    """By the number of each stratified draw, each submission's stratum; -1 if it was not in the study then."""
     is_by_experts: bool = False
     """Whether `judges` and `reviews` are the experts'."""
 
@@ -139,7 +146,7 @@ WHERE judge = 'check' AND EXISTS (FROM numbered_reviews WHERE judge <> 'check' A
 """
 _SUBMISSIONS = """
 SELECT
-    problem, solver_code AS solver, attempt, tags, coalesce(cohort, 0) AS cohort, coalesce(is_drawn, false) AS is_drawn
+    problem, solver_code AS solver, attempt, tags, coalesce(cohort, 0) AS cohort, coalesce(draw, 0) AS draw
 FROM numbered_submissions LEFT JOIN _now.audit_frame USING (problem_id, solver, attempt) ORDER BY submission
 """
 
@@ -172,7 +179,17 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
         experts=experts,
         expert_reviews=expert_reviews,
         retired=state.retired(snapshot),
+        audit_strata=_audit_strata(snapshot),
     )
+
+
+def _audit_strata(snapshot: Snapshot) -> dict[int, Codes]:
+    query = """
+        SELECT coalesce(stratum, -1) AS stratum FROM numbered_submissions
+        LEFT JOIN (FROM _now.audit_strata WHERE draw = {}) USING (problem_id, solver, attempt) ORDER BY submission
+    """
+    draws = snapshot.tuples("SELECT draw FROM _now.audits WHERE strata IS NOT NULL AND NOT is_withdrawn")
+    return {draw: _arrays(snapshot, query.format(draw))["stratum"] for (draw,) in draws}
 
 
 def _reviews(snapshot: Snapshot, *, of_experts: bool) -> tuple[list[str], Reviews]:

@@ -88,6 +88,25 @@ def study_name(snapshot: Snapshot) -> str | None:
     return None if name is None else str(name)
 
 
+def latest_draw(snapshot: Snapshot) -> tuple[int, int, int] | None:
+    """Its number, how many submissions it added to the audit, and how many of those an expert has graded since."""
+    rows = snapshot.tuples(
+        """
+        SELECT draw, count(*), count(*) FILTER (graded_seq > seq)
+        FROM (
+            SELECT problem_id, solver, attempt, min(draw) AS draw, min(seq) AS seq FROM _now.audit_issues
+            WHERE NOT is_withdrawn GROUP BY problem_id, solver, attempt, is_drawn
+        )
+        LEFT JOIN (
+            SELECT problem_id, solver, attempt, max(seq) AS graded_seq
+            FROM _log.imports WHERE rubric IS NULL GROUP BY ALL
+        ) USING (problem_id, solver, attempt)
+        GROUP BY draw ORDER BY draw DESC LIMIT 1
+        """
+    )
+    return (rows[0][0], rows[0][1], rows[0][2]) if rows else None
+
+
 def ungraded_items(snapshot: Snapshot, rubric: str) -> tuple[list[str], int]:
     """The audit's items that no expert has graded on this rubric's scale, and how many items there are in all."""
     rows = snapshot.tuples(

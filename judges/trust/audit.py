@@ -7,18 +7,42 @@ from collections import defaultdict
 import numpy as np
 
 from judges.analysis.agreement import labelled
+from judges.analysis.experts import Draws
 from judges.analysis.selection import Selection
+from judges.stats.arrays import Codes, group_means
+from judges.stats.sampling import Lean, Verdicts, design, doubt
 from judges.store.grades import Grades
 
 
-def random_sample(grades: Grades, size: int, seed: int) -> list[int]:
+def stratified_sample(grades: Grades, size: int, seed: int, lean: Lean | None) -> tuple[list[int], Codes]:
+    """`size` more submissions, and each submission's stratum: its solver's submissions that the judges graded alike."""
+    every, verdicts = grades.submissions, _verdicts(grades)
+    cell = np.unique(every.solver * len(grades.problems) + every.problem, return_inverse=True)[1]
+    spread = doubt(verdicts, lean) / np.bincount(cell)[cell]  # A problem's attempts share its weight.
+    strata, more = design(Draws.up_to(grades).strata, every.is_drawn, verdicts, spread, size)
+    chance = random.Random(f"{seed}/{every.is_drawn.sum()}")
+    left = (np.flatnonzero((strata == stratum) & ~every.is_drawn).tolist() for stratum in range(len(more)))
+    return [each for members, number in zip(left, more, strict=True) for each in chance.sample(members, number)], strata
+
+
+def _verdicts(grades: Grades) -> Verdicts:
+    reviews, size = grades.reviews.take(grades.reviews.rank >= 0), len(grades.submissions.solver)
+    top, lowest_pass = len(grades.rubric.grades) - 1, grades.rubric.grades.index(grades.rubric.passing()[0])
+    passes, score = (
+        np.nan_to_num(group_means(reviews.submission, values, size), nan=0.5)
+        for values in ((reviews.rank >= lowest_pass).astype(float), reviews.rank / top)
+    )
+    return Verdicts(passes, score, (lowest_pass - 0.5) / top)
+
+
+def uniform_sample(grades: Grades, size: int, seed: int) -> list[int]:
     """`size` more submissions, uniformly within each solver, keeping the solvers' audited shares level.
 
     Submissions that came after an earlier audit are a stratum of their own, since it could not draw them.
     """
     every = grades.submissions
-    strata: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for submission, stratum in enumerate(zip(every.solver.tolist(), every.cohort.tolist(), strict=True)):
+    strata: dict[int, list[int]] = defaultdict(list)
+    for submission, stratum in enumerate(Draws.up_to(grades).strata.tolist()):
         strata[stratum].append(submission)
     chance = random.Random(f"{seed}/{every.is_drawn.sum()}")
     queue = []

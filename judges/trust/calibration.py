@@ -8,19 +8,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.experts import NOT_RANDOM, RANDOM, Audited, ExpertLabels, audited, points
+from judges.analysis.compare import MOST_SOLVERS
+from judges.analysis.corrections import Audited, audited
+from judges.analysis.experts import NOT_RANDOM, RANDOM, ExpertLabels, points
 from judges.analysis.result import Charted
 from judges.analysis.selection import Selection
 from judges.analysis.solver_rates import solver_rates
 from judges.core.errors import InputError
 from judges.core.record import Json
 from judges.core.wording import count, listed
-from judges.report.tables import UNDEFINED, Table, corrected_text, decimal, percent, with_interval
+from judges.report.tables import UNDEFINED, Table, corrected_text, decimal, interval, percent, with_interval
 from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
 from judges.stats.arrays import Codes, Floats, Mask, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
-from judges.stats.calibration import Stratum, corrected_rate, correlation, effective_judges, more_grades_needed
+from judges.stats.calibration import correlation, effective_judges, more_grades_needed
 from judges.stats.estimate import Estimate, defined
+from judges.stats.sampling import Lean
 
 if TYPE_CHECKING:
     from judges.report.charts import Chart
@@ -67,6 +70,20 @@ class Correction:
     audited: int
     more_grades: int | None
     """How many more would bring the interval within the wanted precision."""
+    in_general: Estimate | None = None
+    """`corrected`, with an interval that covers the choice of problems too."""
+    lacking: int = 0
+    """How many of the submissions that it rests on have no grade yet. The intervals allow for any grade."""
+
+
+@dataclass(frozen=True)
+class CorrectedDifference:
+    """The corrected rate of `a` less that of `b`."""
+
+    a: str
+    b: str
+    difference: Estimate
+    in_general: Estimate
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -84,6 +101,12 @@ class Calibration(Charted):
     precision: float
     solvers: list[Correction]
     overall: Correction
+    differences: list[CorrectedDifference]
+    lean: Lean | None
+    """Which way the judges err, if the interval of the overall corrected rate leaves out their own."""
+    is_stratified: bool
+    unfinished: int
+    """How many submissions are in later draws, which do not count until they are graded."""
 
     def chart(self) -> "Chart":
         """Each judge's and rule's sensitivity and specificity."""
@@ -125,6 +148,7 @@ class Calibration(Charted):
                 each.solver or "overall",
                 percent(each.judged_rate),
                 corrected_text(each.corrected),
+                interval(each.in_general or Estimate()),
                 f"{each.audited:,}",
                 UNDEFINED if each.more_grades is None else f"{each.more_grades:,}",
             ]
@@ -143,8 +167,24 @@ class Calibration(Charted):
             ),
             Table(
                 "Corrected rates",
-                ["solver", "judged", "corrected", "audited", f"more grades for ±{self.precision * 100:g} points"],
+                [
+                    "solver",
+                    "judged",
+                    "corrected",
+                    "in general",
+                    "audited",
+                    f"more grades for ±{self.precision * 100:g} points",
+                ],
                 rates,
+            ),
+            Table(
+                "Corrected differences",
+                ["A", "B", "A − B on these problems", "in general"],
+                [
+                    [each.a, each.b, corrected_text(each.difference), interval(each.in_general)]
+                    for each in self.differences
+                ],
+                labels=2,
             ),
         ]
 
@@ -170,7 +210,7 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
         selection.grades.identify(submissions[row]) | {"error": "false pass" if passes[row, 0] else "false fail"}
         for row in np.flatnonzero(is_complete & wrong.all(axis=1))
     ]
-    solvers, overall = _corrections(selection, experts, precision)
+    solvers, overall, differences = _corrections(selection, experts, precision)
     result = Calibration(
         rubric=selection.grades.rubric.name,
         sample=experts.sample,
@@ -184,8 +224,12 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
         precision=precision,
         solvers=solvers,
         overall=overall,
+        differences=differences,
+        lean=_lean(overall),
+        is_stratified=experts.draws.is_stratified,
+        unfinished=int((selection.grades.submissions.is_drawn & ~experts.draws.is_drawn & selection.submissions).sum()),
     )
-    return replace(result, notes=[*_notes(result), *panel_caveats(selection.models)])
+    return replace(result, notes=[*_notes(result), *_notes_on_corrections(result), *panel_caveats(selection.models)])
 
 
 class _Sample:
@@ -251,37 +295,33 @@ class _Sample:
         )
 
 
-def _corrections(selection: Selection, experts: ExpertLabels, precision: float) -> tuple[list[Correction], Correction]:
+def _corrections(
+    selection: Selection, experts: ExpertLabels, precision: float
+) -> tuple[list[Correction], Correction, list[CorrectedDifference]]:
     def correction(solver: str | None, judged_rate: float, audit: Audited) -> Correction:
-        corrected = corrected_rate(audit.judged, audit.strata) if audit.strata else None
         more = more_grades_needed(audit.strata, precision) if audit.strata else None
+        lacking = sum(stratum.lacking for stratum in audit.strata)
         return Correction(
-            solver,
-            defined(judged_rate),
-            corrected,
-            audit.reason,
-            sum(len(each.residuals) for each in audit.strata),
-            more,
+            solver, defined(judged_rate), audit.corrected, audit.reason, audit.graded, more, audit.in_general, lacking
         )
 
     rates = list(solver_rates(selection))
-    audits = [audited(each, experts) for each in rates]
+    audits = {each.name: audited(each, experts) for each in rates}
     judged = [each.mean(each.passed) for each in rates]
     shares = [each.problems / sum(other.problems for other in rates) for each in rates]
-    lacking = [each.name for each, audit in zip(rates, audits, strict=True) if audit.reason]
-    strata = [
-        Stratum(stratum.size, stratum.residuals * share, stratum.unit * share)
-        for audit, share in zip(audits, shares, strict=True)
-        for stratum in audit.strata
-    ]
-    whole = Audited(
-        float(np.dot(shares, [audit.judged for audit in audits])),
-        [] if lacking else strata,
-        f"there is none for {listed(lacking)}" if lacking else None,
-    )
-    solvers = list(map(correction, (each.name for each in rates), judged, audits))
-    overall = correction(None, float(np.dot(shares, judged)), whole)
-    return solvers, replace(overall, audited=sum(each.audited for each in solvers))
+    solvers = list(map(correction, audits, judged, audits.values()))
+    overall = correction(None, float(np.dot(shares, judged)), Audited.pooled(audits, shares))
+    values = {each.solver: each.corrected.value or 0 for each in solvers if each.solver and each.corrected}
+    pairs = combinations(sorted(values, key=lambda name: -values[name])[:MOST_SOLVERS], 2)
+    differences = [CorrectedDifference(a, b, *audits[a].less(audits[b])) for a, b in pairs]
+    return solvers, replace(overall, audited=sum(each.audited for each in solvers)), differences
+
+
+def _lean(overall: Correction) -> Lean | None:
+    judged, corrected = overall.judged_rate, overall.corrected
+    if judged is None or corrected is None or corrected.low is None or corrected.high is None:
+        return None
+    return "lenient" if judged > corrected.high + 1e-9 else "strict" if judged < corrected.low - 1e-9 else None
 
 
 def _expert_agreement(selection: Selection) -> Json:
@@ -335,6 +375,28 @@ def _notes(result: Calibration) -> Iterator[str]:
             f"The experts tie on {count(result.expert_ties, 'submission')}: half a pass in rates, and left "
             "out of the errors."
         )
+
+
+def _notes_on_corrections(result: Calibration) -> Iterator[str]:
+    if any(each.corrected for each in result.solvers):
+        yield (
+            "A corrected figure is what the experts would give these same submissions. Its interval in general also "
+            "covers the choice of problems, which no audit can narrow."
+        )
+    if len(result.differences) > 1:
+        yield f"The intervals of the differences are not adjusted for there being {len(result.differences):,} pairs."
+    if lacking := sum(each.lacking for each in result.solvers):
+        yield (
+            f"Still without an expert's grade: {count(lacking, 'submission')}. Each counts as the judges have it, and "
+            "the intervals cover both a pass and a fail."
+        )
+    if result.unfinished:
+        yield (
+            f"A later draw of {count(result.unfinished, 'submission')} is not yet graded, and is left out of the "
+            "corrected rates. `judges audit --withdraw` takes back one that has no grade."
+        )
+    if result.lean and result.sample == RANDOM:
+        yield f"The judges are {result.lean}. With such a panel, `judges audit --expect {result.lean}` is more precise."
     for reason in dict.fromkeys(each.reason for each in result.solvers if each.reason):
         yield (
             "No corrected rate for "

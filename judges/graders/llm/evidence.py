@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from judges.core.exchange import Span
 from judges.core.record import Json
+from judges.core.rubric import QUOTING, UNCHECKED
 from judges.core.wording import listed
 from judges.graders.llm.conversation import ReviewConversation
 from judges.graders.llm.quotes import locate
@@ -33,8 +34,11 @@ def evidence(conversation: ReviewConversation, reply: Json) -> Json:
         found["had_pdf"] = has_pdf
     if unmasked := shown.unmasked(with_pdf=has_pdf):
         found["unmasked"] = unmasked
-    for section in ("remaining_gaps", "overclaims"):
+    asked = conversation.template.rubric.sections
+    for section in (name for name in QUOTING if name in QUOTING[:2] or (name in asked and name in reply)):
         found[section] = [shown.place(locate(finding["quote"], texts)) for finding in reply.get(section, ())]
+    if "cited_results" in found:
+        found["unchecked_citations"] = sum(each["checked"] in UNCHECKED for each in reply["cited_results"])
     return found | {"notes": " ".join(_notes(conversation, found)) or None}
 
 

@@ -15,6 +15,7 @@ from judges.core.record import Json
 from judges.core.rubric import Rubric
 from judges.core.study import Problem
 from judges.graders.llm.grammar import bounded_and_consistent
+from judges.graders.llm.rules import rules_of
 from judges.graders.llm.schema import ReviewSchema
 from judges.loop.context import capacity_of
 from judges.loop.templates import render, variables_in
@@ -78,6 +79,7 @@ class Prompts:
             "instructions": rubric.instructions.strip(),
             "sections": rubric.sections,
             "fields": rubric.fields,
+            "rules": [rule.as_stated() for rule in rules_of(rubric)],
             "output": output,
             "tools": tools,
             "schema": json.dumps(schema),

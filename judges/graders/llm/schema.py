@@ -1,6 +1,6 @@
 """The shape of a review under a rubric: a pydantic model, and the JSON schema that judges are given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
@@ -12,6 +12,7 @@ from judges.core.model_json import decoded, describe
 from judges.core.record import Json
 from judges.core.rubric import ExtraField, Rubric
 from judges.core.text import label
+from judges.graders.llm.rules import broken_rules
 
 
 def _choice(*options: str) -> Any:
@@ -33,6 +34,8 @@ def _field(name: str, written: Any) -> Any:
             return str | None, None
         case [*choices]:
             return _choice(*choices)
+        case {"each": item, "optional": True}:
+            return _field(name, {"each": item}), None
         case {"each": item}:
             return _perhaps_encoded(list[_field(name, item)])  # type: ignore[misc]
     return _perhaps_encoded(create_model(name, **{key: _field(key, each) for key, each in written.items()}))
@@ -89,10 +92,11 @@ class ReviewSchema:
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": review}}
         completion = ChatCompletion(id="", created=0, model="", object="chat.completion", choices=[choice])
         try:
-            parsed: Json = load_instructor()(response=completion, response_model=self._model).model_dump(by_alias=True)
+            given = load_instructor()(response=completion, response_model=self._model)
         except ValidationError as error:
             raise UnusableReplyError(describe(error)) from None
-        if contradictions := list(_contradictions(self._rubric, parsed)):
+        parsed: Json = given.model_dump(by_alias=True, include=given.model_fields_set)
+        if contradictions := list(broken_rules(self._rubric, parsed)):
             raise UnusableReplyError(f"it contradicts itself: {'; '.join(contradictions)}")
         return parsed
 
@@ -114,24 +118,6 @@ class ReviewSchema:
 
 def _extra_type(field: ExtraField) -> Any:
     return _choice(*field.choices) if field.choices else _FIELD_TYPES[field.type]
-
-
-def _contradictions(rubric: Rubric, review: Json) -> Iterator[str]:
-    grade = review["grade"]
-    outcome = next(step.outcome for step in rubric.scale if step.grade == grade)
-    gaps = review.get("remaining_gaps")
-    if outcome == "solved" and any(gap["severity"] == "decisive" for gap in gaps or ()):
-        yield f"the grade is `{grade}`, but a remaining gap is decisive"
-    if outcome == "solved" and any(each["status"] != "met" for each in review.get("obligations", ())):
-        yield f"the grade is `{grade}`, but an obligation is not met"
-    if outcome == "partial" and gaps == []:
-        yield f"the grade `{grade}` is partial, but no remaining gap is listed"
-    for name, field in rubric.fields.items():
-        if field.caps_at and review[name] is True and grade in rubric.passing(field.caps_at)[1:]:
-            yield f"`{name}` is true, which caps the grade at `{field.caps_at}`"
-    if "overclaim" in review and (review["overclaim"] == "detected") != bool(review["overclaims"]):
-        listed = "some are" if review["overclaims"] else "none is"
-        yield f"`overclaim` is `{review['overclaim']}`, but {listed} listed in `overclaims`"
 
 
 def _self_contained(node: Json, definitions: Json) -> Json:

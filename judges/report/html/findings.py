@@ -128,12 +128,16 @@ def _by_corrected_rates(found: Findings) -> Iterator[str]:
     elif len(rows) == 1:
         yield f"Corrected by experts, {order[0]} passes {corrected_text(rates[order[0]])} of problems."
     else:
-        top = rates[order[0]]
-        is_apart = all((rates[solver].high or 0) < (top.low or 0) - 1e-12 for solver in order[1:])
+        leads = [each for each in (found.calibration.differences if found.calibration else ()) if each.a == order[0]]
+        is_apart = bool(leads) and all((each.difference.low or 0) > 1e-12 for each in leads)
+        close = [each.b for each in leads if (each.in_general.low or 0) <= 0]
         verdict = f"{order[0]} has the highest rate on these problems" if is_apart else "no solver is clearly ahead"
         yield f"Corrected by experts, {verdict}."
         yield f"The corrected shares of problems graded “{found.board.passes_at}” or better are: {listed(each)}."
-        yield "Their differences were not tested, and other problems could give another order."
+        if close:
+            yield f"On other problems of this kind, {listed(close)} could do as well as {order[0]}."
+        else:
+            yield "Its lead over each other solver also lies outside the 95% interval for the choice of problems."
     first = f"put {rows[0].solver} first, with" if len(rows) > 1 else "gave"
     yield f"The judges alone {first} {percent(rows[0].rate.value)} (95% interval {interval(rows[0].rate)})."
 

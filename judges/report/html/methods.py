@@ -120,6 +120,7 @@ def _checks_on_the_judges(found: Findings) -> Iterator[str]:
         sample = {
             EVERYTHING: "which is all of them",
             RANDOM: f"of which {audit.overall.audited:,} had been drawn at random within each solver"
+            + (", stratified by the judges' grades" if audit.is_stratified else "")
             if audit.overall.corrected
             else "in a random audit that is not yet complete",
         }.get(audit.sample, "which were not a random sample")
@@ -129,7 +130,8 @@ def _checks_on_the_judges(found: Findings) -> Iterator[str]:
         if any(each.corrected for each in audit.solvers):
             yield (
                 "A corrected rate is the judged rate plus the audit's mean difference between experts and judges "
-                "(the difference estimator). Its 95% interval covers the audit's draw, and not the choice of problems."
+                "(the difference estimator). Its 95% interval covers the audit's draw, and its interval in general "
+                "covers the choice of problems too."
             )
     elif not found.board.by_experts and found.board.judges != [CHECK]:
         yield "No expert audited the judges' grades."

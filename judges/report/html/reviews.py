@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from judges.core.model_json import decoded
 from judges.core.record import Json
-from judges.core.rubric import STANDARD_KEYS
+from judges.core.rubric import own_fields
 from judges.core.wording import count
 from judges.graders.llm.quotes import locate
 from judges.inputs.papers import is_pdf
@@ -74,8 +74,10 @@ class ShownReview:
 
     @property
     def other_fields(self) -> dict[str, object]:
-        known = STANDARD_KEYS if self.row["evidence"] else {"passages"} if self._notes else set()
-        return {name: value for name, value in (self.row["reply"] or {}).items() if name not in known}
+        reply = self.row["reply"] or {}
+        if self.row["evidence"]:
+            return own_fields(reply, self.row["evidence"])
+        return {name: value for name, value in reply.items() if not (self._notes and name == "passages")}
 
     @cached_property
     def findings(self) -> list[Finding]:

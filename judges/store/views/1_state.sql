@@ -168,5 +168,11 @@ WHERE judge NOT IN (SELECT name FROM _now.retired WHERE kind = 'judge')
     AND rubrics.rubric NOT IN (SELECT name FROM _now.retired WHERE kind = 'rubric')
 GROUP BY ALL;
 
+-- Each packet of an audit, numbered from 1.
+CREATE OR REPLACE VIEW _now.audits AS
+SELECT made.*, EXISTS (FROM _log.audits AS later WHERE later.seq > made.seq AND later.withdraws <= draw) AS is_withdrawn
+FROM (SELECT *, row_number() OVER (ORDER BY seq) AS draw FROM _log.audits WHERE withdraws IS NULL) AS made;
+
+-- A packet also lists what earlier ones drew and nobody had graded.
 CREATE OR REPLACE VIEW _now.audit_issues AS
-SELECT seq, unnest(items, recursive := true) FROM _log.audits;
+SELECT seq, draw, is_withdrawn, unnest(items, recursive := true) FROM _now.audits;

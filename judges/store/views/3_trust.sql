@@ -12,19 +12,29 @@ JOIN _now.active_submissions AS original
     = (made.problem_id, made.probe.solver, made.attempt, made.probe.submission_key)
 LEFT JOIN _log.texts ON key = made.text_key;
 
+CREATE OR REPLACE VIEW _now.audit_strata AS
+SELECT draw, unnest(strata, recursive := true) FROM _now.audits WHERE NOT is_withdrawn;
+
 -- Each submission that a random audit could have drawn, with its stratum and its chance.
 CREATE OR REPLACE VIEW _now.audit_frame AS
-SELECT *, avg(is_drawn::INTEGER) OVER (PARTITION BY solver, cohort) AS probability
-FROM (
-    SELECT problem_id, solver, attempt, cohort, coalesce(is_drawn, false) AS is_drawn
-    FROM (SELECT seq AS cohort, unnest(frame, recursive := true) FROM _log.audits)
-    LEFT JOIN (SELECT DISTINCT problem_id, solver, attempt, is_drawn FROM _now.audit_issues WHERE is_drawn)
-        USING (problem_id, solver, attempt)
-);
+SELECT *, avg((draw IS NOT NULL)::INTEGER) OVER (PARTITION BY solver, cohort, stratum) AS probability
+FROM (SELECT draw AS cohort, unnest(frame, recursive := true) FROM _now.audits WHERE NOT is_withdrawn)
+LEFT JOIN (
+    SELECT problem_id, solver, attempt, min(draw) AS draw FROM _now.audit_issues
+    WHERE is_drawn AND NOT is_withdrawn GROUP BY ALL
+) USING (problem_id, solver, attempt)
+LEFT JOIN (
+    SELECT * EXCLUDE (draw) FROM _now.audit_strata WHERE draw = (SELECT max(draw) FROM _now.audit_strata)
+) USING (problem_id, solver, attempt);
 
--- `probability` is NULL for an item that was only picked as disputed.
+-- `probability` is NULL for an item that was only picked as disputed. `stratum` is NULL in a uniform audit too.
 CREATE OR REPLACE VIEW main.audit_items AS
-SELECT item, problem_id, solver, attempt, CASE WHEN is_drawn THEN probability END AS probability
-FROM (SELECT arg_max(item, seq) AS item, problem_id, solver, attempt FROM _now.audit_issues GROUP BY ALL)
+SELECT
+    item, problem_id, solver, attempt, CASE WHEN draw IS NOT NULL THEN probability END AS probability,
+    CASE WHEN draw IS NOT NULL THEN stratum END AS stratum
+FROM (
+    SELECT arg_max(item, seq) AS item, problem_id, solver, attempt FROM _now.audit_issues
+    WHERE NOT is_withdrawn GROUP BY ALL
+)
 SEMI JOIN _now.active_submissions USING (problem_id, solver, attempt)
 LEFT JOIN _now.audit_frame USING (problem_id, solver, attempt);

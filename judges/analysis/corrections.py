@@ -1,0 +1,167 @@
+"""The rates that the experts would give, from an audit. docs/statistics.md states the method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from judges.analysis.experts import NEARLY_ALL, ExpertLabels
+from judges.analysis.solver_rates import SolverRates
+from judges.core.wording import count, listed
+from judges.stats.arrays import Codes, Floats, Mask, group_means
+from judges.stats.calibration import Stratum, corrected_difference, corrected_rate, widened
+from judges.stats.estimate import Estimate
+from judges.stats.paired import mean_difference
+from judges.stats.rates import padded_mean
+
+
+@dataclass(frozen=True)
+class Audited:
+    """One solver's audit, or that of all together. With a `reason`, it supports no correction."""
+
+    judged: float
+    strata: list[Stratum] = field(default_factory=list)
+    reason: str | None = None
+    possible: tuple[float, float] = (0, 1)
+    """The rate if the experts were to fail all that they have not graded, and if they were to pass it."""
+    by_problem: Floats = field(default_factory=lambda: np.zeros(0))
+    """For each problem of the study, the experts' rate or the audit's guess at it; NaN where it does not count."""
+    unseen: Floats = field(default_factory=lambda: np.zeros(0))
+    """The variance of each of those guesses."""
+
+    @property
+    def graded(self) -> int:
+        return sum(len(stratum.residuals) - stratum.lacking for stratum in self.strata)
+
+    @property
+    def corrected(self) -> Estimate | None:
+        """On these problems."""
+        return corrected_rate(self.judged, self.strata, self.possible) if self.strata else None
+
+    @property
+    def in_general(self) -> Estimate | None:
+        """The same, with an interval that covers the choice of problems too."""
+        if (corrected := self.corrected) is None:
+            return None
+        counts = ~np.isnan(self.by_problem)
+        return widened(corrected, padded_mean(self.by_problem[counts]), self.unseen[counts], (0, 1))
+
+    def less(self, other: "Audited") -> tuple[Estimate, Estimate]:
+        """The difference on these problems, and in general. The second is undefined if their problems differ."""
+        here = corrected_difference(
+            (self.judged, self.strata, self.possible), (other.judged, other.strata, other.possible)
+        )
+        counts = ~np.isnan(self.by_problem)
+        if (counts == np.isnan(other.by_problem)).any():
+            return here, Estimate()
+        paired = mean_difference((self.by_problem - other.by_problem)[counts])
+        return here, widened(here, paired, (self.unseen + other.unseen)[counts], (-1, 1))
+
+    @classmethod
+    def pooled(cls, audits: dict[str, "Audited"], shares: Sequence[float]) -> Self:
+        """`shares` are the solvers' weights, in the same order."""
+        each, judged = list(audits.values()), float(np.dot(shares, [audit.judged for audit in audits.values()]))
+        if lacking := [name for name, audit in audits.items() if audit.reason]:
+            return cls(judged, reason=f"there is none for {listed(lacking)}")
+        by_problem = np.array([audit.by_problem for audit in each])
+        solvers = (~np.isnan(by_problem)).sum(axis=0)
+        low, high = np.dot(shares, [audit.possible for audit in each])
+        return cls(
+            judged,
+            [stratum.times(share) for audit, share in zip(each, shares, strict=True) for stratum in audit.strata],
+            possible=(float(low), float(high)),
+            by_problem=np.nansum(by_problem, axis=0) / np.where(solvers, solvers, np.nan),
+            unseen=np.sum([audit.unseen for audit in each], axis=0) / solvers.clip(1) ** 2,
+        )
+
+
+def audited(rates: SolverRates, experts: ExpertLabels) -> Audited:
+    solver = _Solver(rates, experts)
+    own, is_graded, sample = solver.own, solver.is_graded, experts.draws
+    is_drawn, strata = sample.is_drawn[own], sample.strata[own]
+    if is_graded.all():
+        return solver.from_all()
+    if not rates.selection.grades.submissions.is_drawn[solver.of_any_selection].any():
+        reason = "no random audit has drawn any of these submissions; run `judges audit`"
+    elif not sample.is_finished:
+        waiting = int((~experts.is_graded & sample.is_drawn).sum())
+        reason = f"the audit still lacks an expert's grade for {count(waiting, 'submission')}"
+    elif not sample.is_stratified and np.isin(strata, strata[is_drawn]).all():
+        return solver.from_sample(own)
+    elif sample.is_stratified and np.isin(strata, sample.strata[sample.is_drawn]).all():
+        # A selection may hold no draw from a stratum, so each is taken whole, with no weight on the rest of it.
+        return solver.from_sample(np.flatnonzero(np.isin(sample.strata, strata)))
+    else:
+        reason = "the audit could not draw some of these submissions; run `judges audit` again"
+    return solver.from_all() if is_graded.mean() >= NEARLY_ALL else Audited(solver.judged, reason=reason)
+
+
+class _Solver:
+    """One solver's submissions, with what the judges and the experts made of them. Arrays cover the whole study."""
+
+    def __init__(self, rates: SolverRates, experts: ExpertLabels) -> None:
+        selection, every = rates.selection, rates.selection.grades.submissions
+        self._rates, self._experts, self._problem = rates, experts, every.problem
+        self.of_any_selection = every.solver == rates.code
+        self.own = own = np.flatnonzero(selection.submissions & self.of_any_selection)
+        self.is_graded = ~np.isnan(experts.passed[own])
+        passed = (rates.reviews.rank >= selection.pass_rank).astype(float)
+        # The estimator is unbiased whatever is predicted, so a submission that awaits review may count as 0.
+        self._predicted = np.nan_to_num(group_means(rates.reviews.submission, passed, len(every.solver)))
+        self._weight = np.zeros(len(every.solver))
+        self._weight[own] = 1 / (rates.problems * np.bincount(every.problem[own])[every.problem[own]])
+        if experts.draws.is_stratified:  # Within a stratum, the exact split of a contested vote adds only noise.
+            votes = self._predicted[own]
+            alike = np.unique(3 * experts.draws.strata[own] + (votes > 0) + (votes == 1), return_inverse=True)[1]
+            self._predicted[own] = group_means(alike, votes, 0)[alike]
+
+    @property
+    def judged(self) -> float:
+        return float(self._predicted[self.own] @ self._weight[self.own])
+
+    def from_all(self) -> Audited:
+        """The experts have graded all of them, or all but a few."""
+        return self._audited([self._stratum(self.own, np.ones(len(self.own), bool))], self._predicted)
+
+    def from_sample(self, frame: Codes) -> Audited:
+        sample, guess, strata = self._experts.draws, self._predicted.copy(), []
+        for members in (frame[sample.strata[frame] == each] for each in np.unique(sample.strata[frame])):
+            strata.append(self._stratum(members, sample.is_drawn[members]))
+            guess[members] += strata[-1].size * strata[-1].residuals.mean() / self._weight[members].sum()
+        found = self._audited(strata, guess.clip(0, 1))
+        if not sample.is_stratified:
+            return found
+        weight, passed = self._weight[self.own], self._experts.passed[self.own]
+        low = float(np.nansum(weight * passed))
+        return replace(found, possible=(low, low + float(weight[~self.is_graded].sum())))
+
+    def _stratum(self, members: Codes, is_drawn: Mask) -> Stratum:
+        """A drawn submission that lacks its grade is taken as the judges have it, and could be either."""
+        drawn = members[is_drawn]
+        weight, predicted, passed = self._weight[drawn], self._predicted[drawn], self._experts.passed[drawn]
+        lacks, votes = np.isnan(passed) & (weight > 0), self._predicted[members][self._weight[members] > 0]
+        return Stratum(
+            len(members),
+            np.nan_to_num(passed - predicted) * weight,
+            float(self._weight[members][self._weight[members] > 0].mean()),
+            lacking=int(lacks.sum()),
+            below=float(weight[lacks] @ predicted[lacks]),
+            above=float(weight[lacks] @ (1 - predicted[lacks])),
+            extremes=(-votes.max(), 1 - votes.min()) if self._experts.draws.is_stratified else None,
+        )
+
+    def _audited(self, strata: list[Stratum], guess: Floats) -> Audited:
+        own, rates = self.own, self._rates
+        share, guess = self._weight[own] * rates.problems, guess[own]
+
+        def by_problem(values: Floats) -> Floats:
+            return np.bincount(self._problem[own], values, len(rates.attempted)).astype(float)
+
+        likely = by_problem(share * np.where(self.is_graded, self._experts.passed[own], guess))
+        return Audited(
+            self.judged,
+            strata,
+            by_problem=np.where(rates.attempted | rates.missing, likely, np.nan),
+            unseen=by_problem(share**2 * guess * (1 - guess) * ~self.is_graded),
+        )
