@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from judges.api.init import init as init
     from judges.api.results import Results as Results
     from judges.api.results import open as open
+    from judges.cli.jobs import chair as chair
     from judges.cli.jobs import grade as grade
     from judges.cli.jobs import grade_async as grade_async
     from judges.cli.jobs import probe as probe
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 _HOMES = {
     # Jobs
     "cancel": "api.cancel",
+    "chair": "cli.jobs",
     "doctor": "api.doctor",
     "grade": "cli.jobs",
     "grade_async": "cli.jobs",

@@ -149,7 +149,7 @@ def test_a_pass_of_a_text_that_was_never_read_is_no_grade(loop, provider):
 
 def test_a_conversation_only_grows_until_a_full_context_begins_a_new_one(loop, provider):
     provider.script, _ = reader(100, "solved")
-    loop.review(text=LONG, context=16_000, max_turns=100, params={"max_tokens": 1000})
+    loop.review(text=LONG, context=18_000, max_turns=100, params={"max_tokens": 1000})
     pairs = list(pairwise(call.messages for call in provider.calls))
     anew = [later for earlier, later in pairs if later[: len(earlier)] != earlier]
     assert 0 < len(anew) < len(pairs) / 2

@@ -43,11 +43,11 @@ def truth(problem):
 
 
 @pytest.mark.slow
-def test_an_audit_is_seeded_level_across_solvers_and_extended_by_the_next():
+def test_a_uniform_audit_is_seeded_level_across_solvers_and_extended_by_the_next():
     lenient_panel()
     write("copy.duckdb", Path("judges.duckdb").read_bytes())
-    run("audit", "--size", "8", "--seed", "3", "-o", "first")
-    run("audit", "--size", "8", "--seed", "3", "-o", "same", "--db", "copy.duckdb")
+    run("audit", "--uniform", "--size", "8", "--seed", "3", "-o", "first")
+    run("audit", "--uniform", "--size", "8", "--seed", "3", "-o", "same", "--db", "copy.duckdb")
     assert [row["item"] for row in sheet("first")] == [row["item"] for row in sheet("same")]
     assert sql("SELECT solver, count(*), max(probability) FROM audit_items GROUP BY 1 ORDER BY 1") == [
         ("x", 4, 0.2),
@@ -56,12 +56,12 @@ def test_an_audit_is_seeded_level_across_solvers_and_extended_by_the_next():
     assert "expert's work" in run("audit", "--size", "8", "-o", "first", exits=2).stderr
 
     fill("first", truth)
-    run("audit", "--size", "12", "-o", "second")
+    finished = run_json("calibrate")
+    run("audit", "--uniform", "--size", "12", "-o", "second")
     assert not {row["item"] for row in sheet("first")} & {row["item"] for row in sheet("second")}
     assert sql("SELECT count(*), min(probability), max(probability) FROM audit_items") == [(20, 0.5, 0.5)]
     half_done = run_json("calibrate")
-    assert (half_done["overall"]["corrected"], half_done["solvers"][0]["corrected"]) == (None, None)
-    assert "still lacks" in half_done["solvers"][0]["reason"]
+    assert (half_done["overall"], half_done["unfinished"]) == (finished["overall"], 12)
 
     fill("second", truth)
     found = run_json("calibrate")

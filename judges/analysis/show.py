@@ -1,10 +1,14 @@
 """`judges show`: everything that the judges said about the submissions to one problem."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import product
 
+from judges.analysis.referee import RefereeReport, written
 from judges.core.errors import InputError, retired_name, unknown_name
 from judges.core.record import Json
 from judges.store import state
+from judges.store.chair import leading_reports
 from judges.store.reviews import reviews_with_transcripts, rows_about
 from judges.store.snapshot import Snapshot
 
@@ -20,6 +24,19 @@ class ReviewedSubmission:
     """Rows of the view `votes`."""
     reviews: list[Json]
     """Rows of the view `reviews`, each with its `transcript`."""
+    chair_reports: list[Json]
+    """For each rubric that has one, the latest row of that view, with its `transcript`."""
+
+    def first_reviews(self, rubric: str) -> list[Json]:
+        """The panel's, in the first repeat."""
+        return [
+            each
+            for each in self.reviews
+            if (each["rubric"], each["repeat"]) == (rubric, 1) and each["kind"] != "expert"
+        ]
+
+    def chair_report(self, rubric: str) -> Json | None:
+        return next((each for each in self.chair_reports if each["rubric"] == rubric), None)
 
 
 @dataclass(frozen=True)
@@ -28,9 +45,35 @@ class ProblemReviews:
     title: str | None
     statement: str | None
     submissions: list[ReviewedSubmission]
+    scales: dict[str, dict[str, str | None]]
+    """By rubric, the meaning of each grade."""
 
     def to_dict(self) -> Json:
         return asdict(self)
+
+    def to_markdown(self) -> str:
+        """A referee's report on each submission, for its author. It names no judge."""
+        return written(list(self._reports()), "markdown").strip()
+
+    def to_latex(self) -> str:
+        """The same, as a whole document."""
+        return written(list(self._reports()), "latex")
+
+    def _reports(self) -> Iterator[RefereeReport]:
+        if len({each.solver for each in self.submissions}) > 1:
+            raise InputError("A referee's report is for one author, so name the solver too.")
+        for submission, rubric in product(self.submissions, self.scales):
+            if reviews := submission.first_reviews(rubric):
+                done, chair = [each for each in reviews if each["grade"]], submission.chair_report(rubric)
+                yield RefereeReport(
+                    problem=f"{self.problem_id}, {self.title}" if self.title else self.problem_id,
+                    attempt=submission.attempt if self.submissions[1:] else None,
+                    rubric=rubric,
+                    meanings=self.scales[rubric],
+                    reviews=done,
+                    lacking=len(reviews) - len(done),
+                    chair=chair if chair and chair["grade"] else None,
+                )
 
 
 def problem_reviews(
@@ -49,6 +92,9 @@ def problem_reviews(
         raise InputError(f'There is no submission to "{problem_id}"' + (f' by "{solver}".' if solver else "."))
     votes = rows_about(snapshot, "votes", wanted | {"rubric": rubric})
     reviews = reviews_with_transcripts(snapshot, wanted | {"rubric": rubric, "judge": judge})
+    chairs = [] if judge else leading_reports(snapshot, rubric, problem_id)
+    rubrics = [state.rubric(snapshot, name) for name in dict.fromkeys(row["rubric"] for row in reviews)]
+    scales = {each.name: {step.grade: step.meaning for step in each.scale} for each in rubrics}
 
     def of(submission: Json, rows: list[Json]) -> list[Json]:
         return [row for row in rows if all(row[key] == submission[key] for key in ("solver", "attempt"))]
@@ -62,7 +108,8 @@ def problem_reviews(
             each["tags"],
             of(each, votes),
             of(each, reviews),
+            of(each, chairs),
         )
         for each in submissions
     ]
-    return ProblemReviews(problem_id, problem["title"], problem["statement"], reviewed)
+    return ProblemReviews(problem_id, problem["title"], problem["statement"], reviewed, scales)

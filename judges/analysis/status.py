@@ -130,7 +130,7 @@ def _notes(totals: Json, retired: dict[str, list[str]], rows: list[JudgeProgress
         yield f"Spent in all: {dollars(spent)}."
         if (rest := spent - sum(row.cost_usd or 0 for row in rows)) > 1e-9:
             yield (
-                f"Of that, {dollars(rest)} is in no table: it went to solvers, to the probes' writer, or to "
+                f"Of that, {dollars(rest)} is in no table: it went to solvers, a chair, the probes' writer, or "
                 "retired judges or rubrics."
             )
     cache, batch = totals["saved_by_cache_usd"], totals["saved_by_batch_usd"]

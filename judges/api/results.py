@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
 
 from judges.analysis.ab import RubricComparison, ab
 from judges.analysis.agreement import Agreement, agreement
+from judges.analysis.chaired import ChairReports, chaired
 from judges.analysis.compare import AllComparisons, Comparison, compare, compare_all
 from judges.analysis.conditions import Where
 from judges.analysis.leaderboard import Leaderboard, leaderboard
@@ -148,6 +149,11 @@ class Results:
             precision: The half-width wanted for the intervals. The result says how many more grades that needs.
         """
         return self._analyse(lambda part: calibrate(part, precision), rubric, selection)
+
+    def chaired(self, *, rubric: PathLike | None = None) -> ChairReports:
+        """The grades that `judges.chair` gave, beside the panel's votes."""
+        with snapshot.read(self.path) as study:
+            return chaired(study, self._find_rubric(study, rubric).name)
 
     def probes(self, *, rubric: PathLike | None = None) -> ProbeResults:
         """What the probes made by `judges.probe` show."""

@@ -25,6 +25,7 @@ for _command in (
     solving.solve,
     grading.grade,
     grading.cancel,
+    grading.chair,
     study.status,
     study.show,
     study.sql,

@@ -125,6 +125,42 @@ def grade(
         raise typer.Exit(UNFINISHED)
 
 
+def chair(
+    judge: Annotated[str, Option(metavar="NAME", help="The chair: a judge of the panel, or provider/model.")],
+    panel: Panel = None,
+    everything: Annotated[bool, Option("--all", help="Also the submissions that no judge passed.")] = False,
+    rubric: options.Rubric = None,
+    limit: Limit = None,
+    budget: Budget = None,
+    dry_run: DryRun = False,
+    retry_incomplete: Annotated[bool, Option("--retry-incomplete", help="Ask again for unusable reports.")] = False,
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Merge the reviews of each disputed or passed submission into one report.
+
+    The chair settles each objection, and gives a grade that enters none of the panel's figures.
+    """
+    results = judges.chair(
+        judge,
+        panel=panel,
+        all=everything,
+        rubric=rubric,
+        limit=limit,
+        budget=budget,
+        dry_run=dry_run,
+        retry_incomplete=retry_incomplete,
+        db=db,
+    )
+    assert results.run is not None
+    if as_json:
+        print_json({"run": results.run.to_dict()} | ({} if dry_run else results.chaired().to_dict()))
+    elif not dry_run:
+        print_result(results.chaired(), as_json=False)
+    if not (dry_run or results.run.is_settled):
+        raise typer.Exit(UNFINISHED)
+
+
 def cancel(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A study folder, for its panel.")] = None,
     panel: Panel = None,

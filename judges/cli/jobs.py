@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
+from judges.api import chair as chairing
 from judges.api import grade as grading
 from judges.api import probe as probing
 from judges.api import solve as solving
@@ -29,3 +30,4 @@ grade_async = _showing_progress(grading.grade_async)
 grade = blocking(grade_async)
 probe = blocking(_showing_progress(probing.probe_async))
 solve = blocking(_showing_progress(solving.solve_async))
+chair = blocking(_showing_progress(chairing.chair_async))

@@ -12,7 +12,17 @@ from judges.cli.run_messages import announce_plan, announce_solving, announce_wo
 from judges.core.check import CHECK
 from judges.core.panel import SOLVER, label_of
 from judges.core.wording import count, dollars
-from judges.run.events import Estimated, Event, Finished, Planned, Progressed, Rechecked, SolvingPlanned, Stopping
+from judges.run.events import (
+    ChairPlanned,
+    Estimated,
+    Event,
+    Finished,
+    Planned,
+    Progressed,
+    Rechecked,
+    SolvingPlanned,
+    Stopping,
+)
 from judges.run.summary import Progress, RunSummary
 
 _LINE_EVERY = 15  # seconds, at least, between lines of progress in a log
@@ -45,6 +55,8 @@ class ProgressPrinter:
             case SolvingPlanned(solving, unexpectedly_live):
                 self._role, self._collects = "solver", bool(solving.past.out)
                 announce_solving(solving, unexpectedly_live)
+            case ChairPlanned():
+                self._role = "chair"
             case Estimated() if event.summary != self._estimate:  # It may have been shown with a question.
                 self._estimate = event.summary
                 announce_work(event, self._role)

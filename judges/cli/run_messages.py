@@ -19,7 +19,7 @@ from judges.run.solving.plan import SolvePlan
 from judges.run.summary import RunSummary
 
 #: By role, what one piece of its work is called.
-_WORK = {"judge": "review", "solver": "attempt"}
+_WORK = {"judge": "review", "solver": "attempt", "chair": "report"}
 _STILL_COUNTED = {
     "problem": "They still count; `judges retire --problem ID` leaves one out for every solver.",
     "solver": "They still count; `judges retire --solver NAME` leaves one out.",
@@ -75,7 +75,7 @@ def plan_table(summary: RunSummary, role: str = "judge") -> Table:
 
     lines = [*map(vars, summary.judges), summary.to_dict() | {"judge": "all", "model": ""}]
     costs = {"estimated cost": "cost"}
-    if any(line["batch_cost_high"] != line["cost_high"] for line in lines):
+    if role != "chair" and any(line["batch_cost_high"] != line["cost_high"] for line in lines):
         costs = {"estimated cost, live": "cost", "with --batch": "batch_cost"}
     rows = [
         [
@@ -87,7 +87,7 @@ def plan_table(summary: RunSummary, role: str = "judge") -> Table:
         ]
         for line in lines
     ]
-    title = "Reviews under" if role == "judge" else "Attempts for"
+    title = f"{_WORK[role].title()}s {'for' if role == 'solver' else 'under'}"
     return Table(f"{title} {listed(summary.rubrics)}", [role, "model", "to do", "reused", *costs], rows, labels=2)
 
 
@@ -213,7 +213,7 @@ def conclude(summary: RunSummary, verb: str, role: str) -> None:
         say(f"{verb} {count(total['requests'], 'request')}; cost {dollars(total['cost_usd'])}{besides}.")
     if total["incomplete"]:
         incomplete = count(total["incomplete"], noun)
-        where = "`judges status`" if role == "judge" else "The view `attempts`"
+        where = {"solver": "The view `attempts`", "chair": "The view `chair_reports`"}.get(role, "`judges status`")
         say(f"Warning: {incomplete} incomplete. {where} says why; --retry-incomplete asks again.", "yellow")
     for judge in summary.judges:
         if judge.fault and not judge.has_stopped:

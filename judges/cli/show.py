@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.padding import Padding
 
+from judges.analysis.referee import Point, chairs_points, panels_points
 from judges.analysis.show import ProblemReviews, ReviewedSubmission
 from judges.cli.console import is_terminal, plain
+from judges.core.findings import entries_of
 from judges.core.model_json import arguments_of
 from judges.core.record import Json
-from judges.core.rubric import own_fields
+from judges.core.rubric import UNCHECKED, own_fields
 from judges.core.wording import count
 
 _EXCERPT = 600  # characters
@@ -41,11 +43,39 @@ def _submission(submission: ReviewedSubmission, full: bool) -> Iterator[Line]:
     for vote in submission.votes:
         under = vote["rubric"] + (f", repeat {vote['repeat']}" if has_repeats else "")
         tally = f"{vote['passes']} passed and {vote['fails']} failed it, of {count(vote['judges'], 'judge')}"
+        if vote["repeat"] == 1:
+            yield from _merged(submission, vote["rubric"], full)
         yield 0, "", ""
         yield 0, f"Vote under {under}: {vote['vote']} ({tally})", "bold"
         for review in submission.reviews:
             if (review["rubric"], review["repeat"]) == (vote["rubric"], vote["repeat"]):
                 yield from _review(review, full)
+
+
+def _merged(submission: ReviewedSubmission, rubric: str, full: bool) -> Iterator[Line]:
+    """The chair's report, or else the passages that several judges object to."""
+    if chair := submission.chair_report(rubric):
+        yield 0, "", ""
+        yield 0, f"The chair ({chair['chair']}) under {rubric}: {chair['grade'] or chair['status']}", "bold"
+        yield from ((1, text, "") for text in (chair["reason"], chair["summary"], chair["notes"]) if text)
+        yield from ((1, f"Establishes: {each}", "") for each in chair["established"] or ())
+        yield from (line for point in chairs_points(chair) for line in _point(point))
+        yield from (line for turn in chair["transcript"] for line in _turn(turn, full))
+    if not (chair and chair["grade"]):
+        shared = [point for point in panels_points(submission.first_reviews(rubric)) if point.raised_by[1:]]
+        yield from [(0, "", ""), (0, f"Passages that several judges object to, under {rubric}", "bold")] * bool(shared)
+        yield from (line for point in shared for line in _point(point))
+
+
+def _point(point: Point) -> Iterator[Line]:
+    who = f"raised by {', '.join(point.raised_by)}" if point.raised_by else "found by the chair"
+    style = "dim" if point.ruling == "dismissed" else "yellow"
+    yield 1, f"{point.title}, {who}" + (f": {point.ruling}" if point.ruling else ""), style
+    if point.quote:
+        yield 2, f'"{point.quote}" ({point.where})', "italic"
+    yield from ((2, words, "") for words in point.words)
+    if point.reason:
+        yield 2, f"Checked: {point.reason}", ""
 
 
 def _review(review: Json, full: bool) -> Iterator[Line]:
@@ -78,9 +108,16 @@ def _findings(reply: Json, evidence: Json) -> Iterator[Line]:
     for each, place in zip(reply.get("remaining_gaps", ()), evidence.get("remaining_gaps", ()), strict=True):
         yield 2, f"Gap ({each['severity']}): {each['description']}", "yellow"
         yield from _quote(each["quote"], place)
+        if each.get("supplied"):
+            yield 3, f"The judge supplied: {each['supplied']}", ""
     for each, place in zip(reply.get("overclaims", ()), evidence.get("overclaims", ()), strict=True):
         yield 2, f"Overclaim ({each['kind']}): {each['explanation']}", "red"
         yield from _quote(each["quote"], place)
+    for each, _ in entries_of({"reply": reply, "evidence": evidence}, "cited_results"):
+        style = "yellow" if each["checked"] in UNCHECKED else ""
+        yield 2, f"Cited result ({each['checked']}): {each['result']} {each['note']}", style
+    for each, _ in entries_of({"reply": reply, "evidence": evidence}, "uncredited_work"):
+        yield 2, f"Uncredited: {each['description']}", ""
 
 
 def _quote(quote: str | None, place: Json) -> Iterator[Line]:

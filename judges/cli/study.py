@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -26,6 +26,10 @@ def show(
     judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's review.")] = None,
     rubric: Annotated[str | None, Option(metavar="NAME", help="Only the reviews under this rubric.")] = None,
     full: Annotated[bool, Option("--full", help="Print long texts whole.")] = False,
+    style: Annotated[
+        Literal["text", "markdown", "latex"],
+        Option("--format", help="markdown and latex give a referee's report, to send to the author."),
+    ] = "text",
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
@@ -36,6 +40,8 @@ def show(
     problem = judges.open(db).show(problem_id, solver, judge=judge, rubric=rubric)
     if as_json:
         print_json(problem.to_dict())
+    elif style != "text":
+        typer.echo(problem.to_markdown() if style == "markdown" else problem.to_latex())
     else:
         print_reviews(console("stdout"), problem, full=full)
 

@@ -15,6 +15,8 @@ from judges.core.study import PROBE_WRITER
 LOCAL = "local/"
 #: Starts the name under which a solver's requests are filed, apart from those of any judge with the same name.
 SOLVER = "solver:"
+#: Likewise for a judge's requests as the chair.
+CHAIR = "chair:"
 #: The one tool that we offer or deny to an outside agent: running programs.
 SHELL = "shell"
 #: The params that limit the length of a reply. The first wins.
@@ -189,7 +191,7 @@ class Judge(Record):
     @property
     def label(self) -> str:
         """As a message begins with it: `Judge "a"`."""
-        return f'{self.role.title()} "{self.name.removeprefix(SOLVER)}"'
+        return f'{self.role.title()} "{self.name.removeprefix(SOLVER).removeprefix(CHAIR)}"'
 
     @property
     def is_agent(self) -> bool:
@@ -230,6 +232,12 @@ class Judge(Record):
         return settings | {"params": self.sampling}
 
 
+class Chair(Judge):
+    """A judge as the chair."""
+
+    role: ClassVar[str] = "chair"
+
+
 class Panel(Record):
     """The judges that each review every submission, independently."""
 
@@ -245,7 +253,8 @@ class Panel(Record):
 
 def label_of(name: str) -> str:
     """For the name that requests are filed under."""
-    return f'Solver "{name.removeprefix(SOLVER)}"' if name.startswith(SOLVER) else f'Judge "{name}"'
+    role, _, own = name.partition(":")
+    return f'{role.title()} "{own}"' if name.startswith((SOLVER, CHAIR)) else f'Judge "{name}"'
 
 
 def reply_limit(params: Json) -> int | None:

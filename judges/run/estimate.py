@@ -16,7 +16,7 @@ from judges.store.spending import PastCost
 _SAMPLE = 100  # prompts that are rendered to size them
 _ENOUGH_HISTORY = 8  # reviews; a pilot of ten may lose one or two
 _SHORT_REPLY, _LONG_REPLY = 500, 16_000  # tokens; the second is for a judge without max_tokens
-_MANY_TURNS = {"judge": 8, "solver": 60}  # with tools
+_MANY_TURNS = {"judge": 8, "chair": 8, "solver": 60}  # with tools
 _LONG_RESULT = 2000  # tokens
 _CHEAP_PAGE = 258  # tokens, which is what Gemini counts for a page of a PDF
 #: Costs have long tails, which a small pilot tends to miss. So its spread is pooled with this one, a standard deviation

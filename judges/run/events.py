@@ -28,6 +28,11 @@ class SolvingPlanned:
 
 
 @dataclass(frozen=True)
+class ChairPlanned:
+    """The events that follow are about a chair."""
+
+
+@dataclass(frozen=True)
 class Estimated:
     """The work of the judges or the solvers and its cost are known. None of it has begun."""
 
@@ -35,7 +40,7 @@ class Estimated:
     estimates: dict[str, CostRange | None]
     """For each judge that has work; None where its price is unknown."""
     job: Job | None = None
-    """None for solvers."""
+    """None for solvers and for a chair."""
     checks_to_run: int = 0
     """If there are any, the figures are for the most that they can leave to the judges."""
 
@@ -67,7 +72,7 @@ class Finished:
     summary: RunSummary
 
 
-Event = Planned | SolvingPlanned | Estimated | Progressed | Rechecked | Stopping | Finished
+Event = Planned | SolvingPlanned | ChairPlanned | Estimated | Progressed | Rechecked | Stopping | Finished
 Listener = Callable[[Event], None]
 
 

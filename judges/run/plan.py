@@ -163,7 +163,7 @@ def _who_runs_code(
     return {pair: earlier.get(pair, usual) or (job.update_rubric and has_sandbox) for pair in pairs}
 
 
-def _tools(rubric: Rubric, judge: Judge, runs_code: Mapping[tuple[str, str], bool]) -> tuple[str, ...]:
+def tools_for(rubric: Rubric, judge: Judge, runs_code: Mapping[tuple[str, str], bool]) -> tuple[str, ...]:
     if judge.is_agent:
         return (SHELL,) if "run_python" in rubric.tools and judge.may_have_shell else ()
     if judge.output != "tools":
@@ -182,7 +182,7 @@ def _definitions(
     for judge in job.judges:
         yield entries.judge(judge, judges.get(judge.name, []), by_default=bool(job.default_panel_note))
     for rubric, judge in product(job.rubrics, job.judges):
-        tools = _tools(rubric, judge, runs_code)
+        tools = tools_for(rubric, judge, runs_code)
         yield entries.offer(rubric, judge.name, tools, runs_code=runs_code.get((rubric.name, judge.name)))
     if checked := [rubric for rubric in job.rubrics if rubric.check]:
         yield entries.check_as_judge()
@@ -214,7 +214,7 @@ def _work(
     submissions = {submission.identity: submission for submission in job.submissions}
     rubrics = {rubric.name: rubric for rubric in job.rubrics}
     tools = {
-        (rubric.name, judge.name): _tools(rubric, judge, runs_code) for rubric in job.rubrics for judge in job.judges
+        (rubric.name, judge.name): tools_for(rubric, judge, runs_code) for rubric in job.rubrics for judge in job.judges
     }
     begun = {key.slot.submission for key in under_way}
     within_limit: set[Identity] = set()

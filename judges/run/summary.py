@@ -21,6 +21,7 @@ _TOTALS = (
 ).split()
 _COMPLETED_NOTHING = {
     "judge": "it completed no review. `judges status` says why.",
+    "chair": "it completed no report. The view `chair_reports` says why.",
     "solver": "it made no submission. The view `attempts` says why.",
 }
 

@@ -64,13 +64,25 @@ def design(earlier: Codes, is_drawn: Mask, verdicts: Verdicts, spread: Floats, s
     order = np.lexsort((verdicts.score, verdicts.kind, earlier))
     parents = np.split(order, np.flatnonzero(np.diff(earlier[order])) + 1)
     for fineness in (2, 1, 0):
-        groups = [group for parent in parents for group in _divided(parent, verdicts, chance, fineness)]
-        if sum(max(0, min(_FEWEST, len(group)) - int(is_drawn[group].sum())) for group in groups) <= size:
+        families = [list(_divided(parent, verdicts, chance, fineness)) for parent in parents]
+        if (
+            sum(_needed(each, int(is_drawn[parent].sum())) for parent, each in zip(parents, families, strict=True))
+            <= size
+        ):
             break
+    groups = [group for family in families for group in family]
     strata = np.zeros(len(earlier), np.int64)
     for number, group in enumerate(groups):
         strata[group] = number
     return strata, _allocation(groups, is_drawn, spread, size)
+
+
+def _needed(parts: list[Codes], drawn: int) -> int:
+    """The draws that a stratum needs if it is divided, wherever its earlier ones fell.
+
+    To look where they fell would be a bias: the stratum would stay whole just when they had missed its rare part.
+    """
+    return max(len(parts) - bool(drawn), sum(min(_FEWEST, len(part)) for part in parts) - drawn)
 
 
 def _chances(spread: Floats, size: int) -> Floats:

@@ -8,7 +8,7 @@ from judges.core.review import ReviewKey, Slot, Transcript
 from judges.core.solving import SOLVING, Solution
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT
-from judges.store.transcripts import binaries, transcripts
+from judges.store.transcripts import binaries, transcripts_until
 
 
 class EndedAttempt(NamedTuple):
@@ -48,14 +48,7 @@ def solutions(snapshot: Snapshot, wanted: Collection[ReviewKey]) -> dict[ReviewK
 
 
 def begun_attempts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
-    return transcripts(
-        snapshot,
-        f"""
-        SELECT {SLOT}, content_key, coalesce(max(attempts.round), 0) AS rounds
-        FROM (SELECT DISTINCT {SLOT}, content_key FROM _log.requests WHERE rubric = '{SOLVING}')
-        LEFT JOIN _log.attempts USING ({SLOT}, content_key) GROUP BY ALL
-        """,
-    )
+    return transcripts_until(snapshot, "attempts", f"rubric = '{SOLVING}'")
 
 
 def _slot(row: Json) -> Slot:

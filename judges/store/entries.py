@@ -231,6 +231,11 @@ def review(key: ReviewKey, review: Review) -> Entry:
     return Entry("reviews", _filed_under(key) | dict(review) | findings)
 
 
+def chair_report(key: ReviewKey, reviews_key: str, chair: Judge, report: Review) -> Entry:
+    own = {"reviews_key": reviews_key, "settings": chair.storable()}
+    return Entry("chair_reports", _filed_under(key) | report.model_dump(exclude={"kind"}) | own)
+
+
 def attempt(key: ReviewKey, solver: Judge, solution: Solution, texts: StoredTexts) -> list[Entry]:
     """Any new files, then the attempt."""
     entries: list[Entry] = []

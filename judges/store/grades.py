@@ -77,6 +77,8 @@ class Grades:
     retired: dict[str, set[str]]
     audit_strata: dict[int, Codes] = field(default_factory=dict)
     """By the number of each stratified draw, each submission's stratum; -1 if it was not in the study then."""
+    chairs: dict[str, Codes] = field(default_factory=dict)
+    """By chair, the rank that it gave each submission; `PENDING` where it has no report."""
     is_by_experts: bool = False
     """Whether `judges` and `reviews` are the experts'."""
 
@@ -180,7 +182,23 @@ def load(snapshot: Snapshot, rubric: Rubric) -> Grades:
         expert_reviews=expert_reviews,
         retired=state.retired(snapshot),
         audit_strata=_audit_strata(snapshot),
+        chairs=_chairs(snapshot, rubric),
     )
+
+
+def _chairs(snapshot: Snapshot, rubric: Rubric) -> dict[str, Codes]:
+    if not state.has_rows(snapshot, "chair_reports"):
+        return {}
+    [(size,)], found = snapshot.tuples("SELECT count(*) FROM numbered_submissions"), dict[str, Codes]()
+    query = """
+        SELECT chair, submission, grade FROM chair_reports JOIN numbered_submissions USING (problem_id, solver, attempt)
+        WHERE rubric = ? ORDER BY chair
+    """
+    for chair, submission, grade in snapshot.tuples(query, [rubric.name]):
+        if chair not in found:
+            found[chair] = np.full(size, PENDING)
+        found[chair][submission] = INCOMPLETE if grade is None else rubric.grades.index(grade)
+    return found
 
 
 def _audit_strata(snapshot: Snapshot) -> dict[int, Codes]:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from judges.core.study import Attachment, Identity, Submission, identity_of
+from judges.core.keys import digest
+from judges.core.study import Attachment, Identity, Pdf, Submission, identity_of
+from judges.store.problems import pdf_texts
 from judges.store.snapshot import Snapshot
 
 _ONLY = """
@@ -105,3 +107,36 @@ def stored_binaries(snapshot: Snapshot, submissions: Sequence[Identity]) -> Bina
         files = found.of_submissions[identity_of(row)] if row["solver"] else found.of_problems[row["problem_id"]]
         files[row["path"]] = row["content"]
     return found
+
+
+def whole_submissions(snapshot: Snapshot, only: Sequence[Identity]) -> tuple[dict[Identity, Submission], set[Identity]]:
+    """As nearly as the study has them: with their thinking, PDFs and images, but without other binary files.
+
+    The second value has those whose main text LaTeX joined from several files.
+    """
+    if not only:
+        return {}, set()
+    binaries, extracted = stored_binaries(snapshot, only).of_submissions, pdf_texts(snapshot)
+    query = f"""
+        SELECT problem_id, solver, attempt, text AS thinking, included IS NOT NULL AS is_joined
+        FROM (FROM _now.active_submissions {_ONLY}) LEFT JOIN _log.texts ON key = thinking_key
+    """
+    rows = {identity_of(row): row for row in snapshot.rows(query, [list(each) for each in zip(*only, strict=True)])}
+
+    def pdf(content: bytes | None) -> Pdf | None:
+        return Pdf(content=content, **extracted[digest(content)]) if content and digest(content) in extracted else None
+
+    def whole(stored: StoredSubmission) -> Submission:
+        kept = binaries[stored.identity]
+        files = [
+            Attachment(path=path, content=kept.get(path) or (text or "").encode(), text=text, pdf=pdf(kept.get(path)))
+            for path, text in stored.files.items()
+            if text is not None or path in kept
+        ]
+        thinking = rows[stored.identity]["thinking"] or ""
+        return stored.as_submission().changed(
+            attachments=files, pdf=pdf(kept.get(stored.main_file or "")), thinking=thinking
+        )
+
+    found = {identity: whole(stored) for identity, stored in stored_submissions(snapshot, only).items()}
+    return found, {identity for identity, row in rows.items() if row["is_joined"]}

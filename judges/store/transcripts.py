@@ -14,6 +14,18 @@ def of_reviews(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     return transcripts(snapshot, f"SELECT {SLOT}, content_key, rounds FROM _now.plan WHERE status <> 'complete'")
 
 
+def transcripts_until(snapshot: Snapshot, results: str, condition: str) -> dict[ReviewKey, Transcript]:
+    """Of the requests that meet `condition`, those of rounds that have no row yet in the table `results`."""
+    return transcripts(
+        snapshot,
+        f"""
+        SELECT {SLOT}, content_key, coalesce(max(ended.round), 0) AS rounds
+        FROM (SELECT DISTINCT {SLOT}, content_key FROM _log.requests WHERE {condition})
+        LEFT JOIN _log.{results} AS ended USING ({SLOT}, content_key) GROUP BY ALL
+        """,
+    )
+
+
 def transcripts(snapshot: Snapshot, unfinished: str) -> dict[ReviewKey, Transcript]:
     """`unfinished` is a query for slots, each with its `content_key` and with how many `rounds` of it have ended."""
     join = f"JOIN ({unfinished}) USING ({SLOT}, content_key) WHERE round > rounds"

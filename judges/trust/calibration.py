@@ -204,6 +204,14 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
     passes, is_complete = ranks >= selection.pass_rank, (ranks >= 0).all(axis=1) & sample.is_decided
     votes, panel_size = passes.sum(axis=1), len(selection.panel)
     rules = {"any": votes > 0, "majority": 2 * votes > panel_size, "unanimous": votes == panel_size}
+    chairs = [  # Where no judge passed a submission and the chair has not read it, it fails.
+        sample.rule(
+            f"chair ({name})",
+            given[submissions] >= selection.pass_rank,
+            is_complete & ((given[submissions] >= 0) | (votes == 0)),
+        )
+        for name, given in selection.grades.chairs.items()
+    ]
     wrong = passes != (sample.truth == 1)[:, None]
     effective = sample.effective_judges(wrong, is_complete)
     shared = [
@@ -216,7 +224,7 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
         sample=experts.sample,
         expert_ties=int(((experts.weight > 0) & (experts.passed == 0.5)).sum()),
         judges=[sample.judge(name, ranks[:, column]) for column, name in enumerate(selection.panel.values())],
-        rules=[sample.rule(name, passed, is_complete) for name, passed in rules.items()],
+        rules=[*(sample.rule(name, passed, is_complete) for name, passed in rules.items()), *chairs],
         shared_errors=shared,
         effective_judges=effective.value,
         effective_judges_interval=effective,
@@ -350,6 +358,8 @@ def _notes(result: Calibration) -> Iterator[str]:
         yield (
             "Each audited submission is weighted by how many it stands for, so these are no plain shares of the items."
         )
+    if result.rules[3:]:
+        yield "The chair's row counts a submission that no judge passed as failed, unless the chair has read it."
     complete = result.rules[0].items
     false_passes = sum(each["error"] == "false pass" for each in result.shared_errors)
     if len(result.judges) > 1:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from judges.core.exchange import Span
 from judges.core.record import Json
 from judges.core.rubric import QUOTING, UNCHECKED
-from judges.core.wording import listed
+from judges.core.wording import count, listed
 from judges.graders.llm.conversation import ReviewConversation
 from judges.graders.llm.quotes import locate
 
@@ -49,6 +49,8 @@ def _notes(conversation: ReviewConversation, found: Json) -> Iterator[str]:
         yield "The judge had only the text extracted from the PDF."
     if "unmasked" in found:
         yield f"The solver's name may show: {listed(found['unmasked'], 3)}."
+    if unchecked := found.get("unchecked_citations"):
+        yield f"The judge did not check {count(unchecked, 'cited result')} against a source or by a derivation."
     if found["sound_without_running"]:
         yield "The judge called the computations sound without running any code."
     if found["share_seen"] is not None and 0 < found["share_seen"] < 1:

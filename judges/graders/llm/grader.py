@@ -2,6 +2,7 @@
 
 from judges.core.exchange import Request
 from judges.core.protocols import Session
+from judges.core.record import Json
 from judges.core.review import Review, Task
 from judges.graders.llm.conversation import ReviewConversation
 from judges.graders.llm.evidence import evidence
@@ -32,18 +33,24 @@ class ModelGrader(ModelWorker):
         conversation = self.conversation(task)
         reply = await self.converse(conversation, session)
         review = self._incomplete(reply) if isinstance(reply, Unfinished) else Review.complete(reply)
-        return review.model_copy(update={"evidence": evidence(conversation, review.reply or {})})
+        return review.model_copy(update={"evidence": self._evidence(conversation, review.reply or {})})
 
     def first_request(self, task: Task) -> Request:
         return self.conversation(task).request()
 
     def conversation(self, task: Task) -> ReviewConversation:
+        return ReviewConversation(self._template_for(task), task.problem, task.submission)
+
+    def _evidence(self, conversation: ReviewConversation, reply: Json) -> Json:
+        return evidence(conversation, reply)
+
+    def _template_for(self, task: Task) -> RequestTemplate:
         name, client = task.rubric.name, self.client
         if name not in self._templates:
             self._templates[name] = RequestTemplate(
                 task.rubric, client.judge, task.tools, client.info, self.toolbox.status
             )
-        return ReviewConversation(self._templates[name], task.problem, task.submission)
+        return self._templates[name]
 
     def _incomplete(self, ending: Unfinished) -> Review:
         """With what the judge last wrote."""

@@ -10,11 +10,17 @@ from judges.core.record import Json
 from judges.core.rubric import Rubric
 
 _ASSUMED_MAX_TOKENS = 4000
+_SPARED = ("cited_results", "uncredited_work")
 
 
 def bounded_and_consistent(schema: Json, rubric: Rubric, max_tokens: int | None) -> Json:
     room = max_tokens or _ASSUMED_MAX_TOKENS
     items = min(8, max(1, room // 500))
+    if items == 1:  # There is no room for the sections that a review may lack.
+        kept = {
+            name: each for name, each in schema["properties"].items() if name not in _SPARED or name in rubric.fields
+        }
+        schema = schema | {"properties": kept, "required": list(kept)}
     bounded = _bounded(schema, items, characters=min(1000, max(40, room // 6)))
     branches = [final for branch in _by_outcome(bounded, rubric) for final in _by_overclaim(branch)]
     for name, field in rubric.fields.items():

@@ -17,14 +17,21 @@ class Rule(NamedTuple):
     field: str | None = None
 
     def as_stated(self) -> Json:
-        *most, last = (f"`{grade}`" for grade in self.grades)
-        return {"name": self.name, "field": self.field, "grades": " or ".join(filter(None, (", ".join(most), last)))}
+        return {"name": self.name, "field": self.field, "grades": either(self.grades)}
+
+
+def either(grades: tuple[str, ...]) -> str:
+    """As in: `5`, `6` or `7`."""
+    named = [f"`{grade}`" for grade in grades]
+    return " or ".join(filter(None, (", ".join(named[:-1]), *named[-1:])))
+
+
+def grades_with(rubric: Rubric, outcome: str) -> tuple[str, ...]:
+    return tuple(step.grade for step in rubric.scale if step.outcome == outcome)
 
 
 def rules_of(rubric: Rubric) -> list[Rule]:
-    solved, partial = (
-        tuple(step.grade for step in rubric.scale if step.outcome == outcome) for outcome in ("solved", "partial")
-    )
+    solved, partial = grades_with(rubric, "solved"), grades_with(rubric, "partial")
     by_section = [
         ("remaining_gaps", Rule("no_decisive_gap", solved, _decisive_gap)),
         ("obligations", Rule("obligations_met", solved, _open_obligation)),

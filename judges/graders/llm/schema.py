@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from judges.core.errors import UnusableReplyError
 from judges.core.model_json import decoded, describe
 from judges.core.record import Json
-from judges.core.rubric import ExtraField, Rubric
+from judges.core.rubric import QUOTING, ExtraField, Rubric
 from judges.core.text import label
 from judges.graders.llm.rules import broken_rules
 
@@ -95,7 +95,10 @@ class ReviewSchema:
             given = load_instructor()(response=completion, response_model=self._model)
         except ValidationError as error:
             raise UnusableReplyError(describe(error)) from None
-        parsed: Json = given.model_dump(by_alias=True, include=given.model_fields_set)
+        parsed: Json = given.model_dump(by_alias=True, exclude_unset=True)  # What it left out stays unrecorded.
+        for section in {*QUOTING, "findings"}.intersection(self._rubric.sections):
+            for entry in parsed.get(section, ()):
+                entry.setdefault("quote", None)
         if contradictions := list(broken_rules(self._rubric, parsed)):
             raise UnusableReplyError(f"it contradicts itself: {'; '.join(contradictions)}")
         return parsed

@@ -11,6 +11,7 @@ from judges.core.check import CHECK
 from judges.core.keys import digest_of
 from judges.core.record import Json
 from judges.core.study import identity_of
+from judges.store.chair import leading_reports
 from judges.store.reviews import reviews_with_transcripts
 from judges.store.snapshot import Snapshot
 from judges.store.submissions import StoredSubmission, stored_submissions
@@ -24,6 +25,8 @@ class Case:
     passing: tuple[str, ...]
     panel: tuple[str, ...]
     is_by_experts: bool
+    chair: Json | None = None
+    """Its latest complete row of `chair_reports`, with its `transcript`."""
 
     @cached_property
     def anchor(self) -> str:
@@ -63,6 +66,8 @@ def cases_of(snapshot: Snapshot, selection: Selection) -> list[Case]:
     for row in reviews_with_transcripts(snapshot, {"rubric": rubric.name}, only_with_tools=True):
         if row["judge"] in order:
             reviews[identity_of(row)].append(row)
+    reports = leading_reports(snapshot, rubric.name) if selection.grades.chairs else []
+    chairs = {identity_of(row): row for row in reports if row["grade"]}
     stored = stored_submissions(snapshot)
     identities = map(selection.grades.identity, np.unique(selection.reviews.submission).tolist())
     return [
@@ -72,6 +77,7 @@ def cases_of(snapshot: Snapshot, selection: Selection) -> list[Case]:
             rubric.passing(selection.passes_at),
             panel,
             selection.grades.is_by_experts,
+            chairs.get(identity),
         )
         for identity in identities
         if identity in stored

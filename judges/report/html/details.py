@@ -9,7 +9,7 @@ from judges.core.study import Identity
 from judges.report.html.cases import Case
 from judges.report.html.page import JINJA, packed
 from judges.report.html.reading import Material, reading_of, statement_of
-from judges.report.html.reviews import ShownReview
+from judges.report.html.reviews import ShownChair, ShownReview, shared_passages
 from judges.report.typeset.marks import Highlight
 from judges.report.typeset.typesetter import Typesetter
 from judges.store.submissions import Binaries
@@ -48,9 +48,11 @@ def _add(details: Details, cases: list[Case], binaries: Binaries, chips: Json, t
 
     def submission(case: Case) -> str:
         reviews = [ShownReview(row, number, case.stored) for number, row in enumerate(case.reviews)]
+        reviews = [ShownChair(case.chair, len(reviews), case.stored), *reviews] if case.chair else reviews
         remarks = list(dict.fromkeys(words for review in reviews for words in review.remarks()))
         material = Material(case.stored, binaries.of_submissions[case.stored.identity], _highlights(reviews), remarks)
         variables = {"case": case, "reviews": reviews, "chips": chips, "python": typesetter.python}
+        variables["shared"] = [] if case.chair else shared_passages(reviews)
         return packed(JINJA.get_template("case.html").render(variables, reading=reading_of(material, typesetter)))
 
     new = {case.stored.problem_id: case for case in cases if case.stored.problem_id not in details.problems}

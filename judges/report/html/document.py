@@ -63,6 +63,8 @@ def document(found: Findings, load: Callable[[Sequence[Identity]], Binaries]) ->
         tags=_tags(shown),
         overclaim_kinds=overclaims_table(found.cases, solvers),
         gaps=gaps_table(found.cases, solvers),
+        unchecked=findings.unchecked_table(found.cases),
+        chaired=findings.chair_table(found.cases),
         details=details,
         left_out={"problems": len(problems) - len(grid), "details": len(shown) - len(details.cases)},
         drawn=_drawn,

@@ -1,5 +1,6 @@
 """What a report says: its figures, and the sentences and tables that are made from them."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +12,10 @@ from judges.analysis.compare import AllComparisons
 from judges.analysis.leaderboard import Leaderboard
 from judges.analysis.status import Status
 from judges.core.check import CHECK
+from judges.core.findings import unchecked_citations
 from judges.core.record import Json
 from judges.core.rubric import Rubric
+from judges.core.study import describe
 from judges.core.wording import count, listed
 from judges.report.html.cases import Case
 from judges.report.tables import Table, corrected_text, interval, p_value, percent, with_interval
@@ -56,6 +59,13 @@ def finding(found: Findings) -> Iterator[str]:
         yield "No review is settled yet."
         return
     yield from _by_corrected_rates(found) if any(row.corrected for row in found.board.solvers) else _by_grades(found)
+    if chaired := [case for case in found.cases if case.chair]:
+        passed = [case for case in chaired if case.chair and case.chair["grade"] in case.passing]
+        differing = sum((case in passed) != (2 * case.passes > len(case.panel)) for case in chaired)
+        yield (
+            f"A chair weighed the reviews of {count(len(chaired), 'submission')} and passed {len(passed):,}; it "
+            f"differs from the judges' majority on {differing:,}."
+        )
     if found.agreement and not found.board.by_experts:
         passed = [case for case in found.cases if case.passes and CHECK not in case.ballot]
         unanimous, size = sum(case.passes == len(case.panel) for case in passed), len(found.board.judges)
@@ -155,6 +165,8 @@ def caveats(found: Findings) -> Iterator[str]:
             yield "No expert has audited them, so their error rates are unknown."
         elif not all(row.corrected for row in rows):
             yield "The experts' grades do not yet allow a corrected rate for every solver."
+    if resting := len(unchecked_table(found.cases).rows):
+        yield f"For {count(resting, 'submission')}, a judge's pass rests on a cited result that it did not check."
     if incomplete := sum(row.incomplete for row in rows):
         yield f"Counted as not passed: {count(incomplete, 'incomplete review')}."
     if missing := sum(row.missing for row in rows):
@@ -162,6 +174,27 @@ def caveats(found: Findings) -> Iterator[str]:
     if any(row.provisional for row in rows):
         pending = count(sum(row.pending for row in rows), "review")
         yield f"The figures are provisional: not every judge has reviewed every submission ({pending} pending)."
+
+
+def chair_table(cases: list[Case]) -> Table:
+    rows = [
+        [describe(case.stored.identity), case.chair["grade"], f"{case.passes} of {len(case.ballot)}"]
+        for case in cases
+        if case.chair
+    ]
+    return Table("The chair's grades", ["submission", "chair", "judges passing"], rows, labels=2)
+
+
+def unchecked_table(cases: list[Case]) -> Table:
+    rows = []
+    for case in cases:
+        resting = [unchecked_citations(vote) for vote in case.votes if vote["grade"] in case.passing]
+        if results := dict.fromkeys(each["result"] for cited in resting for each in cited):
+            shown = listed((textwrap.shorten(each, 90, placeholder="…") for each in results), 3)
+            rows.append([describe(case.stored.identity), shown, f"{sum(map(bool, resting))} of {len(resting)}"])
+    return Table(
+        "Passes that rest on unchecked citations", ["submission", "cited results", "of its passes"], rows, labels=2
+    )
 
 
 def gaps_table(cases: list[Case], solvers: list[str]) -> Table:

@@ -109,6 +109,12 @@ def _statistics(found: Findings) -> Iterator[str]:
 
 
 def _checks_on_the_judges(found: Findings) -> Iterator[str]:
+    if chairs := [case.chair for case in found.cases if case.chair]:
+        yield (
+            f"A chair ({_series(sorted({each['settings']['model'] for each in chairs}))}) then read "
+            f"{count(len(chairs), 'submission')} with their reviews, unnamed and shuffled, and ruled on each "
+            "objection. Its grades are in none of the rates."
+        )
     if audit := found.calibration:
         given = [
             (case.anchor, row["judge"])

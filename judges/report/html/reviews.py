@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from judges.analysis.referee import chairs_points
+from judges.core.findings import entries_of, overlapping
 from judges.core.model_json import decoded
 from judges.core.record import Json
-from judges.core.rubric import own_fields
+from judges.core.rubric import UNCHECKED, own_fields
 from judges.core.wording import count
 from judges.graders.llm.quotes import locate
 from judges.inputs.papers import is_pdf
@@ -25,12 +27,14 @@ class Finding(NamedTuple):
     name: str
     """Of its highlight, and in the page's address."""
     kind: str
-    """`decisive`, `minor`, `overclaim` or `note`."""
+    """`decisive`, `minor`, `overclaim`, `citation`, `credit`, `dismissed` or `note`."""
     title: str
     words: str
     quote: str | None
     place: Json | None
     """Where the quote was found, if it was."""
+    more: tuple[str, str] | None = None
+    """A heading and further words: what the judge supplied, or how the chair checked it."""
 
     @property
     def quotes_code(self) -> bool:
@@ -90,7 +94,18 @@ class ShownReview:
                 else:
                     what = each["severity"], f"{each['severity'].capitalize()} gap", each["description"]
                 name = f"{section[0]}{self.number}n{at}"
-                found.append(Finding(name, *what, each["quote"], place if place["quote_found"] else None))
+                more = ("The judge supplied", each["supplied"]) if each.get("supplied") else None
+                found.append(Finding(name, *what, each["quote"], place if place["quote_found"] else None, more))
+        for at, (each, place) in enumerate(entries_of(self.row, "cited_results")):
+            if each["checked"] in UNCHECKED:
+                title = "Doubtful citation" if each["checked"] == "doubtful" else "Cited result, only recalled"
+                more = ("Its note", each["note"])
+                found.append(
+                    Finding(f"c{self.number}n{at}", "citation", title, each["result"], each["quote"], place, more)
+                )
+        for at, (each, place) in enumerate(entries_of(self.row, "uncredited_work")):
+            title = "Uncredited work"
+            found.append(Finding(f"u{self.number}n{at}", "credit", title, each["description"], each["quote"], place))
         for at, (quote, note) in enumerate(self._notes):
             place = locate(quote, self.stored.as_submission(with_all_files=True).texts)
             found.append(
@@ -101,8 +116,14 @@ class ShownReview:
     @property
     def in_short(self) -> str:
         nouns = {"decisive": "decisive gap", "minor": "minor gap", "overclaim": "overclaim", "note": "note"}
+        nouns |= {"citation": "unchecked citation", "dismissed": "dismissed objection"}
         kinds = [finding.kind for finding in self.findings]
         return ", ".join(count(kinds.count(kind), noun) for kind, noun in nouns.items() if kind in kinds)
+
+    @property
+    def checked_citations(self) -> list[Json]:
+        cited = entries_of(self.row, "cited_results") if self.row["evidence"] else []
+        return [each for each, _ in cited if each["checked"] not in UNCHECKED]
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -119,7 +140,12 @@ class ShownReview:
             *(each["statement"] for each in self.section("obligations")),
             *(each["note"] for each in self.section("checks")),
             *self.section("contributions"),
-            *(words for finding in self.findings for words in (finding.words, finding.quote)),
+            *(
+                words
+                for finding in self.findings
+                for words in (finding.words, finding.quote, *(finding.more or ())[1:])
+            ),
+            *(words for each in self.checked_citations for words in (each["result"], each["note"])),
             *(cell.words for cell in self.cells),
         ]
         return (text for text in texts if text and isinstance(text, str))
@@ -127,6 +153,55 @@ class ShownReview:
     @cached_property
     def _notes(self) -> list[tuple[str, str]]:
         return passage_notes((self.row["reply"] or {}).get("passages")) if self.row["kind"] == "expert" else []
+
+
+class ShownChair(ShownReview):
+    """`row` is one of `chair_reports`."""
+
+    def __init__(self, row: Json, number: int, stored: StoredSubmission) -> None:
+        super().__init__(row | {"kind": "chair", "evidence": None}, number, stored)
+
+    @property
+    def title(self) -> str:
+        return f"Chair ({self.row['chair']})"
+
+    def section(self, name: str) -> list[Json]:
+        return list(self.row["established"]) if name == "contributions" else []
+
+    @property
+    def other_fields(self) -> dict[str, object]:
+        return {name: value for name, value in own_fields(self.row["reply"], {}).items() if name not in self.row}
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        found = []
+        for at, point in enumerate(chairs_points(self.row)):
+            who = f"raised by {', '.join(point.raised_by)}" if point.raised_by else "found by the chair"
+            kind = {"Overclaim": "overclaim", "Minor gap": "minor"}.get(point.title, "decisive")
+            found.append(
+                Finding(
+                    f"h{self.number}n{at}",
+                    "dismissed" if point.ruling == "dismissed" else kind,
+                    f"{point.title}, {point.ruling} ({who})",
+                    point.words[0],
+                    point.quote,
+                    point.place,
+                    ("Checked", point.reason) if point.reason else None,
+                )
+            )
+        return found
+
+
+def shared_passages(reviews: list[ShownReview]) -> list[list[tuple[ShownReview, Finding]]]:
+    """The findings about each passage that several judges object to."""
+    placed = [
+        (review, finding)
+        for review in reviews
+        for finding in review.findings
+        if finding.kind in ("decisive", "minor", "overclaim") and review.row["repeat"] == 1
+    ]
+    groups = overlapping(placed, lambda each: each[1].place)
+    return [group for group in groups if len({review.number for review, _ in group}) > 1]
 
 
 def _cell(call: Json, words: str | None) -> Cell:

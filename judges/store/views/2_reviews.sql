@@ -36,7 +36,8 @@ SELECT
     (evidence ->> 'sound_without_running')::BOOLEAN AS sound_without_running,
     (evidence ->> 'share_seen')::DOUBLE AS share_seen,
     evidence ->> 'notes' AS notes,
-    evidence
+    evidence,
+    (evidence ->> 'unchecked_citations')::INTEGER AS unchecked_citations
 FROM _now.counted AS plan
 LEFT JOIN _now.spend USING (rubric, problem_id, solver, attempt, judge, repeat, content_key)
 LEFT JOIN _log.reviews AS review ON review.seq = plan.review_seq

@@ -14,7 +14,8 @@ SELECT
     }]'), recursive := true),
     unnest(from_json(evidence -> 'remaining_gaps', '[{
         "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
-    }]'), recursive := true)
+    }]'), recursive := true),
+    unnest(from_json(reply -> 'remaining_gaps', '[{"supplied": "VARCHAR"}]'), recursive := true)
 FROM _now.graded WHERE probe IS NULL;
 
 CREATE OR REPLACE VIEW main.overclaims AS
@@ -27,6 +28,27 @@ SELECT
         "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
     }]'), recursive := true)
 FROM _now.graded WHERE probe IS NULL;
+
+-- A rubric's own field can have the name of one of these two sections, and then has no evidence.
+CREATE OR REPLACE VIEW main.cited_results AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat, passed,
+    unnest(from_json(reply -> 'cited_results', '[{
+        "result": "VARCHAR", "checked": "VARCHAR", "note": "VARCHAR", "quote": "VARCHAR"
+    }]'), recursive := true),
+    unnest(from_json(evidence -> 'cited_results', '[{
+        "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
+    }]'), recursive := true)
+FROM _now.graded WHERE probe IS NULL AND (evidence -> 'cited_results') IS NOT NULL;
+
+CREATE OR REPLACE VIEW main.uncredited_work AS
+SELECT
+    rubric, problem_id, solver, attempt, judge, repeat,
+    unnest(from_json(reply -> 'uncredited_work', '[{"description": "VARCHAR", "quote": "VARCHAR"}]'), recursive := true),
+    unnest(from_json(evidence -> 'uncredited_work', '[{
+        "quote_found": "BOOLEAN", "file": "VARCHAR", "line": "INTEGER", "start": "INTEGER", "stop": "INTEGER"
+    }]'), recursive := true)
+FROM _now.graded WHERE probe IS NULL AND (evidence -> 'uncredited_work') IS NOT NULL;
 
 -- The panel's vote on each submission. A majority is of all the judges, not of the votes that were cast.
 CREATE OR REPLACE VIEW main.votes AS

@@ -1,0 +1,56 @@
+"""The chair's grades beside the panel's votes."""
+
+from dataclasses import dataclass
+
+from judges.analysis.result import Result
+from judges.core.record import Json
+from judges.core.study import describe, identity_of
+from judges.core.wording import count
+from judges.report.tables import Table
+from judges.store.snapshot import Snapshot
+
+_STANDING = ("upheld", "unsettled", "not_addressed")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ChairReports(Result):
+    rubric: str
+    reports: list[Json]
+    """Each with the panel's `passes` of its `judges`, the chair's `grade`, and how many findings have each ruling."""
+
+    def _records(self) -> list[Json]:
+        return self.reports
+
+    def _tables(self) -> list[Table]:
+        rows = [
+            [
+                describe(identity_of(each)),
+                each["chair"],
+                each["grade"] or each["status"],
+                f"{each['passes']} of {each['judges']}",
+                *(str(each[ruling]) for ruling in ("upheld", "dismissed")),
+                str(each["unsettled"] + each["not_addressed"]),
+            ]
+            for each in self.reports
+        ]
+        columns = ["submission", "chair", "grade", "judges passing", "upheld", "dismissed", "open"]
+        return [Table(f"The chair's reports: {self.rubric}", columns, rows, labels=3)]
+
+
+def chaired(snapshot: Snapshot, rubric: str) -> ChairReports:
+    counts = ", ".join(
+        f"len(list_filter(findings ->> '$[*].ruling', lambda each: each = '{ruling}')) AS {ruling}"
+        for ruling in (*_STANDING, "dismissed")
+    )
+    rows = snapshot.rows(
+        f"""
+        SELECT problem_id, solver, attempt, chair, status, grade, passed, passes, judges, {counts}
+        FROM chair_reports JOIN votes USING (rubric, problem_id, solver, attempt)
+        WHERE rubric = ? AND repeat = 1 ORDER BY solver, problem_id, attempt, chair
+        """,
+        [rubric],
+    )
+    notes = ["`judges show PROBLEM SOLVER` has a report. The chair's grades are not in the leaderboard."] * bool(rows)
+    if unanswered := sum(row["not_addressed"] for row in rows):
+        notes.append(f"The chair did not address {count(unanswered, 'objection')}, though it was asked twice.")
+    return ChairReports(rubric=rubric, reports=rows, notes=notes)

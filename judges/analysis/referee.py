@@ -1,0 +1,119 @@
+"""A referee's report for a submission's author: the chair's, or else the judges' findings grouped by passage."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from judges.core.findings import Objection, by_passage, entries_of, objections_of, unchecked_citations
+from judges.core.record import Json
+from judges.report.prose import latex_prose, markdown_prose, markdown_quote
+
+
+class Point(NamedTuple):
+    """One finding, however many reviews raised it."""
+
+    title: str
+    words: list[str]
+    raised_by: list[str]
+    """Empty for one of the chair's own."""
+    quote: str | None
+    place: Json | None
+    ruling: str | None = None
+    reason: str | None = None
+    """These two are the chair's."""
+
+    @property
+    def where(self) -> str | None:
+        if not self.place:
+            return self.quote and "not found in the submission"
+        has_line = self.place["line"] and not self.place["file"].lower().endswith(".pdf")
+        return str(self.place["file"]) + (f", line {self.place['line']}" if has_line else "")
+
+
+def chairs_points(report: Json) -> list[Point]:
+    """`report` is a row of `chair_reports`."""
+    return [
+        Point(
+            _title(each["kind"], each["severity"]),
+            [each["description"]],
+            each["raised_by"],
+            each["quote"],
+            each["place"],
+            each["ruling"].replace("_", " "),
+            each["reason"],
+        )
+        for each in report["findings"] or ()
+    ]
+
+
+def panels_points(reviews: list[Json]) -> list[Point]:
+    return [_merged(group) for group in by_passage(each for review in reviews for each in objections_of(review))]
+
+
+def _merged(group: list[Objection]) -> Point:
+    """Under the gravest title that any of them has."""
+    titles = [_title(each.kind, each.severity) for each in group]
+    order = ("Decisive gap", "Overclaim", "Doubtful citation", "Minor gap")
+    words = [each.description + (f" Supplied in review: {each.supplied}" if each.supplied else "") for each in group]
+    longest = max(group, key=lambda each: len(each.quote or ""))
+    judges = sorted({each.judge for each in group})
+    return Point(min(titles, key=order.index), list(dict.fromkeys(words)), judges, longest.quote, longest.place)
+
+
+def _title(kind: str, severity: str | None) -> str:
+    return (f"{severity} gap" if kind == "gap" and severity else kind).capitalize()
+
+
+@dataclass(frozen=True)
+class RefereeReport:
+    """It names no judge and no solver."""
+
+    problem: str
+    attempt: int | None
+    """If the solver made several."""
+    rubric: str
+    meanings: dict[str, str | None]
+    """Of the rubric's grades."""
+    reviews: list[Json]
+    """The complete ones of the first repeat."""
+    lacking: int
+    """How many others are pending or incomplete."""
+    chair: Json | None
+
+    @property
+    def points(self) -> list[Point]:
+        return chairs_points(self.chair) if self.chair else panels_points(self.reviews)
+
+    @property
+    def established(self) -> list[str]:
+        return self.chair["established"] if self.chair else list(dict.fromkeys(self._from_each("contributions")))
+
+    @property
+    def unchecked(self) -> list[str]:
+        recalled = (each for review in self.reviews for each in unchecked_citations(review))
+        return list(dict.fromkeys(each["result"] for each in recalled))
+
+    @property
+    def uncredited(self) -> list[str]:
+        entries = (entry for review in self.reviews for entry, _ in entries_of(review, "uncredited_work"))
+        return list(dict.fromkeys(entry["description"] for entry in entries))
+
+    def _from_each(self, section: str) -> Iterator[str]:
+        return (each for review in self.reviews if review["evidence"] for each in review["reply"].get(section, ()))
+
+
+def written(reports: list[RefereeReport], style: Literal["markdown", "latex"]) -> str:
+    """As LaTeX, it is a whole document."""
+    return _jinja().get_template("referee.md.j2" if style == "markdown" else "referee.tex.j2").render(reports=reports)
+
+
+@cache
+def _jinja() -> Environment:
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    made = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    made.filters |= {"tex": latex_prose, "md": markdown_prose, "md_quote": markdown_quote}
+    return made

@@ -1,0 +1,75 @@
+"""One report on each submission, from the panel's reviews."""
+
+import asyncio
+from pathlib import Path
+
+from judges.api.arguments import DEFAULT_DB, PanelLike, PathLike, database_path
+from judges.api.job import choose_panel
+from judges.api.results import Results
+from judges.core.errors import InputError
+from judges.core.wording import did_you_mean, listed
+from judges.graders.chair import ChairTexts
+from judges.inputs.panels import panel_of
+from judges.inputs.rubrics import PinnedFiles, rubric_name
+from judges.run.chairing import ChairJob, run_chair
+from judges.run.events import Listener, listener_for
+from judges.run.job import RunOptions
+from judges.store import snapshot, state
+
+
+async def chair_async(
+    judge: str,
+    *,
+    panel: PanelLike | None = None,
+    all: bool = False,
+    rubric: PathLike | None = None,
+    limit: int | None = None,
+    budget: float | None = None,
+    dry_run: bool = False,
+    retry_incomplete: bool = False,
+    db: PathLike = DEFAULT_DB,
+    progress: bool | Listener = True,
+) -> Results:
+    """Have one model read each submission with its reviews, settle their objections, and write one report.
+
+    The reports are in the view `chair_reports`, and lead `show` and the HTML report. They enter none of the panel's
+    figures. Calling it again pays only for submissions whose reviews have changed.
+
+    Args:
+        judge: The chair: the name of a judge in `panel`, which need not have graded, or else `provider/model`.
+        panel: As for `grade`, or a study folder.
+        all: Report on every submission. By default, only on those that some judge passed.
+        rubric: Needed only if the study has several.
+        limit: Work on at most this many submissions now.
+        budget: The most that this run may spend, in US dollars.
+        dry_run: Only count and price the work.
+        retry_incomplete: Ask again for reports that were unusable.
+        db: The study's database.
+        progress: False shows none.
+
+    Returns:
+        The study. Its `run` says what this call did.
+    """
+    options, database = RunOptions(budget, dry_run), database_path(db)
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be 1 or more, not {limit}.")
+
+    def read_job() -> ChairJob:
+        snapshot.check(database)
+        with snapshot.read_state(database) as study:
+            chosen = state.rubric(study, rubric_name(rubric) if rubric else None)
+            pinned, earlier = PinnedFiles(state.pinned_files(study)), state.default_judges(study)
+        folders = [Path(panel)] if isinstance(panel, str | Path) and Path(panel).is_dir() else []
+        judges, _ = choose_panel(None if folders else panel, folders, earlier)
+        named = {each.name: each for each in judges}
+        if judge not in named and "/" not in judge:
+            hint = did_you_mean(judge, named) or f" It has {listed(named)}."
+            raise InputError(f'The panel has no judge "{judge}".{hint} --panel names another panel.')
+        texts = ChairTexts(*(pinned.read(f"prompts/{name}") or "" for name in ("chair.md.j2", "chair.yaml")))
+        seated = named.get(judge) or panel_of([judge]).judges[0]
+        return ChairJob(seated, judges, chosen, texts, pinned.used, all, limit, retry_incomplete)
+
+    job = await asyncio.to_thread(read_job)
+    results = Results(database, rubric=job.rubric.name)
+    results.run = await run_chair(job, database, options, listener_for(progress))
+    return results

@@ -1,0 +1,175 @@
+"""The chair: a judge that also reads the panel's reviews, and must rule on each of their objections."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count, product
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from judges.core.errors import UnusableReplyError
+from judges.core.findings import Objection, objections_of, unchecked_citations
+from judges.core.keys import digest_of
+from judges.core.record import Json
+from judges.core.review import ReviewKey, Task
+from judges.core.rubric import Rubric
+from judges.graders.llm.conversation import ReviewConversation
+from judges.graders.llm.grader import ModelGrader
+from judges.graders.llm.prompts import RequestTemplate
+from judges.graders.llm.quotes import locate
+from judges.graders.llm.rules import either, grades_with
+from judges.loop.templates import render
+from judges.providers.client import ModelClient
+from judges.tools.toolbox import Toolbox
+
+_WHERE = "prompts/chair.md.j2"
+
+
+class ChairTexts(NamedTuple):
+    """`prompts/chair.md.j2` and `prompts/chair.yaml`, as they were when the study first had a chair."""
+
+    prompt: str
+    form: str
+
+
+class Dossier:
+    """The panel's reviews of one submission, under letters, in an order that tells nothing and is always the same."""
+
+    def __init__(self, reviews: list[Json], reviews_key: str, *, has_true_lines: bool = True) -> None:
+        """`reviews` are rows of that view. A text that LaTeX joined from several files does not have true lines."""
+        shuffled = sorted(reviews, key=lambda review: digest_of(reviews_key, review["judge"]))
+        self.key, self.has_true_lines = reviews_key, has_true_lines
+        self.reviews = dict(zip(_letters(), shuffled, strict=False))
+        self.objections = {
+            f"{letter}{number}": objection
+            for letter, review in self.reviews.items()
+            for number, objection in enumerate(_objections(review), 1)
+        }
+
+    def as_shown(self, prompt: str) -> str:
+        reviews = [
+            {
+                "letter": letter,
+                "reply": review["reply"],
+                "credits": review["reply"].get("contributions", ()),
+                "unchecked": [each["result"] for each in unchecked_citations(review) if each["checked"] == "recalled"],
+                "objections": [
+                    objection._asdict() | {"number": number, "judge": None}
+                    for number, objection in self.objections.items()
+                    if objection.judge == review["judge"]
+                ],
+            }
+            for letter, review in self.reviews.items()
+        ]
+        return render(prompt, {"part": "reviews", "reviews": reviews, "code": digest_of(reviews)[:12]}, _WHERE)
+
+
+def _letters() -> Iterator[str]:
+    return ("".join(letters) for length in count(1) for letters in product(ascii_uppercase, repeat=length))
+
+
+def _objections(review: Json) -> list[Objection]:
+    """A review that fails the submission, and lists nothing against it, objects with its summary."""
+    found = list(objections_of(review))
+    unlisted = Objection(review["judge"], "gap", None, review["summary"], None, None, None)
+    return found if found or review["passed"] else [unlisted]
+
+
+def chairs_rubric(rubric: Rubric, texts: ChairTexts, *, has_tools: bool) -> Rubric:
+    """The same prompt, scale and tools, with the chair's role and the form of its report."""
+    outcomes = {outcome: either(grades_with(rubric, outcome)) for outcome in ("solved", "partial")}
+    role = render(texts.prompt, {"part": "role", "has_tools": has_tools, **outcomes}, _WHERE)
+    protocol = rubric.templates["protocol"] + "\n\n{% raw %}" + role + "{% endraw %}"
+    return rubric.model_copy(
+        update={
+            "sections": ("findings", "established"),
+            "templates": rubric.templates | {"protocol": protocol},
+            "reply_format": rubric.reply_format.model_copy(update={"review": texts.form}),
+        }
+    )
+
+
+class ChairConversation(ReviewConversation):
+    def __init__(self, template: RequestTemplate, task: Task, dossier: Dossier, prompt: str) -> None:
+        self.dossier, self._prompt, self._was_reminded = dossier, prompt, False
+        super().__init__(template, task.problem, task.submission)
+
+    def read_work(self) -> Json:
+        """An objection that is left out a second time does not cost the report: it is listed as not addressed."""
+        report, known = super().read_work(), self.dossier.objections
+        for finding in report["findings"]:
+            finding["objections"] = list(dict.fromkeys(map(_number, finding["objections"])))
+        answered = {number for finding in report["findings"] for number in finding["objections"]}
+        faults = list(self._contradictions(report))
+        if unknown := sorted(answered - known.keys()):
+            faults.append(f"there is no objection {', '.join(unknown)}")
+        if (missing := [number for number in known if number not in answered]) and not self._was_reminded:
+            self._was_reminded = True
+            faults.append(f"no finding answers the objection {', '.join(missing)}")
+        if faults:
+            raise UnusableReplyError("; ".join(faults))
+        return report
+
+    def findings(self, report: Json) -> list[Json]:
+        """The report's, each with who raised it and where its quote is; then any objection that it left out."""
+        known, found = self.dossier.objections, []
+        for finding in report["findings"]:
+            raised = [known[number] for number in finding["objections"]]
+            who = {"raised_by": sorted({each.judge for each in raised})}
+            found.append(finding | who | {"place": self._place(finding["quote"], raised)})
+        answered = {number for finding in found for number in finding["objections"]}
+        return found + [_not_addressed(number, each) for number, each in known.items() if number not in answered]
+
+    def _place(self, quote: str | None, raised: list[Objection]) -> Json | None:
+        if same := next((each.place for each in raised if each.quote == quote and each.place), None):
+            return same
+        place = self.shown.place(locate(quote, self.submission.texts))
+        return place | ({} if self.dossier.has_true_lines else {"line": None}) if place["quote_found"] else None
+
+    def _contradictions(self, report: Json) -> Iterator[str]:
+        grade, rubric = report["grade"], self.template.rubric
+        gaps = [each for each in report["findings"] if each["kind"] == "gap" and each["ruling"] != "dismissed"]
+        if grade in grades_with(rubric, "solved") and any(gap["severity"] == "decisive" for gap in gaps):
+            yield f"the grade is `{grade}`, but a decisive gap is upheld or unsettled"
+        if grade in grades_with(rubric, "partial") and not gaps:
+            yield f"the grade `{grade}` is partial, but no gap is upheld or unsettled"
+
+    def _notices(self) -> str:
+        return "\n\n".join(filter(None, (super()._notices(), self.dossier.as_shown(self._prompt))))
+
+
+def _number(written: str) -> str:
+    """`A1`, however it is dressed."""
+    return re.sub(r"(?i)objection|\W", "", written).upper()
+
+
+def _not_addressed(number: str, objection: Objection) -> Json:
+    return {
+        "objections": [number],
+        "kind": "overclaim" if objection.kind == "overclaim" else "gap",
+        "description": objection.description,
+        "quote": objection.quote,
+        "reason": None,
+        "ruling": "not_addressed",
+        "severity": objection.severity,
+        "raised_by": [objection.judge],
+        "place": objection.place,
+    }
+
+
+class ChairGrader(ModelGrader):
+    """Its tasks have the rubric that `chairs_rubric` gives."""
+
+    def __init__(
+        self, client: ModelClient, toolbox: Toolbox, dossiers: Mapping[ReviewKey, Dossier], prompt: str
+    ) -> None:
+        super().__init__(client, toolbox)
+        self._dossiers, self._prompt = dossiers, prompt
+
+    def conversation(self, task: Task) -> ChairConversation:
+        return ChairConversation(self._template_for(task), task, self._dossiers[task.key], self._prompt)
+
+    def _evidence(self, conversation: ReviewConversation, reply: Json) -> Json:
+        assert isinstance(conversation, ChairConversation)
+        reviewers = {letter: review["judge"] for letter, review in conversation.dossier.reviews.items()}
+        own = {"reviewers": reviewers, "findings": conversation.findings(reply) if reply else []}
+        return super()._evidence(conversation, reply) | own
