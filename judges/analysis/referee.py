@@ -38,7 +38,7 @@ def chairs_points(report: Json) -> list[Point]:
     """`report` is a row of `chair_reports`."""
     return [
         Point(
-            _title(each["kind"], each["severity"]),
+            "Objection" if each["ruling"] == "dismissed" else _title(each["kind"], each["severity"]),
             [each["description"]],
             each["raised_by"],
             each["quote"],

@@ -58,7 +58,8 @@ _PLAIN = re.compile(r"[A-Za-z0-9+\-*/=<>()\[\]|,.;:!?~]|\\[{}|,;:! %#&_]")
 def markdown_prose(text: str) -> str:
     """On one line, with its formulas between dollar signs and nothing else that Markdown would act on."""
     parts = _parts(text)
-    return "".join(f"${_inert(part)}$" if is_formula else _spaced(part, markdown_text) for part, is_formula in parts)
+    said = "".join(f"${_inert(part)}$" if is_formula else _spaced(part, markdown_text) for part, is_formula in parts)
+    return re.sub(r"^(\d*)([#>.)+-])(?= |$)", r"\1\\\2", re.sub(r"\\<(?=[ =\d])", "<", said))
 
 
 def _inert(formula: str) -> str:
