@@ -83,7 +83,7 @@ def test_the_variance_on_gradingbench(is_reversed, kind, most):
 def test_a_second_draw_and_a_wrong_guess_add_no_bias():
     ranks, right = open_problems(np.random.default_rng(0), missed=0.2)
     grades, draws = study(ranks, 5, 4), [Draw(30, "uniform"), Draw(70, "strict")]
-    values = [audit(grades, right.ravel(), draws, seed)[1].corrected.value for seed in range(300)]
+    values = [audit(grades, right.ravel(), draws, seed)[1].corrected.value for seed in range(1200)]
     assert abs(np.mean(values) - right.mean()) < 3 * np.std(values) / np.sqrt(len(values))
 
 
@@ -155,5 +155,39 @@ def test_a_part_of_the_study_is_corrected_though_some_strata_have_no_draw_in_it(
     fill("packet", lambda n: "trivial" if n == 0 else "solved" if n < 10 else "trivial")
     found = run_json("calibrate", "--by", "part")
     assert all(group["overall"]["corrected"] for group in found["groups"])
+    assert sum(group["overall"]["audited"] for group in found["groups"]) == 8
     run("report", "-o", "report.html")
     assert "stratified by the judges" in Path("report.html").read_text()
+
+
+@pytest.mark.slow
+def test_an_ungraded_stratified_draw_changes_no_figure_of_a_uniform_audit():
+    few_passes()
+    run("audit", "--uniform", "--size", 30, "-o", "first")
+    fill("first", truth)
+    before = run_json("calibrate")
+    run("audit", "--size", 20, "-o", "second")
+    after = run_json("calibrate")
+    assert [after[key] for key in ("judges", "rules", "solvers")] == [
+        before[key] for key in ("judges", "rules", "solvers")
+    ]
+
+
+@pytest.mark.slow
+def test_a_solver_that_was_retired_at_a_draw_keeps_its_strata_and_one_that_is_graded_waits_for_no_other():
+    few_passes()
+    run("audit", "--size", 24, "-o", "first")
+    own = sql("SELECT problem_id, probability FROM audit_items WHERE solver = 'y' ORDER BY 1")
+    import_rows([(problem, "y", "ann", truth(int(problem[1:]))) for problem, _ in own], "--expert")
+    x, y = run_json("calibrate")["solvers"]
+    assert ("still lacks" in x["reason"], y["reason"]) == (True, None)
+    run("retire", "--solver", "y")
+    run("audit", "--size", 4, "-o", "second")
+    fill("second", truth)
+    run("retire", "--solver", "y", "--undo")
+    assert sql("SELECT problem_id, probability FROM audit_items WHERE solver = 'y' ORDER BY 1") == own
+    assert run_json("calibrate")["solvers"][1] == y
+
+
+def test_a_corrected_rate_is_never_below_what_the_experts_have_already_passed():
+    assert corrected_rate(0.3, [Stratum(10, np.array([-0.03, -0.02]), 0.01)], possible=(0.15, 0.85)).value == 0.15

@@ -141,6 +141,7 @@ def test_no_objection_is_dropped_silently(graded, provider):
     ("change", "said"),
     [
         (lambda given: given | {"grade": "solved"}, "a decisive gap is upheld"),
+        (lambda given: given | {"grade": "solved", "findings": []}, "no finding answers the objection"),
         (lambda given: given | {"findings": [*given["findings"], finding("Z9")]}, "there is no objection Z9"),
     ],
 )
@@ -221,6 +222,7 @@ AWKWARD = [
     [
         (r"so $\frac{a}{b} \le x^2$, 50%", r"so $\frac{a}{b} \le x^2 $, 50\%"),
         (r"$\input{x}$", r"\texttt{\textbackslash{}input\{x\}}"),
+        ("$5 or $6", r"\$5 or \$6"),
         ("ε ≤ 1", r"$\epsilon $ $\le $ 1"),
     ],
 )
@@ -240,3 +242,23 @@ def test_a_report_in_latex_compiles_whatever_the_judges_wrote(study, provider):
     write("report.tex", run("show", "p1", "--format", "latex").stdout)
     done = subprocess.run(["pdflatex", "-halt-on-error", "report.tex"], capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout[-800:]
+
+
+def test_a_machine_without_a_sandbox_does_not_ask_again(study, provider, monkeypatch):
+    write("rubric.yaml", "name: mine\nextends: open-problem\nfields: {findings: {type: text}}")
+    study.panel("a", output="text")
+    provider.script = lambda call: report(grade="solved") if is_chair(call) else review(findings="Mine.")
+    study.grade()
+    study.panel("b")
+    for fault in (None, "It is not installed."):
+        monkeypatch.setattr("judges.sandbox.python.bubblewrap_fault", lambda fault=fault: fault)
+        run("chair", "--judge", "b")
+    assert (sql("SELECT grade FROM chair_reports"), len(provider.calls)) == (["solved"], 2)
+
+
+def test_a_letter_claims_no_more_than_was_done(graded):
+    run("chair", "--judge", "omega")
+    import_rows([("p1", solver, "elsewhere", "unsolved") for solver in ("famous-solver", "other")])
+    chaired, imported = (run("show", "p1", each, "--format", "markdown").stdout for each in ("famous-solver", "other"))
+    assert all(words in chaired for words in ("draws on 3 independent", "leaves out 1 more"))
+    assert not any(words in imported for words in ("None was found", "written by AI"))

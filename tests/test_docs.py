@@ -26,7 +26,9 @@ def test_the_examples_run(study, provider, path, monkeypatch):
     """Files to save are saved, and console and Python blocks are run, with the scripted provider as the panel."""
     study.panel("a", "b", params={"max_tokens": 1000})
     solution = Answer(calls=[("submit_solution", {"text": "A proof."})])
-    provider.script = lambda call: solution if "submit_solution" in call.text else review(confidence="high", findings=[], established=[])
+    provider.script = lambda call: (
+        solution if "submit_solution" in call.text else review(confidence="high", findings=[], established=[])
+    )
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     steps = 0
     for name, language, content in BLOCK.findall(path.read_text(encoding="utf-8")):

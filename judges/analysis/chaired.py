@@ -52,5 +52,5 @@ def chaired(snapshot: Snapshot, rubric: str) -> ChairReports:
     )
     notes = ["`judges show PROBLEM SOLVER` has a report. The chair's grades are not in the leaderboard."] * bool(rows)
     if unanswered := sum(row["not_addressed"] for row in rows):
-        notes.append(f"The chair did not address {count(unanswered, 'objection')}, though it was asked twice.")
+        notes.append(f"The chair did not address {count(unanswered, 'objection')}. The report lists them.")
     return ChairReports(rubric=rubric, reports=rows, notes=notes)

@@ -15,6 +15,11 @@ from judges.stats.estimate import Estimate
 from judges.stats.paired import mean_difference
 from judges.stats.rates import padded_mean
 
+_UNCOVERED = (
+    "the audit could not draw some of these submissions, or all that it drew among them are retired; run `judges "
+    "audit` again"
+)
+
 
 @dataclass(frozen=True)
 class Audited:
@@ -29,10 +34,8 @@ class Audited:
     """For each problem of the study, the experts' rate or the audit's guess at it; NaN where it does not count."""
     unseen: Floats = field(default_factory=lambda: np.zeros(0))
     """The variance of each of those guesses."""
-
-    @property
-    def graded(self) -> int:
-        return sum(len(stratum.residuals) - stratum.lacking for stratum in self.strata)
+    graded: int = 0
+    """How many of the selected submissions' grades it rests on."""
 
     @property
     def corrected(self) -> Estimate | None:
@@ -82,18 +85,22 @@ def audited(rates: SolverRates, experts: ExpertLabels) -> Audited:
     is_drawn, strata = sample.is_drawn[own], sample.strata[own]
     if is_graded.all():
         return solver.from_all()
-    if not rates.selection.grades.submissions.is_drawn[solver.of_any_selection].any():
+    ever_drawn = rates.selection.grades.submissions.is_drawn & solver.of_any_selection
+    waiting = int((ever_drawn & ~experts.is_graded).sum())
+    lacks = f"the audit still lacks an expert's grade for {count(waiting, 'submission')}"
+    # A uniform audit needs only the draws that fall within the selection.
+    is_finished = sample.is_finished[own].all() or (not solver.is_stratified and is_graded[is_drawn].all())
+    if not ever_drawn.any():
         reason = "no random audit has drawn any of these submissions; run `judges audit`"
-    elif not sample.is_finished:
-        waiting = int((~experts.is_graded & sample.is_drawn).sum())
-        reason = f"the audit still lacks an expert's grade for {count(waiting, 'submission')}"
-    elif not sample.is_stratified and np.isin(strata, strata[is_drawn]).all():
+    elif not is_finished:
+        reason = lacks
+    elif not solver.is_stratified and np.isin(strata, strata[is_drawn]).all():
         return solver.from_sample(own)
-    elif sample.is_stratified and np.isin(strata, sample.strata[sample.is_drawn]).all():
+    elif solver.is_stratified and np.isin(strata, sample.strata[sample.is_drawn]).all():
         # A selection may hold no draw from a stratum, so each is taken whole, with no weight on the rest of it.
         return solver.from_sample(np.flatnonzero(np.isin(sample.strata, strata)))
     else:
-        reason = "the audit could not draw some of these submissions; run `judges audit` again"
+        reason = lacks if waiting else _UNCOVERED
     return solver.from_all() if is_graded.mean() >= NEARLY_ALL else Audited(solver.judged, reason=reason)
 
 
@@ -111,7 +118,8 @@ class _Solver:
         self._predicted = np.nan_to_num(group_means(rates.reviews.submission, passed, len(every.solver)))
         self._weight = np.zeros(len(every.solver))
         self._weight[own] = 1 / (rates.problems * np.bincount(every.problem[own])[every.problem[own]])
-        if experts.draws.is_stratified:  # Within a stratum, the exact split of a contested vote adds only noise.
+        self.is_stratified = bool(experts.draws.is_stratified[self.of_any_selection].any())
+        if self.is_stratified:  # Within a stratum, the exact split of a contested vote adds only noise.
             votes = self._predicted[own]
             alike = np.unique(3 * experts.draws.strata[own] + (votes > 0) + (votes == 1), return_inverse=True)[1]
             self._predicted[own] = group_means(alike, votes, 0)[alike]
@@ -122,15 +130,15 @@ class _Solver:
 
     def from_all(self) -> Audited:
         """The experts have graded all of them, or all but a few."""
-        return self._audited([self._stratum(self.own, np.ones(len(self.own), bool))], self._predicted)
+        return self._audited([self._stratum(self.own, np.ones(len(self.own), bool))], self._predicted, self.is_graded)
 
     def from_sample(self, frame: Codes) -> Audited:
         sample, guess, strata = self._experts.draws, self._predicted.copy(), []
         for members in (frame[sample.strata[frame] == each] for each in np.unique(sample.strata[frame])):
             strata.append(self._stratum(members, sample.is_drawn[members]))
             guess[members] += strata[-1].size * strata[-1].residuals.mean() / self._weight[members].sum()
-        found = self._audited(strata, guess.clip(0, 1))
-        if not sample.is_stratified:
+        found = self._audited(strata, guess.clip(0, 1), self.is_graded & sample.is_drawn[self.own])
+        if not self.is_stratified:
             return found
         weight, passed = self._weight[self.own], self._experts.passed[self.own]
         low = float(np.nansum(weight * passed))
@@ -148,10 +156,10 @@ class _Solver:
             lacking=int(lacks.sum()),
             below=float(weight[lacks] @ predicted[lacks]),
             above=float(weight[lacks] @ (1 - predicted[lacks])),
-            extremes=(-votes.max(), 1 - votes.min()) if self._experts.draws.is_stratified else None,
+            extremes=(-votes.max(), 1 - votes.min()) if self.is_stratified else None,
         )
 
-    def _audited(self, strata: list[Stratum], guess: Floats) -> Audited:
+    def _audited(self, strata: list[Stratum], guess: Floats, is_used: Mask) -> Audited:
         own, rates = self.own, self._rates
         share, guess = self._weight[own] * rates.problems, guess[own]
 
@@ -164,4 +172,5 @@ class _Solver:
             strata,
             by_problem=np.where(rates.attempted | rates.missing, likely, np.nan),
             unseen=by_problem(share**2 * guess * (1 - guess) * ~self.is_graded),
+            graded=int(is_used.sum()),
         )

@@ -1,7 +1,7 @@
 """The experts' grades as labels, and the draws of the audit that count."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -23,33 +23,47 @@ class Draws:
     strata: Codes
     """Within each, what is drawn is a uniform sample. No stratum holds two solvers."""
     is_drawn: Mask
-    is_stratified: bool
+    is_stratified: Mask
     """Otherwise the strata are only the solvers, divided by when their submissions came."""
-    is_finished: bool = False
+    is_finished: Mask
 
     @classmethod
-    def up_to(cls, grades: Grades, last: float = math.inf) -> Self:
+    def up_to(cls, grades: Grades, last: Floats | float = math.inf) -> Self:
+        """`last` can differ from solver to solver. Where it is infinite, all draws count and none is finished."""
         every = grades.submissions
-        finest = max((draw for draw in grades.audit_strata if draw <= last), default=None)
-        within = np.zeros_like(every.solver) if finest is None else grades.audit_strata[finest] + 1
-        cohort = np.where(every.cohort <= last, every.cohort, 0)
-        strata = (cohort * len(grades.solvers) + every.solver) * (within.max(initial=0) + 1) + within
-        return cls(np.unique(strata, return_inverse=True)[1], every.is_drawn & (every.draw <= last), finest is not None)
+        strata = np.where(every.cohort <= last, every.cohort, 0) * len(grades.solvers) + every.solver
+        is_stratified = np.zeros(len(strata), bool)
+        for draw, finer in grades.audit_strata.items():  # One that was retired at a draw keeps its earlier stratum.
+            within = np.where(draw <= last, finer + 1, 0)
+            strata = np.unique(strata, return_inverse=True)[1] * (within.max(initial=0) + 1) + within
+            is_stratified |= within > 0
+        is_drawn, is_finished = every.is_drawn & (every.draw <= last), np.isfinite(last + 0 * strata)
+        return cls(np.unique(strata, return_inverse=True)[1], is_drawn, is_stratified, is_finished)
 
     @classmethod
     def finished(cls, grades: Grades, is_graded: Mask) -> Self:
-        """As many as the experts have finished, in order. If they have not finished the first, all."""
-        draw, found = grades.submissions.draw, cls.up_to(grades)
+        """For each solver, as many as the experts have finished, in order. If they have not finished its first, all."""
+        draw, solver = grades.submissions.draw, grades.submissions.solver
+        last, is_waiting = np.full(len(grades.solvers), math.inf), np.zeros(len(grades.solvers), bool)
         for number in np.unique(draw[draw > 0]):
-            done = is_graded[draw == number]
-            if not (done.mean() >= NEARLY_ALL or (done.any() and (~done).sum() == 1)):
-                break
-            found = replace(cls.up_to(grades, number), is_finished=True)
-        return found
+            drawn, graded = (
+                np.bincount(solver[each], minlength=len(last))
+                for each in (draw == number, (draw == number) & is_graded)
+            )
+            is_done = _is_nearly_all(graded, drawn) | _is_nearly_all(
+                graded.sum(keepdims=True), drawn.sum(keepdims=True)
+            )
+            is_waiting |= ~is_done & (drawn > 0)
+            last[is_done & ~is_waiting] = number
+        return cls.up_to(grades, last[solver])
 
     @property
     def probability(self) -> Floats:
         return group_means(self.strata, self.is_drawn.astype(float), 0)[self.strata]
+
+
+def _is_nearly_all(graded: Codes, drawn: Codes) -> Mask:
+    return np.asarray((graded > 0) & ((graded >= NEARLY_ALL * drawn) | (graded == drawn - 1)))
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,7 @@ class ExpertLabels:
         given = given.take(selection.submissions[given.submission])
         votes = group_means(given.submission, (given.rank >= selection.pass_rank).astype(float), size)
         is_graded, draws = ~np.isnan(votes), Draws.finished(grades, is_graded_at_all)
-        weighed = draws if draws.is_stratified else Draws.up_to(grades)
+        weighed = draws if grades.audit_strata else Draws.up_to(grades)
         is_drawn = is_graded & weighed.is_drawn
         if is_graded[selection.submissions].all():
             weight, sample = is_graded.astype(float), EVERYTHING

@@ -79,14 +79,22 @@ class RefereeReport:
     meanings: dict[str, str | None]
     """Of the rubric's grades."""
     reviews: list[Json]
-    """The complete ones of the first repeat."""
+    """The complete ones of the first repeat; with a chair, those that it read."""
     lacking: int
-    """How many others are pending or incomplete."""
+    """How many others there are."""
     chair: Json | None
 
     @property
     def points(self) -> list[Point]:
         return chairs_points(self.chair) if self.chair else panels_points(self.reviews)
+
+    @property
+    def looked_for_gaps(self) -> bool:
+        """A check does not, nor does an imported grade, nor a judge under some rubrics."""
+        asked = (
+            review["evidence"] and {"remaining_gaps", "overclaims"} & review["reply"].keys() for review in self.reviews
+        )
+        return bool(self.chair) or any(asked)
 
     @property
     def established(self) -> list[str]:

@@ -65,14 +65,16 @@ class ProblemReviews:
         for submission, rubric in product(self.submissions, self.scales):
             if reviews := submission.first_reviews(rubric):
                 done, chair = [each for each in reviews if each["grade"]], submission.chair_report(rubric)
+                chair = chair if chair and chair["grade"] else None
+                read = [each for each in done if not chair or each["judge"] in chair["reviewers"].values()]
                 yield RefereeReport(
-                    problem=f"{self.problem_id}, {self.title}" if self.title else self.problem_id,
+                    problem=", ".join(filter(None, (self.problem_id, self.title, *[rubric] * (len(self.scales) > 1)))),
                     attempt=submission.attempt if self.submissions[1:] else None,
                     rubric=rubric,
                     meanings=self.scales[rubric],
-                    reviews=done,
-                    lacking=len(reviews) - len(done),
-                    chair=chair if chair and chair["grade"] else None,
+                    reviews=read,
+                    lacking=len(reviews) - len(read),
+                    chair=chair,
                 )
 
 

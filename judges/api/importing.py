@@ -149,7 +149,8 @@ def _say_what_is_missing(found: GradeFile, database: Path, rubric: Rubric) -> No
             "random."
         )
     else:
-        log.info("Every item of the audit now has an expert's grade. Next: judges calibrate")
+        withdrawn = "The audit's draws were withdrawn, so these grades are no random sample."
+        log.info("Every item of the audit now has an expert's grade. Next: judges calibrate" if total else withdrawn)
 
 
 def _rubric(study: Snapshot, given: PathLike | None, is_expert: bool) -> tuple[Rubric, list[Entry]]:

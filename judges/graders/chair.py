@@ -17,11 +17,13 @@ from judges.graders.llm.grader import ModelGrader
 from judges.graders.llm.prompts import RequestTemplate
 from judges.graders.llm.quotes import locate
 from judges.graders.llm.rules import either, grades_with
+from judges.loop.converse import TRIES
 from judges.loop.templates import render
 from judges.providers.client import ModelClient
 from judges.tools.toolbox import Toolbox
 
 _WHERE = "prompts/chair.md.j2"
+_SECTIONS = ("findings", "established")
 
 
 class ChairTexts(NamedTuple):
@@ -81,7 +83,8 @@ def chairs_rubric(rubric: Rubric, texts: ChairTexts, *, has_tools: bool) -> Rubr
     protocol = rubric.templates["protocol"] + "\n\n{% raw %}" + role + "{% endraw %}"
     return rubric.model_copy(
         update={
-            "sections": ("findings", "established"),
+            "sections": _SECTIONS,
+            "fields": {name: field for name, field in rubric.fields.items() if name not in _SECTIONS},
             "templates": rubric.templates | {"protocol": protocol},
             "reply_format": rubric.reply_format.model_copy(update={"review": texts.form}),
         }
@@ -94,7 +97,10 @@ class ChairConversation(ReviewConversation):
         super().__init__(template, task.problem, task.submission)
 
     def read_work(self) -> Json:
-        """An objection that is left out a second time does not cost the report: it is listed as not addressed."""
+        """An objection that is left out a second time does not cost the report: it is listed as not addressed.
+
+        But a full solution's grade needs an answer to every decisive one.
+        """
         report, known = super().read_work(), self.dossier.objections
         for finding in report["findings"]:
             finding["objections"] = list(dict.fromkeys(map(_number, finding["objections"])))
@@ -102,9 +108,15 @@ class ChairConversation(ReviewConversation):
         faults = list(self._contradictions(report))
         if unknown := sorted(answered - known.keys()):
             faults.append(f"there is no objection {', '.join(unknown)}")
-        if (missing := [number for number in known if number not in answered]) and not self._was_reminded:
+        may_remind = not self._was_reminded and sum(bool(turn.correction) for turn in self.turns) < TRIES - 1
+        if (missing := [number for number in known if number not in answered]) and may_remind:
             self._was_reminded = True
             faults.append(f"no finding answers the objection {', '.join(missing)}")
+        elif report["grade"] in grades_with(self.template.rubric, "solved"):
+            decisive = [number for number in missing if known[number].severity == "decisive"]
+            faults += [
+                f"the grade is `{report['grade']}`, but no finding answers the objection {each}" for each in decisive
+            ]
         if faults:
             raise UnusableReplyError("; ".join(faults))
         return report

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from judges.report.tables import latex_text, markdown_text
 
-_FORMULA = re.compile(r"\$\$(.+?)\$\$|(?<![\\$])\$((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]")
+_FORMULA = re.compile(r"\$\$(.+?)\$\$|(?<![\\$])\$((?:[^$\\]|\\.)+)\$(?<! \$(?=\d))|\\\((.+?)\\\)|\\\[(.+?)\\\]")
 _GREEK = """
     alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega
 """

@@ -104,11 +104,11 @@ def _read_plan(job: ChairJob, database: Path, sandbox: SandboxStatus) -> _Plan:
 
 
 def _plan(job: ChairJob, study: Snapshot, sandbox: SandboxStatus) -> _Plan:
-    """A report depends on the reviews that it read, whose keys cover the texts and the rubric, and on the chair."""
+    """A report depends on the reviews that it read, whose keys cover the texts, rubric and tools, and on the chair."""
     chair = Chair.model_validate(dict(job.judge) | {"name": CHAIR + job.judge.name})
     earlier, chosen = stored.reports_by(study, job.rubric.name, chair.name), _chosen(job, study)
     tools = _tools(job, study, sandbox)
-    own_key = keys.digest_of(keys.judge_key(chair.storable()), keys.tools_key(tools, job.rubric.own_tools), job.texts)
+    own_key = keys.digest_of(keys.judge_key(chair.storable()), job.texts)
     changes = list(state.changes(study, entries.bundled(job.bundled_files)))
     due, no_work = list[ReviewKey](), Counter[NoWork]()
     for identity, reviewed in chosen.items():
@@ -155,9 +155,9 @@ def _chosen(job: ChairJob, study: Snapshot) -> dict[Identity, stored.Reviewed]:
 
 
 def _tools(job: ChairJob, study: Snapshot, sandbox: SandboxStatus) -> tuple[str, ...]:
-    """It runs code if the study's judges did, so that another machine never asks for its reports again."""
+    """It runs code if it can, and must be able to if the judges did."""
     offers = state.code_offers(study)
-    runs_code = any(offers.values()) if offers else not sandbox.fault
+    runs_code = not sandbox.fault or any(ran for (rubric, _), ran in offers.items() if rubric == job.rubric.name)
     return tools_for(job.rubric, job.judge, {(job.rubric.name, job.judge.name): runs_code})
 
 

@@ -72,16 +72,19 @@ def corrected_rate(judged: float, strata: Sequence[Stratum], possible: tuple[flo
     """
     if not strata or any(not len(stratum.residuals) for stratum in strata):
         return Estimate()
-    return _estimate(_total(judged, strata), (0, 1), possible)
+    return _estimate(_total(judged, strata), possible)
 
 
 def corrected_difference(first: Audit, second: Audit) -> Estimate:
     """One solver's corrected rate less another's. Their samples are independent, since no stratum holds both."""
     a, b = _total(*first[:2]), _total(*second[:2])
     difference = _Total(
-        _clip(a.value, 0, 1) - _clip(b.value, 0, 1), a.variance + b.variance, a.below + b.above, a.above + b.below
+        _clip(a.value, *first[2]) - _clip(b.value, *second[2]),
+        a.variance + b.variance,
+        a.below + b.above,
+        a.above + b.below,
     )
-    return _estimate(difference, (-1, 1), (first[2][0] - second[2][1], first[2][1] - second[2][0]))
+    return _estimate(difference, (first[2][0] - second[2][1], first[2][1] - second[2][0]))
 
 
 def widened(corrected: Estimate, over_problems: Estimate, unseen: Floats, bounds: tuple[float, float]) -> Estimate:
@@ -111,10 +114,10 @@ def _total(judged: float, strata: Sequence[Stratum]) -> _Total:
     )
 
 
-def _estimate(total: _Total, bounds: tuple[float, float], possible: tuple[float, float]) -> Estimate:
-    value, margin = _clip(total.value, *bounds), Z_95 * math.sqrt(total.variance)
+def _estimate(total: _Total, possible: tuple[float, float]) -> Estimate:
+    value, margin = _clip(total.value, *possible), Z_95 * math.sqrt(total.variance)
     low, high = max(possible[0], value - margin - total.below), min(possible[1], value + margin + total.above)
-    return Estimate.of(value, min(value, low), max(value, high))
+    return Estimate.of(value, low, high)
 
 
 def _clip(value: float, low: float, high: float) -> float:

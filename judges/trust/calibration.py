@@ -204,14 +204,11 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
     passes, is_complete = ranks >= selection.pass_rank, (ranks >= 0).all(axis=1) & sample.is_decided
     votes, panel_size = passes.sum(axis=1), len(selection.panel)
     rules = {"any": votes > 0, "majority": 2 * votes > panel_size, "unanimous": votes == panel_size}
-    chairs = [  # Where no judge passed a submission and the chair has not read it, it fails.
-        sample.rule(
-            f"chair ({name})",
-            given[submissions] >= selection.pass_rank,
-            is_complete & ((given[submissions] >= 0) | (votes == 0)),
-        )
-        for name, given in selection.grades.chairs.items()
-    ]
+    unread = []
+    for name, given in selection.grades.chairs.items():  # On the same items as the voting rules, so that they compare.
+        rank = given[submissions]
+        rules[f"chair ({name})"] = np.where(rank >= 0, rank >= selection.pass_rank, rules["majority"])
+        unread.append(_on_chair(name, int((is_complete & (rank < 0) & (votes > 0)).sum())))
     wrong = passes != (sample.truth == 1)[:, None]
     effective = sample.effective_judges(wrong, is_complete)
     shared = [
@@ -224,7 +221,7 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
         sample=experts.sample,
         expert_ties=int(((experts.weight > 0) & (experts.passed == 0.5)).sum()),
         judges=[sample.judge(name, ranks[:, column]) for column, name in enumerate(selection.panel.values())],
-        rules=[*(sample.rule(name, passed, is_complete) for name, passed in rules.items()), *chairs],
+        rules=[sample.rule(name, passed, is_complete) for name, passed in rules.items()],
         shared_errors=shared,
         effective_judges=effective.value,
         effective_judges_interval=effective,
@@ -234,10 +231,12 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
         overall=overall,
         differences=differences,
         lean=_lean(overall),
-        is_stratified=experts.draws.is_stratified,
+        is_stratified=bool(experts.draws.is_stratified.any()),
         unfinished=int((selection.grades.submissions.is_drawn & ~experts.draws.is_drawn & selection.submissions).sum()),
     )
-    return replace(result, notes=[*_notes(result), *_notes_on_corrections(result), *panel_caveats(selection.models)])
+    return replace(
+        result, notes=[*_notes(result), *unread, *_notes_on_corrections(result), *panel_caveats(selection.models)]
+    )
 
 
 class _Sample:
@@ -325,6 +324,11 @@ def _corrections(
     return solvers, replace(overall, audited=sum(each.audited for each in solvers)), differences
 
 
+def _on_chair(name: str, unread: int) -> str:
+    rest = f"That includes {count(unread, 'audited submission')} that some judge passed." if unread else ""
+    return f"Where the chair {name} has no report, its row takes the majority's vote. {rest}".rstrip()
+
+
 def _lean(overall: Correction) -> Lean | None:
     judged, corrected = overall.judged_rate, overall.corrected
     if judged is None or corrected is None or corrected.low is None or corrected.high is None:
@@ -358,8 +362,6 @@ def _notes(result: Calibration) -> Iterator[str]:
         yield (
             "Each audited submission is weighted by how many it stands for, so these are no plain shares of the items."
         )
-    if result.rules[3:]:
-        yield "The chair's row counts a submission that no judge passed as failed, unless the chair has read it."
     complete = result.rules[0].items
     false_passes = sum(each["error"] == "false pass" for each in result.shared_errors)
     if len(result.judges) > 1:

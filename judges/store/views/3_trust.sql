@@ -17,14 +17,16 @@ SELECT draw, unnest(strata, recursive := true) FROM _now.audits WHERE NOT is_wit
 
 -- Each submission that a random audit could have drawn, with its stratum and its chance.
 CREATE OR REPLACE VIEW _now.audit_frame AS
-SELECT *, avg((draw IS NOT NULL)::INTEGER) OVER (PARTITION BY solver, cohort, stratum) AS probability
+SELECT
+    * EXCLUDE (strata), avg((draw IS NOT NULL)::INTEGER) OVER (PARTITION BY solver, cohort, strata) AS probability,
+    CASE WHEN strata IS NOT NULL THEN dense_rank() OVER (ORDER BY solver, cohort, strata) END AS stratum
 FROM (SELECT draw AS cohort, unnest(frame, recursive := true) FROM _now.audits WHERE NOT is_withdrawn)
 LEFT JOIN (
     SELECT problem_id, solver, attempt, min(draw) AS draw FROM _now.audit_issues
     WHERE is_drawn AND NOT is_withdrawn GROUP BY ALL
 ) USING (problem_id, solver, attempt)
 LEFT JOIN (
-    SELECT * EXCLUDE (draw) FROM _now.audit_strata WHERE draw = (SELECT max(draw) FROM _now.audit_strata)
+    SELECT problem_id, solver, attempt, list([draw, stratum] ORDER BY draw) AS strata FROM _now.audit_strata GROUP BY ALL
 ) USING (problem_id, solver, attempt);
 
 -- `probability` is NULL for an item that was only picked as disputed. `stratum` is NULL in a uniform audit too.
