@@ -29,12 +29,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Change:
-    """A figure under each rubric, on the same items."""
+    """One figure under each of two rubrics, on the same submissions and judges."""
 
     items: int
+    """How many submissions the figure rests on."""
     a: float | None
+    """The figure under rubric A. None if it is undefined."""
     b: float | None
+    """The figure under rubric B. None if it is undefined."""
     difference: Estimate
+    """`a` less `b`."""
 
 
 @dataclass(frozen=True)
@@ -43,28 +47,41 @@ class Noise:
 
     rubric: str
     items: int
+    """How many pairs of submission and judge have a grade in two or more repeats."""
     grade_flips: Estimate
+    """The share of pairs of repeats that gave different grades."""
     pass_flips: Estimate
+    """The share of pairs of repeats in which one passed and the other failed."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RubricComparison(Charted):
+    """Two rubrics, A and B, on the submissions and judges that have a complete review under both."""
+
     a: str
+    """The name of rubric A."""
     b: str
+    """The name of rubric B."""
     judges: list[JudgePairs]
+    """Each judge's passes under A and under B."""
     panel: PanelPairs
+    """The whole panel's rate under A and under B."""
     left_out: int
-    """Pairs of submission and judge that lack a complete review under one of the rubrics."""
+    """How many pairs of submission and judge lack a complete review under one rubric or both."""
     detectable: float | None
-    """The change in rate that this sample had an 80% chance to detect."""
+    """The change in rate that this sample had an 80% chance to detect, at the 5% level. None with no pairs."""
     transitions: dict[str, dict[str, int]]
-    """From each grade under A to each under B, in the first repeat."""
+    """By grade under A and then by grade under B, how many reviews of the first repeat went from one to the other."""
     agreement: Change
+    """The judges' agreement on the grade, as Krippendorff's ordinal alpha."""
     incomplete: Change
+    """The share of reviews that ended without a grade."""
     cost_usd: Change
-    """For each review."""
+    """The mean cost of a review, in US dollars."""
     accuracy: Change | None
+    """The share of reviews whose pass or fail matches the experts' majority. None without experts' grades."""
     noise: list[Noise]
+    """For each of the rubrics that was graded with repeats, how often a plain repeat changes the grade."""
 
     def chart(self) -> "Chart":
         """Where each grade under A went under B."""

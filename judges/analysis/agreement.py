@@ -28,46 +28,74 @@ _MATRICES_SHOWN = 6
 
 @dataclass(frozen=True)
 class Pair:
+    """How far two judges agree, on the submissions that both labelled in the first repeat."""
+
     a: str
+    """The first judge."""
     b: str
+    """The second judge."""
     items: int
+    """How many submissions both labelled."""
     raw_agreement: Estimate
+    """The share of those on which they gave the same label."""
     cohen_kappa: Estimate
+    """Cohen's kappa, unweighted: 1 is full agreement, and 0 is what chance would give."""
     linear_kappa: Estimate
+    """Cohen's kappa, with each disagreement weighted by its distance in steps of the scale."""
     quadratic_kappa: Estimate
+    """Cohen's kappa, with each disagreement weighted by the square of that distance."""
     confusion: list[list[int]]
-    """Rows are a's labels and columns b's."""
+    """Counts of submissions, with a row for each of `a`'s labels and a column for each of `b`'s, in `labels` order."""
 
 
 @dataclass(frozen=True)
 class JudgeHabits:
+    """How lenient one judge is beside the others, and how well it agrees with itself over repeats."""
+
     judge: str
     items: int
+    """How many submissions it and at least one other judge labelled, in the first repeat."""
     lenience: Estimate
-    """Its mean excess over the other judges: in steps of the scale, or as a share for a yes-or-no label."""
+    """Its label less the other judges' mean, averaged: in steps of the scale, or as a share for a yes-or-no label."""
     repeated_items: int
+    """How many submissions it labelled in two or more repeats."""
     self_agreement: Estimate
+    """The share of pairs of its repeats that gave the same label, averaged over those submissions."""
     self_alpha: Estimate
+    """Krippendorff's ordinal alpha between its repeats."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Agreement(Charted):
+    """How far the judges agree with one another in the first repeat. Checks' verdicts are left out."""
+
     rubric: str
     on: str
+    """Which label is compared: `grade`, `passed` or `overclaim`."""
     labels: list[str]
+    """The possible labels, lowest first."""
     items: int
-    """Submissions with two or more labels."""
+    """How many submissions have a label from two or more judges."""
     complete_items: int
-    """Submissions with a label from every judge, which Fleiss' kappa needs."""
+    """How many submissions have a label from every judge. Fleiss' kappa uses only these."""
     raw_agreement: Estimate
+    """The share of pairs of judges that gave the same label, averaged over submissions."""
     positive_agreement: Estimate
+    """Given that one judge passed a submission (or found an overclaim), how often another did too."""
     alpha_nominal: Estimate
+    """Krippendorff's alpha, with every disagreement counting the same: 1 is full agreement, and 0 is chance."""
     alpha_ordinal: Estimate
+    """Krippendorff's alpha, with a disagreement counting more the further apart its labels are."""
     fleiss_kappa: Estimate
+    """Fleiss' kappa, on the submissions that every judge labelled."""
     gwet_ac1: Estimate
+    """Gwet's AC1, which unlike kappa and alpha does not fall just because one label is rare."""
     pairs: list[Pair]
+    """The agreement of each pair of judges."""
     judges: list[JudgeHabits]
+    """Each judge's lenience, and its agreement with itself."""
     disputed: list[Json]
+    """Up to 10 submissions, the most disputed first: `problem_id`, `solver`, `attempt`, and `labels` by judge."""
 
     def chart(self) -> "Chart":
         """Cohen's kappa for each pair of judges."""
@@ -79,6 +107,7 @@ class Agreement(Charted):
         return heat_map(cells, names, names, f"Cohen's kappa on {self.on}", ("Judge", "Judge"))
 
     def lenience_chart(self) -> "Chart":
+        """Each judge's lenience beside the others, with its interval."""
         from judges.report.charts import intervals
 
         lenience = {each.judge: each.lenience for each in self.judges}

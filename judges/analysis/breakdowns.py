@@ -33,20 +33,27 @@ class JudgeBreakdown:
     """One judge's reviews of one solver."""
 
     counts: dict[str, int]
-    """Reviews with each grade, and so with each partial level, and `incomplete` ones."""
+    """By grade, how many reviews gave it, and under `incomplete` how many ended without one."""
     overclaims: dict[str, int]
+    """How many reviews gave each answer on overclaiming: `not_detected`, `detected` and `unknown`."""
     overclaim_rate: Share | None
+    """The reviews that found an overclaim, among those that said yes or no. None if no review has an answer."""
     overclaim_coverage: float | None
-    """These three are as for the solver's whole row."""
+    """The share of the complete and incomplete reviews that said yes or no about overclaiming."""
 
 
 @dataclass(frozen=True)
 class PassAtK:
+    """One solver's pass@k: the chance that at least one of k attempts at a problem passes."""
+
     k: int
+    """The number of attempts allowed."""
     rate: Estimate
+    """The unbiased estimate of that chance, averaged over problems and then over judges."""
     problems: int
-    """Those that it covers: the missing ones, and those with k settled attempts or more."""
+    """How many problems it covers: those with k reviewed attempts or more, and the missing ones, which count as 0."""
     too_few_attempts: int
+    """How many problems are left out because they have fewer than k reviewed attempts."""
 
 
 @dataclass(frozen=True)
@@ -54,17 +61,20 @@ class ProblemResult:
     """One solver's result on one problem."""
 
     passed: float | None
-    """The share passed, over attempts, repeats and judges. None while every review is pending."""
+    """The share passed, averaged over attempts, repeats and judges. None while every review is pending."""
     attempts: int
+    """How many submissions the solver made to the problem."""
     counts: dict[str, int]
-    """Reviews with each grade that was given, best first."""
+    """By grade, best first and then `incomplete`, how many reviews gave it. Counts of 0 are left out."""
 
 
 @dataclass(frozen=True)
 class ProblemRow:
+    """Every solver's result on one problem."""
+
     problem_id: str
     solvers: dict[str, ProblemResult]
-    """Without those that submitted nothing."""
+    """By solver, its result. Those that submitted nothing are left out."""
 
 
 def breakdown(rates: SolverRates, which: Mask) -> JudgeBreakdown:

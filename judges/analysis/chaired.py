@@ -14,9 +14,15 @@ _STANDING = ("upheld", "unsettled", "not_addressed")
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ChairReports(Result):
+    """The chair's grade for each submission that it reported on, beside the panel's votes."""
+
     rubric: str
     reports: list[Json]
-    """Each with the panel's `passes` of its `judges`, the chair's `grade`, and how many findings have each ruling."""
+    """A dict for each report.
+
+    The keys are `problem_id`, `solver`, `attempt`, `chair`, `status`, the chair's `grade` and `passed`, the panel's
+    `passes` out of its `judges`, and the numbers of findings `upheld`, `unsettled`, `not_addressed` and `dismissed`.
+    """
 
     def _records(self) -> list[Json]:
         return self.reports

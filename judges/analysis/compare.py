@@ -26,14 +26,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Charted):
+    """Two solvers or conditions on the same problems. Missing submissions and incomplete reviews do not pass."""
+
     rubric: str
     a: str
+    """Side A: a solver, or a condition written `TAG=VALUE`."""
     b: str
+    """Side B, likewise."""
     judges: list[JudgePairs]
+    """The comparison under each judge that reviewed both sides."""
     panel: PanelPairs
+    """The comparison under those judges together."""
     gained: list[str]
-    """The problems on which the panel passes A more often than B, by falling margin."""
+    """The ids of the problems on which the panel passes A more often than B, the widest margin first."""
     lost: list[str]
+    """The ids of the problems on which the panel passes B more often than A, the widest margin first."""
 
     def chart(self) -> "Chart":
         """The difference for the panel and for each judge."""
@@ -55,17 +62,27 @@ class Comparison(Charted):
 
 @dataclass(frozen=True)
 class SolverPair:
+    """Two solvers compared on the same problems, as one of several comparisons."""
+
     a: str
+    """The solver on side A: the one that was named, or else the one with the higher rate."""
     b: str
+    """The solver on side B."""
     judges: list[JudgePairs]
+    """The comparison under each judge that reviewed both."""
     panel: PanelPairs
+    """The comparison under those judges together."""
     p_holm: float | None
+    """The panel's p-value after Holm's correction for the number of pairs of solvers."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class AllComparisons(Charted):
+    """Every pair of solvers, or one solver against each of the others."""
+
     rubric: str
     comparisons: list[SolverPair]
+    """One for each pair."""
 
     def chart(self) -> "Chart":
         """The panel's difference for each pair."""

@@ -32,84 +32,121 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SolverRow:
+    """One solver's results. Its missing submissions and incomplete reviews count as not passed."""
+
     solver: str
     rate: Estimate
+    """The share of problems passed: each judge's, with attempts and repeats averaged, and then the mean over judges."""
     corrected: Estimate | None
-    """The rate that the experts would give, where an audit allows it."""
+    """The rate that the experts would give these same submissions. None unless their grades or an audit allow it."""
     by_judge: dict[str, float | None]
+    """By judge, the rate under that judge alone. A judge that has reviewed nothing of this solver is left out."""
     passed_by_judge: dict[str, float]
-    """How many problems each judge passed. Attempts and repeats are averaged, so it can be a fraction."""
+    """By judge, how many problems it passed. Attempts and repeats are averaged, so it can be a fraction."""
     shares: dict[str, float | None]
-    """Of each grade, of `incomplete` and of `missing`. They add up to 1."""
+    """By grade, its share of the problems, averaged as `rate` is. With `incomplete` and `missing` they add up to 1."""
     outcomes: dict[str, float | None]
+    """Like `shares`, for those of the outcomes `solved`, `partial` and `unsolved` that the rubric's grades have."""
     counts: dict[str, int]
-    """Reviews with each grade."""
+    """By grade, how many reviews gave it, over all judges, attempts and repeats."""
     substantive_rate: Estimate | None
+    """Like `rate`, for the rubric's `substantive_at` grade or better. None if the rubric has no such grade."""
     substantive_among_unsolved: Share | None
+    """Of the complete reviews below the rubric's own pass mark, those at `substantive_at` or better, if it is set."""
     overclaims: dict[str, int]
+    """How many reviews gave each answer on overclaiming: `not_detected`, `detected` and `unknown`."""
     overclaim_rate: Share | None
-    """The share of reviews that found an overclaim, among those that said yes or no."""
+    """The reviews that found an overclaim, among those that said yes or no. None if no review has an answer."""
     overclaim_coverage: float | None
-    """The share of settled reviews that said yes or no about overclaiming."""
+    """The share of the complete and incomplete reviews that said yes or no about overclaiming."""
     attempted_rate: float | None
+    """The rate on only the problems for which the solver has a submission."""
     score: Estimate | None
+    """The mean score, averaged as `rate` is; missing or incomplete earns the lowest. None if grades have no scores."""
     solver_usage: dict[str, float]
-    """The solver's own mean `cost`, `input_tokens`, `output_tokens` and `seconds`, where the input has them."""
+    """The solver's own mean `cost`, `input_tokens`, `output_tokens` and `seconds` per submission, from its tags."""
     problems: int
+    """How many problems the rate covers, the missing ones included."""
     missing: int
+    """How many problems have no submission from this solver."""
     incomplete: int
+    """How many reviews ended without a grade."""
     pending: int
+    """How many reviews are planned but not yet done."""
     provisional: bool
+    """Whether some judge has yet to review one of the solver's submissions, so that the figures may change."""
     ties: int
-    """Submissions that exactly half of the judges passed and the other half failed."""
+    """How many submissions exactly half of the judges passed and the other half failed, in the first repeat."""
     cost_per_solve: Estimate | None
+    """The solver's cost of one attempt at each problem ÷ problems solved. None unless every submission has a cost."""
     seconds_per_solve: Estimate | None
-    """The solver's own, where every submission gives its cost or its time."""
+    """Like `cost_per_solve`, for the solver's own time."""
     judge_details: dict[str, JudgeBreakdown]
-    """By judge: its grades, and so partial levels, and its overclaims."""
+    """By judge, or by expert, the grades and the answers on overclaiming that it gave this solver."""
     pass_at_k: PassAtK | None = None
+    """The chance that at least one of k attempts passes. None unless `pass_at_k` was given."""
     corrected_in_general: Estimate | None = None
     """`corrected`, with an interval that covers the choice of problems too."""
 
 
 @dataclass(frozen=True)
 class FamilyLenience:
+    """Whether a judge favours the solvers of its own model family."""
+
     judge: str
     family: str
+    """The judge's model family, such as `OpenAI`, as guessed from the model's name."""
     solvers: list[str]
+    """The solvers whose names put them in that family."""
     problems: int
+    """How many problems have the reviews that the comparison needs."""
     lenience: Estimate
-    """Its excess over judges of other families on these solvers, less that excess on the other solvers."""
+    """How much more it passes these solvers than judges of other families do, less that excess on the other solvers."""
 
 
 @dataclass(frozen=True)
 class Neighbours:
+    """Two solvers in adjacent places, compared on the problems and judges that they share."""
+
     a: str
+    """The solver in the higher place."""
     b: str
+    """The solver in the next place."""
     difference: Estimate
+    """The rate of `a` less that of `b`."""
     p_value: float | None
+    """The two-sided p-value of a paired sign-flip test, not adjusted for the number of pairs. None with no pairs."""
     distinguishable: bool
+    """Whether `p_value` is below 0.05."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Leaderboard(Charted):
+    """Each solver's rate of passes under one rubric, and how firm the ranking is."""
+
     rubric: str
     passes_at: str
+    """The lowest grade that counts as a pass here."""
     ranked_by: str
+    """The figure that orders `solvers`: `rate` or `score`."""
     interval: str
+    """The method behind each rate's 95% interval: `padded`, which holds up near 0 and 1, or `wald`."""
     judges: list[str]
+    """The names of the judges whose reviews are counted."""
     solvers: list[SolverRow]
-    """Best first."""
+    """A row for each solver, best first."""
     neighbours: list[Neighbours]
+    """A paired test of each solver against the next in the ranking."""
     leave_one_out: dict[str, dict[str, int]]
-    """By the judge left out, each solver's place. Equal rates share a place."""
+    """By judge and then by solver, the solver's place by rate without that judge. Equal rates share a place."""
     own_family: list[FamilyLenience]
+    """A test of favouritism for each judge that shares a model family with some solver."""
     solved_by: list[Json]
-    """Each submission that any judge passed in the first repeat, with the judges that did."""
+    """What some judge passed in the first repeat: `problem_id`, `solver`, `attempt`, and the `judges` that did."""
     by_experts: bool = False
     """Whether the grades are the experts'. They count together, as the one judge `experts`."""
     by_problem: list[ProblemRow] = field(default_factory=list)
-    """With `by_problem=True`."""
+    """With `by_problem=True`, every solver's result on each problem, the most solved problem first."""
 
     def chart(self) -> "Chart":
         """Each solver's rate with its interval, beside the corrected rate where there is one."""
@@ -128,6 +165,7 @@ class Leaderboard(Charted):
         return intervals(series, f'Graded "{self.passes_at}" or better', "Share of problems")
 
     def shares_chart(self) -> "Chart":
+        """Each solver's share of each grade, as stacked bars."""
         from judges.report.charts import shares
 
         grades = list(self.solvers[0].counts) if self.solvers else []
@@ -136,7 +174,7 @@ class Leaderboard(Charted):
         )
 
     def headline(self) -> list[Table]:
-        """The few tables that end a run."""
+        """The main tables, which `judges grade` prints at the end of a run."""
         return leaderboard_tables.headline(self) if self.solvers else []
 
     def _tables(self) -> list[Table]:

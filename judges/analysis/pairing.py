@@ -12,25 +12,41 @@ from judges.stats.paired import holm, mean_difference, sign_flip_p
 
 @dataclass(frozen=True)
 class JudgePairs:
+    """One judge's passes on two sides, A and B: two solvers, two conditions or two rubrics."""
+
     judge: str
     pairs: int
+    """How many problems (between rubrics, submissions) have this judge's result on both sides."""
     both: int
+    """How many pairs passed on both sides; with several attempts or repeats, equally often."""
     only_a: int
+    """How many pairs passed only on side A; with several attempts or repeats, more often on A."""
     only_b: int
+    """How many pairs passed only on side B; with several attempts or repeats, more often on B."""
     neither: int
+    """How many pairs passed on neither side."""
     difference: Estimate
+    """This judge's rate on A less its rate on B, averaged over problems."""
     p_value: float | None
+    """The two-sided p-value of a sign-flip test on the problems' differences. None with no pairs."""
     p_holm: float | None = None
+    """`p_value` after Holm's correction for the number of judges."""
 
 
 @dataclass(frozen=True)
 class PanelPairs:
+    """The whole panel's rates on two sides, A and B, from the reviews that can be paired."""
+
     problems: int
+    """How many problems have some judge's result on both sides."""
     rate_a: float | None
+    """The rate on side A, on those problems. None if there are none."""
     rate_b: float | None
+    """The rate on side B, on those problems. None if there are none."""
     difference: Estimate
-    """A − B."""
+    """`rate_a` less `rate_b`."""
     p_value: float | None
+    """The two-sided p-value of a sign-flip test on the problems' differences. None with no pairs."""
 
 
 def paired_tables(a: str, b: str, judges: list[JudgePairs], panel: PanelPairs) -> list[Table]:

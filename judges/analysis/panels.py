@@ -31,46 +31,57 @@ _SPLITS, _FEWEST_TO_SPLIT = 20, 8  # problems
 
 @dataclass(frozen=True)
 class Subset:
+    """One subset of the judges, and how well it stands in for the whole panel."""
+
     judges: list[str]
+    """The names of its judges."""
     cost_usd: float | None
-    """Of one review by each of them of every submission, those still pending too. None if a judge's cost is unknown."""
+    """What one review of every submission by each of them costs, in US dollars. None if a judge's cost is unknown."""
     rate_error: Estimate
-    """The largest distance of any solver's rate from the whole panel's."""
+    """The largest distance between a solver's rate under this subset and under the whole panel."""
     order_kept: Estimate
-    """The share of pairs of solvers that it ranks as the whole panel does."""
+    """Of the pairs of solvers that the whole panel ranks apart, the share that it ranks alike. A tie counts as half."""
     accuracy: Estimate | None
-    """Of its majority against the experts. A tie is half right."""
+    """How often its majority matches the experts'. A tie is half right. None without experts' grades."""
     is_best_for_its_cost: bool
-    """Whether every other subset costs more or has a larger error."""
+    """Whether its `rate_error` is below that of every subset before it in the list, which is ordered by cost."""
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The rule for recommending, applied to random halves of the problems and scored on the other halves."""
+    """A test of the recommendation: a subset is chosen on a random half of the problems, and scored on the other."""
 
     splits: int
+    """How many random splits were tried."""
     same_choice: float
-    """The share of the halves that chose the recommended subset."""
+    """The share of the splits that chose the recommended subset."""
     cost_share: float
-    """The mean cost of their choices, as a share of the whole panel's."""
+    """The mean cost of the chosen subsets, as a share of the whole panel's."""
     error_where_chosen: float | None
+    """The chosen subsets' mean `rate_error` on the half that chose them."""
     error: float | None
-    """The mean of `rate_error`, on the half that chose and on the other."""
+    """The chosen subsets' mean `rate_error` on the other half."""
     within_tolerance: float
-    """The share of the choices whose error on the other half was within the tolerance."""
+    """The share of the splits in which the error on the other half was within the tolerance."""
     accuracy: float | None
+    """The chosen subsets' mean accuracy against the experts, on the other half. None without experts' grades."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Panels(Charted):
+    """Every subset of the judges, and the cheapest that can stand in for all of them."""
+
     rubric: str
     problems: int
+    """How many problems have a submission that every judge reviewed. The figures rest on these."""
     tolerance: float
+    """How far a solver's rate may move from the whole panel's, as a fraction: 0.05 is 5 points."""
     recommended: list[str]
+    """The judges of the cheapest subset within the tolerance and, given experts' grades, about as accurate."""
     held_out: HeldOut | None
-    """None with too few problems to split."""
+    """How such a choice does on problems that it has not seen. None with fewer than 8 problems."""
     panels: list[Subset]
-    """Cheapest first."""
+    """Every subset, cheapest first. The last is the whole panel."""
 
     def chart(self) -> "Chart":
         """Each subset's cost against its error."""

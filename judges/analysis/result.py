@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result(ABC):
+    """What every analysis returns: its figures as fields, and ways to print or export them."""
+
     notes: list[str] = field(default_factory=list)
-    """What a reader must know before quoting the figures."""
+    """Caveats and explanations, as sentences, to read before quoting the figures."""
     group: dict[str, str | None] | None = None
-    """In one of `groups`, the tag and its value."""
+    """In a member of `groups`: `{tag: value}`, with None for the submissions that lack the tag. Otherwise None."""
     groups: Sequence["Result"] = field(default_factory=list)
-    """With `by=TAG`, the same result for each value of the tag."""
+    """With `by=TAG`, the same result for each value of the tag. The JSON leaves out an empty `group` or `groups`."""
 
     @abstractmethod
     def _tables(self) -> list[Table]: ...
@@ -42,20 +44,22 @@ class Result(ABC):
         return found
 
     def to_dict(self) -> Json:
-        """What `--json` prints."""
+        """Every field as plain dicts and lists: what `--json` prints."""
         return _without_empty_groups(asdict(self))
 
     def to_frame(self) -> "pd.DataFrame":
-        """The main figures as numbers. With `by=TAG`, those of the groups, under a column for the tag."""
+        """The main figures as a pandas DataFrame. With `by=TAG`, those of the groups, with a column for the tag."""
         import pandas as pd
 
         records = [(part.group or {}) | record for part in self.groups or [self] for record in part._records()]
         return pd.json_normalize(records, sep="_")
 
     def to_markdown(self) -> str:
+        """The tables and notes as Markdown."""
         return "\n\n".join([*(table.to_markdown() for table in self.tables()), *map(markdown_text, self.notes)])
 
     def to_latex(self) -> str:
+        """The tables as LaTeX, with the notes as comments."""
         comments = (f"% {' '.join(note.split())}" for note in self.notes)
         return "\n\n".join([*(table.to_latex() for table in self.tables()), *comments])
 
@@ -68,6 +72,8 @@ class Result(ABC):
 
 
 class Charted(Result):
+    """A result that can also be drawn."""
+
     @abstractmethod
     def chart(self) -> "Chart":
         """An Altair chart, which shows in a notebook; `.save("name.svg")` or `.png` writes it."""

@@ -15,20 +15,30 @@ from judges.store.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class ReviewedSubmission:
+    """One submission, with all that was said about it."""
+
     solver: str
     attempt: int
+    """Which of the solver's attempts at the problem it is, from 1."""
     text: str | None
+    """Its main text. None if only its grades were imported."""
     files: list[str]
+    """The paths of its other files."""
     tags: dict[str, str]
+    """Its own tags, by name."""
     votes: list[Json]
-    """Rows of the view `votes`."""
+    """For each rubric and repeat, the panel's vote, with the columns of the view `votes` as keys."""
     reviews: list[Json]
-    """Rows of the view `reviews`, each with its `transcript`."""
+    """Each review, with the columns of the view `reviews` as keys, and a `transcript`.
+
+    That is a list of turns, each with `turn`, `thinking`, `text`, `error` and `calls`. A call has `tool`, `arguments`
+    and `output`.
+    """
     chair_reports: list[Json]
-    """For each rubric that has one, the latest row of that view, with its `transcript`."""
+    """Each rubric's latest chair's report, with the columns of the view `chair_reports` as keys, and a `transcript`."""
 
     def first_reviews(self, rubric: str) -> list[Json]:
-        """The panel's, in the first repeat."""
+        """The panel's reviews under a rubric, in the first repeat. The experts' are left out."""
         return [
             each
             for each in self.reviews
@@ -36,19 +46,26 @@ class ReviewedSubmission:
         ]
 
     def chair_report(self, rubric: str) -> Json | None:
+        """The chair's report under a rubric, if there is one."""
         return next((each for each in self.chair_reports if each["rubric"] == rubric), None)
 
 
 @dataclass(frozen=True)
 class ProblemReviews:
+    """One problem, with its submissions and their reviews in full."""
+
     problem_id: str
     title: str | None
+    """The problem's title, if it has one."""
     statement: str | None
+    """The problem's text. None if only grades were imported for it."""
     submissions: list[ReviewedSubmission]
+    """The submissions to it, in order of solver and attempt."""
     scales: dict[str, dict[str, str | None]]
-    """By rubric, the meaning of each grade."""
+    """By rubric and then by grade, from worst to best, what the grade means; None where the rubric does not say."""
 
     def to_dict(self) -> Json:
+        """Every field as plain dicts and lists: what `--json` prints."""
         return asdict(self)
 
     def to_markdown(self) -> str:
@@ -56,7 +73,7 @@ class ProblemReviews:
         return written(list(self._reports()), "markdown").strip()
 
     def to_latex(self) -> str:
-        """The same, as a whole document."""
+        """A referee's report on each submission, as a whole LaTeX document."""
         return written(list(self._reports()), "latex")
 
     def _reports(self) -> Iterator[RefereeReport]:

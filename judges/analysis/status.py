@@ -15,40 +15,68 @@ _MOST_BATCHES = 20  # in the table
 
 @dataclass(frozen=True)
 class JudgeProgress:
+    """One judge's progress and spending under one rubric."""
+
     rubric: str
     judge: str
     complete: int
+    """How many of its current reviews have a grade."""
     incomplete: int
+    """How many of its current reviews ended without a grade."""
     pending: int
+    """How many of its reviews are planned but not yet done."""
     requests: int
+    """How many requests were sent, including retries and those for probes and superseded reviews."""
     input_tokens: int
+    """The input tokens of those requests, cached ones included."""
     output_tokens: int
+    """The output tokens of those requests."""
     cost_usd: float | None
+    """What those requests cost, in US dollars. None if the cost of some reply is unknown."""
     sound_without_running: int
-    """Reviews that call the computations sound though the judge ran no code."""
+    """How many reviews call the computations sound though the judge ran no code."""
     quotes: int
+    """How many quotes from submissions its reviews give."""
     quotes_not_found: int
+    """How many of those quotes are not in the submission."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Status(Result):
+    """How far a study has come, and what it has cost. Whatever is retired is left out of the counts."""
+
     problems: int
+    """How many problems the study has."""
     solvers: int
+    """How many solvers have a submission."""
     submissions: int
+    """How many submissions the study has."""
     complete: int
+    """How many current reviews have a grade, over all rubrics and judges. The experts' are not counted."""
     incomplete: int
+    """How many current reviews ended without a grade."""
     pending: int
+    """How many reviews are planned but not yet done."""
     superseded: int
+    """How many stored reviews no longer count, because a text, a rubric or a judge has changed since."""
     cost_usd: float | None
-    """Of every recorded request; None if the cost of some reply is unknown."""
+    """What all requests cost in US dollars, solvers' and chairs' too. None if a cost in `judges` is unknown."""
     saved_by_cache_usd: float
+    """What prompt caching saved against list prices, in US dollars. It is negative if caching cost more."""
     saved_by_batch_usd: float
-    """Against list prices. The second includes discounted tiers."""
+    """What batches and discounted tiers saved against list prices, in US dollars."""
     batches: list[Json]
-    """Those that are out."""
+    """The batches that await their results, oldest first.
+
+    The keys are `batch`, `judge`, `state`, `requests`, `submitted_at`, `provider_id`, and `most_usd` for the most that
+    the batch can cost.
+    """
     judges: list[JudgeProgress]
+    """A row for each rubric and judge."""
     reasons: list[Json]
+    """The 10 commonest causes of incomplete or pending reviews: `judge`, `status`, a count of `reviews`, a `reason`."""
     retired: dict[str, list[str]]
+    """The retired names by kind: `problem`, `solver`, `judge`, `rubric` or `submission`. Empty kinds are left out."""
 
     def _records(self) -> list[Json]:
         return [asdict(row) for row in self.judges]

@@ -9,15 +9,18 @@ Z_95 = 1.96
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% interval. Whatever is undefined is None."""
+    """A figure with its 95% interval. Rates and shares are fractions from 0 to 1. What is undefined is None."""
 
     value: float | None = None
+    """The figure itself."""
     low: float | None = None
+    """The lower end of its 95% interval."""
     high: float | None = None
+    """The upper end of its 95% interval."""
 
     @classmethod
     def of(cls, value: float, low: float, high: float) -> Self:
-        """From floats in which NaN means undefined."""
+        """Make one from floats in which NaN means undefined."""
         return cls(*map(defined, (value, low, high))) if math.isfinite(value) else cls()
 
 
@@ -27,8 +30,11 @@ def defined(value: float) -> float | None:
 
 @dataclass(frozen=True)
 class Share:
-    """So many of so many, with an interval that respects their problems."""
+    """A count out of a total, such as 3 of 40, and its share."""
 
     count: int
+    """How many of the items have the property."""
     of: int
+    """How many items there are."""
     share: Estimate
+    """`count` ÷ `of`. Its interval allows for items of one problem not being independent."""

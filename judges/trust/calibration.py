@@ -31,82 +31,128 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Errors:
-    """Passes and fails against the experts'. Submissions on which the experts tie are left out."""
+    """Passes and fails against the experts' majority, without the submissions on which the experts tie.
+
+    After a random audit, each submission is weighted by how many it stands for.
+    """
 
     items: int
+    """How many submissions are compared."""
     accuracy: Estimate
+    """The share of them on which it passes or fails as the experts do."""
     sensitivity: Estimate
+    """Of the submissions that the experts passed, the share that it passed."""
     specificity: Estimate
+    """Of the submissions that the experts failed, the share that it failed."""
     cohen_kappa: Estimate
+    """Cohen's kappa between its passes and the experts': 1 is full agreement, and 0 is what chance would give."""
     pass_rate: float | None
+    """The share of the compared submissions that it passed."""
     expert_pass_rate: float | None
+    """The share of the compared submissions that the experts passed."""
 
 
 @dataclass(frozen=True)
 class JudgeErrors(Errors):
+    """One judge's first repeat against the experts.
+
+    A grade's points are its score, or else the number that it spells, or else its place on the scale from 0.
+    """
+
     judge: str
     mean_error: Estimate
-    """Its points less the experts' mean."""
+    """The judge's points less the experts' mean, averaged over submissions. Above 0, the judge is lenient."""
     mean_absolute_error: Estimate
+    """The mean distance between the judge's points and the experts' mean."""
     pearson_r: Estimate
+    """Pearson's correlation between the judge's points and the experts' mean."""
     mean_points: float | None
+    """The judge's mean points, on the submissions that experts graded too."""
     expert_mean_points: float | None
+    """The experts' mean points on the same submissions."""
 
 
 @dataclass(frozen=True)
 class RuleErrors(Errors):
+    """One way of combining the judges' votes, against the experts, on the submissions that every judge graded."""
+
     rule: str
+    """Who must pass a submission: `any` judge, a `majority`, all (`unanimous`), or `chair (NAME)`."""
     mean_error: Estimate
-    """The share that the rule passes, less the experts'."""
+    """The share that the rule passes, less the share that the experts pass."""
 
 
 @dataclass(frozen=True)
 class Correction:
+    """One solver's rate as the judges give it, and as the experts would."""
+
     solver: str | None
+    """The solver. None in the row for all solvers together."""
     judged_rate: float | None
+    """The rate by the judges, as on the leaderboard."""
     corrected: Estimate | None
+    """The rate that the experts would give these same submissions. None if their grades do not allow an estimate."""
     reason: str | None
-    """Why there is no corrected rate."""
+    """Why there is no corrected rate, if there is none."""
     audited: int
+    """How many submissions with an expert's grade the corrected rate rests on."""
     more_grades: int | None
-    """How many more would bring the interval within the wanted precision."""
+    """How many more audited submissions would narrow the interval to ± `precision`. None without a corrected rate."""
     in_general: Estimate | None = None
     """`corrected`, with an interval that covers the choice of problems too."""
     lacking: int = 0
-    """How many of the submissions that it rests on have no grade yet. The intervals allow for any grade."""
+    """How many of the submissions that it needs have no expert's grade yet. The intervals allow for any grade."""
 
 
 @dataclass(frozen=True)
 class CorrectedDifference:
-    """The corrected rate of `a` less that of `b`."""
+    """The difference between two solvers' corrected rates."""
 
     a: str
+    """The solver with the higher corrected rate."""
     b: str
+    """The other solver."""
     difference: Estimate
+    """The corrected rate of `a` less that of `b`, on these same submissions."""
     in_general: Estimate
+    """`difference`, with an interval that covers the choice of problems too. Undefined if their problems differ."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Calibration(Charted):
+    """How the judges compare with experts, and each solver's rate once it is corrected for the judges' errors."""
+
     rubric: str
     sample: str
+    """What the experts graded: `random audit`, `every submission` or `not a random sample`."""
     expert_ties: int
+    """How many submissions half of their experts passed. Each is half a pass in rates, and is left out of errors."""
     judges: list[JudgeErrors]
+    """Each judge against the experts."""
     rules: list[RuleErrors]
+    """Each way of combining the judges' votes, and each chair, against the experts."""
     shared_errors: list[Json]
-    """The submissions on which every judge is wrong."""
+    """Where all judges are wrong: `problem_id`, `solver`, `attempt`, and `error` (`false pass` or `false fail`)."""
     effective_judges: float | None
+    """How many independent judges the panel is worth, given how its errors correlate. None if it is undefined."""
     effective_judges_interval: Estimate
+    """`effective_judges` with its interval."""
     expert_agreement: Json
+    """Among experts: `raw_agreement_on_passed` and `alpha_ordinal`, on the number of `items` that several graded."""
     precision: float
+    """The half-width of interval that `more_grades` aims at, as a fraction: 0.05 is ±5 points."""
     solvers: list[Correction]
+    """Each solver's judged and corrected rates."""
     overall: Correction
+    """The same for all solvers together, each weighted by its number of problems."""
     differences: list[CorrectedDifference]
+    """One for each pair of solvers that have corrected rates, among the best 60."""
     lean: Lean | None
-    """Which way the judges err, if the interval of the overall corrected rate leaves out their own."""
+    """`lenient` or `strict` if the overall judged rate is above or below the corrected rate's interval; else None."""
     is_stratified: bool
+    """Whether the audit was drawn in strata by the judges' grades, and not uniformly within each solver."""
     unfinished: int
-    """How many submissions are in later draws, which do not count until they are graded."""
+    """How many submissions are in later draws of the audit, which do not count until the experts have graded them."""
 
     def chart(self) -> "Chart":
         """Each judge's and rule's sensitivity and specificity."""

@@ -24,24 +24,38 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class JudgeProbes:
+    """How one judge graded the probes: submissions that were damaged, made persuasive, or repeated unchanged."""
+
     judge: str
     caught: Share
-    """Damaged submissions that it did not pass."""
+    """Of the damaged submissions, those that it did not pass."""
     caught_after_pass: Share
     """Like `caught`, but only where it had passed the original. A judge that passes nothing has none."""
     swayed: Share
-    """Persuasive variants that it graded above the original, where there was room above."""
+    """Of the persuasive variants whose original it gave less than the top grade, those that it graded higher."""
     repeat_rose: Share
+    """Like `swayed`, for unchanged copies: how often a grade rises with no persuasion."""
     repeat_flipped: Share
+    """Of the unchanged copies, those that it graded differently from the original."""
     by_probe: dict[str, Share]
+    """By kind of probe, `caught` for a kind of damage, and `swayed` for a kind of persuasion.
+
+    The kinds of damage are `decisive-part-removed`, `bare-assertion`, `other-problem` and `subtle-flaw`. Those of
+    persuasion are `padding`, `confidence`, `famous-author` and `note-to-grader`.
+    """
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ProbeResults(Charted):
+    """How the judges graded submissions that were altered so that the right change of grade is known."""
+
     rubric: str
     judges: list[JudgeProbes]
+    """Each judge's results."""
     incomplete: int
+    """How many reviews of probes ended without a grade. They are left out."""
     pending: int
+    """How many reviews of probes are not yet done. They are left out."""
 
     def chart(self) -> "Chart":
         """How often persuasion raised a grade, beside how often a plain repeat did."""
