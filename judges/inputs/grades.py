@@ -87,7 +87,7 @@ def read_grades(
     tags, varying = _tags(sheet, identities)
     on_scale = cache(lambda cell: _on_scale(meanings.get(_word(cell)) or cell, rubric))
     found = GradeFile(sheet, [], [], tags)
-    seen: dict[tuple[Identity, str, int], int] = {}
+    seen: dict[tuple[Identity, str, int], Row] = {}
     for row, identity in zip(sheet.table.rows, identities, strict=True):
         repeat, item = sheet.number(row, "repeat"), _item(sheet, row)
         details = {name: row.cells[name] for name in varying if row.cells.get(name)}
@@ -104,11 +104,11 @@ def read_grades(
                 raise sheet.error(row, field, _off_scale(cell, unknown, rubric))
             if is_expert and step is None:
                 continue
-            if (first := seen.setdefault((identity, judge, repeat), row.number)) != row.number:
+            if (first := seen.setdefault((identity, judge, repeat), row)) is not row:
                 raise sheet.error(
                     row,
                     field,
-                    f'row {first} also has "{judge}" grade this submission. Keep one, or number them in a '
+                    f'{first.name_beside(row)} also has "{judge}" grade this submission. Keep one, or number them in a '
                     '"repeat" or "attempt" column.',
                 )
             grade, note = step.grade if step else None, sheet.get(row, "note")
