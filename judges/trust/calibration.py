@@ -2,120 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from judges.analysis.caveats import panel_caveats
-from judges.analysis.compare import MOST_SOLVERS
-from judges.analysis.corrections import Audited, audited
-from judges.analysis.experts import NOT_RANDOM, RANDOM, ExpertLabels, points
+from judges.analysis.experts import NOT_RANDOM, RANDOM, ExpertLabels
 from judges.analysis.result import Charted
 from judges.analysis.selection import Selection
-from judges.analysis.solver_rates import solver_rates
 from judges.core.errors import InputError
 from judges.core.record import Json
 from judges.core.wording import count, listed
 from judges.report.tables import UNDEFINED, Table, corrected_text, decimal, interval, percent, with_interval
-from judges.stats.agreement import MISSING, Ratings, cohen_kappa, diagonal_share
-from judges.stats.arrays import Codes, Floats, Mask, ratio
-from judges.stats.bootstrap import Bootstrap, from_draws
-from judges.stats.calibration import correlation, effective_judges, more_grades_needed
-from judges.stats.estimate import Estimate, defined
+from judges.stats.agreement import MISSING, Ratings
+from judges.stats.bootstrap import from_draws
+from judges.stats.estimate import Estimate
 from judges.stats.sampling import Lean
+from judges.trust.corrected_rates import CorrectedDifference, Correction, corrected_rates, lean_of
+from judges.trust.judge_errors import Errors, ExpertSample, JudgeErrors, RuleErrors
 
 if TYPE_CHECKING:
     from judges.report.charts import Chart
-
-
-@dataclass(frozen=True)
-class Errors:
-    """Passes and fails against the experts' majority, without the submissions on which the experts tie.
-
-    After a random audit, each submission is weighted by how many it stands for.
-    """
-
-    items: int
-    """How many submissions are compared."""
-    accuracy: Estimate
-    """The share of them on which it passes or fails as the experts do."""
-    sensitivity: Estimate
-    """Of the submissions that the experts passed, the share that it passed."""
-    specificity: Estimate
-    """Of the submissions that the experts failed, the share that it failed."""
-    cohen_kappa: Estimate
-    """Cohen's kappa between its passes and the experts': 1 is full agreement, and 0 is what chance would give."""
-    pass_rate: float | None
-    """The share of the compared submissions that it passed."""
-    expert_pass_rate: float | None
-    """The share of the compared submissions that the experts passed."""
-
-
-@dataclass(frozen=True)
-class JudgeErrors(Errors):
-    """One judge's first repeat against the experts.
-
-    A grade's points are its score, or else the number that it spells, or else its place on the scale from 0.
-    """
-
-    judge: str
-    mean_error: Estimate
-    """The judge's points less the experts' mean, averaged over submissions. Above 0, the judge is lenient."""
-    mean_absolute_error: Estimate
-    """The mean distance between the judge's points and the experts' mean."""
-    pearson_r: Estimate
-    """Pearson's correlation between the judge's points and the experts' mean."""
-    mean_points: float | None
-    """The judge's mean points, on the submissions that experts graded too."""
-    expert_mean_points: float | None
-    """The experts' mean points on the same submissions."""
-
-
-@dataclass(frozen=True)
-class RuleErrors(Errors):
-    """One way of combining the judges' votes, against the experts, on the submissions that every judge graded."""
-
-    rule: str
-    """Who must pass a submission: `any` judge, a `majority`, all (`unanimous`), or `chair (NAME)`."""
-    mean_error: Estimate
-    """The share that the rule passes, less the share that the experts pass."""
-
-
-@dataclass(frozen=True)
-class Correction:
-    """One solver's rate as the judges give it, and as the experts would."""
-
-    solver: str | None
-    """The solver. None in the row for all solvers together."""
-    judged_rate: float | None
-    """The rate by the judges, as on the leaderboard."""
-    corrected: Estimate | None
-    """The rate that the experts would give these same submissions. None if their grades do not allow an estimate."""
-    reason: str | None
-    """Why there is no corrected rate, if there is none."""
-    audited: int
-    """How many submissions with an expert's grade the corrected rate rests on."""
-    more_grades: int | None
-    """How many more audited submissions would narrow the interval to ± `precision`. None without a corrected rate."""
-    in_general: Estimate | None = None
-    """`corrected`, with an interval that covers the choice of problems too."""
-    lacking: int = 0
-    """How many of the submissions that it needs have no expert's grade yet. The intervals allow for any grade."""
-
-
-@dataclass(frozen=True)
-class CorrectedDifference:
-    """The difference between two solvers' corrected rates."""
-
-    a: str
-    """The solver with the higher corrected rate."""
-    b: str
-    """The other solver."""
-    difference: Estimate
-    """The corrected rate of `a` less that of `b`, on these same submissions."""
-    in_general: Estimate
-    """`difference`, with an interval that covers the choice of problems too. Undefined if their problems differ."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -246,22 +153,22 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
     submissions, ranks = selection.by_judge(
         np.where(selection.reviews.is_check, MISSING, selection.reviews.rank.clip(MISSING))
     )
-    sample = _Sample(selection, experts, submissions)
+    sample = ExpertSample(selection, experts, submissions)
     passes, is_complete = ranks >= selection.pass_rank, (ranks >= 0).all(axis=1) & sample.is_decided
     votes, panel_size = passes.sum(axis=1), len(selection.panel)
     rules = {"any": votes > 0, "majority": 2 * votes > panel_size, "unanimous": votes == panel_size}
-    unread = []
+    chair_notes = []
     for name, given in selection.grades.chairs.items():  # On the same items as the voting rules, so that they compare.
         rank = given[submissions]
         rules[f"chair ({name})"] = np.where(rank >= 0, rank >= selection.pass_rank, rules["majority"])
-        unread.append(_on_chair(name, int((is_complete & (rank < 0) & (votes > 0)).sum())))
+        chair_notes.append(_note_on_chair(name, int((is_complete & (rank < 0) & (votes > 0)).sum())))
     wrong = passes != (sample.truth == 1)[:, None]
     effective = sample.effective_judges(wrong, is_complete)
     shared = [
         selection.grades.identify(submissions[row]) | {"error": "false pass" if passes[row, 0] else "false fail"}
         for row in np.flatnonzero(is_complete & wrong.all(axis=1))
     ]
-    solvers, overall, differences = _corrections(selection, experts, precision)
+    solvers, overall, differences = corrected_rates(selection, experts, precision)
     result = Calibration(
         rubric=selection.grades.rubric.name,
         sample=experts.sample,
@@ -276,110 +183,18 @@ def calibrate(selection: Selection, precision: float = 0.05) -> Calibration:
         solvers=solvers,
         overall=overall,
         differences=differences,
-        lean=_lean(overall),
+        lean=lean_of(overall),
         is_stratified=bool(experts.draws.is_stratified.any()),
         unfinished=int((selection.grades.submissions.is_drawn & ~experts.draws.is_drawn & selection.submissions).sum()),
     )
     return replace(
-        result, notes=[*_notes(result), *unread, *_notes_on_corrections(result), *panel_caveats(selection.models)]
+        result, notes=[*_notes(result), *chair_notes, *_notes_on_corrections(result), *panel_caveats(selection.models)]
     )
 
 
-class _Sample:
-    """The reviewed submissions, with what the experts said and how much each weighs."""
-
-    def __init__(self, selection: Selection, experts: ExpertLabels, submissions: Codes) -> None:
-        self._selection, self._problem = selection, selection.grades.submissions.problem[submissions]
-        self.truth, self._points = experts.passed[submissions], experts.points[submissions]
-        self._weight, self.is_decided = experts.weight[submissions], experts.is_decided[submissions]
-
-    def judge(self, name: str, rank: Codes) -> JudgeErrors:
-        rows = (rank >= 0) & (self._weight > 0)
-        x, y = points(self._selection.grades.rubric)[rank[rows]], self._points[rows]
-        total = self._bootstrap(rows).total
-        n = total(np.ones(len(x)))
-        return JudgeErrors(
-            **vars(
-                self._errors(
-                    self._confusion(rank >= self._selection.pass_rank, rows & self.is_decided), rows & self.is_decided
-                )
-            ),
-            judge=name,
-            mean_error=from_draws(ratio(total(x - y), n)),
-            mean_absolute_error=from_draws(ratio(total(abs(x - y)), n)),
-            pearson_r=from_draws(correlation(n, *map(total, (x, y, x * x, y * y, x * y)))),
-            mean_points=defined(ratio(total(x), n)[0]),
-            expert_mean_points=defined(ratio(total(y), n)[0]),
-        )
-
-    def rule(self, name: str, passed: Mask, rows: Mask) -> RuleErrors:
-        confusion = self._confusion(passed, rows)
-        excess = ratio(confusion[:, 0, 1] - confusion[:, 1, 0], confusion.sum(axis=(1, 2)))
-        return RuleErrors(**vars(self._errors(confusion, rows)), rule=name, mean_error=from_draws(excess))
-
-    def effective_judges(self, wrong: Mask, rows: Mask) -> Estimate:
-        if wrong.shape[1] < 2:
-            return Estimate()
-        errors, bootstrap = wrong[rows].astype(float), self._bootstrap(rows)
-        joint = np.stack([a * b for a, b in combinations(errors.T, 2)], axis=1)
-        return from_draws(
-            effective_judges(bootstrap.total(np.ones(len(errors))), bootstrap.totals(errors), bootstrap.totals(joint))
-        )
-
-    def _confusion(self, passed: Mask, rows: Mask) -> Floats:
-        """The experts' verdict by the rater's, with half an imaginary item in each cell (Jeffreys' prior)."""
-        cells = np.append(2 * (self.truth[rows] == 1) + passed[rows], range(4))
-        return self._bootstrap(rows, np.full(4, 0.5)).counts(cells, 4).reshape(-1, 2, 2)
-
-    def _bootstrap(self, rows: Mask, imaginary: Floats | None = None) -> Bootstrap:
-        return Bootstrap(self._problem[rows], imaginary, weights=self._weight[rows] if rows.any() else None)
-
-    @staticmethod
-    def _errors(confusion: Floats, rows: Mask) -> Errors:
-        observed = confusion[0]
-        return Errors(
-            items=int(rows.sum()),
-            accuracy=from_draws(diagonal_share(confusion)),
-            sensitivity=from_draws(ratio(confusion[:, 1, 1], confusion[:, 1].sum(axis=1))),
-            specificity=from_draws(ratio(confusion[:, 0, 0], confusion[:, 0].sum(axis=1))),
-            cohen_kappa=from_draws(cohen_kappa(confusion)),
-            pass_rate=defined(float(ratio(observed[:, 1].sum(), observed.sum()))),
-            expert_pass_rate=defined(float(ratio(observed[1].sum(), observed.sum()))),
-        )
-
-
-def _corrections(
-    selection: Selection, experts: ExpertLabels, precision: float
-) -> tuple[list[Correction], Correction, list[CorrectedDifference]]:
-    def correction(solver: str | None, judged_rate: float, audit: Audited) -> Correction:
-        more = more_grades_needed(audit.strata, precision) if audit.strata else None
-        lacking = sum(stratum.lacking for stratum in audit.strata)
-        return Correction(
-            solver, defined(judged_rate), audit.corrected, audit.reason, audit.graded, more, audit.in_general, lacking
-        )
-
-    rates = list(solver_rates(selection))
-    audits = {each.name: audited(each, experts) for each in rates}
-    judged = [each.mean(each.passed) for each in rates]
-    shares = [each.problems / sum(other.problems for other in rates) for each in rates]
-    solvers = list(map(correction, audits, judged, audits.values()))
-    overall = correction(None, float(np.dot(shares, judged)), Audited.pooled(audits, shares))
-    values = {each.solver: each.corrected.value or 0 for each in solvers if each.solver and each.corrected}
-    pairs = combinations(sorted(values, key=lambda name: -values[name])[:MOST_SOLVERS], 2)
-    differences = [CorrectedDifference(a, b, *audits[a].less(audits[b])) for a, b in pairs]
-    return solvers, replace(overall, audited=sum(each.audited for each in solvers)), differences
-
-
-def _on_chair(name: str, unread: int) -> str:
+def _note_on_chair(name: str, unread: int) -> str:
     rest = f"That includes {count(unread, 'audited submission')} that some judge passed." if unread else ""
     return f"Where the chair {name} has no report, its row takes the majority's vote. {rest}".rstrip()
-
-
-def _lean(overall: Correction) -> Lean | None:
-    judged, corrected = overall.judged_rate, overall.corrected
-    if judged is None or corrected is None or corrected.low is None or corrected.high is None:
-        return None
-    return "lenient" if judged > corrected.high + 1e-9 else "strict" if judged < corrected.low - 1e-9 else None
 
 
 def _expert_agreement(selection: Selection) -> Json:
