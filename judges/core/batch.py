@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from judges.core.record import Json, Record
-from judges.core.review import ReviewKey, Slot
+from judges.core.review import ReviewKey
 
 #: The states in which a batch may still be answered, in the order that it passes through them.
 OPEN_STATES = ("prepared", "unconfirmed", "running")
@@ -47,9 +47,7 @@ class OutRequest(NamedTuple):
 
     @property
     def key(self) -> ReviewKey:
-        return ReviewKey(
-            Slot._make(self.row[name] for name in Slot._fields), self.row["content_key"], self.row["round"]
-        )
+        return ReviewKey.of(self.row)
 
 
 class OpenBatch(NamedTuple):

@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from judges.core.record import Json, Record
+from judges.core.record import BYTES_AS_BASE64, Json, Record
 from judges.core.thinking import after_thinking
 
 _Count = Annotated[int, Field(ge=0, lt=10**12)]
@@ -33,7 +33,7 @@ AGENTS_FILES = "(files)"
 class AttachedPdf(Record):
     """A PDF that goes with the first user message."""
 
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = BYTES_AS_BASE64
 
     name: str
     key: str

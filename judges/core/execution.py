@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from judges.core.record import Record
+from judges.core.record import BYTES_AS_BASE64, Record
 from judges.core.text import is_portable_path
 
 #: What models are told that they can import, unless `SandboxStatus` says otherwise.
@@ -45,7 +45,7 @@ class Limits(Record):
 class KeptFiles(Record):
     """The files that a program or an agent left in its folder."""
 
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = BYTES_AS_BASE64
 
     files: dict[str, bytes] = Field(repr=False)
     dropped: tuple[str, ...] = ()

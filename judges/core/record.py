@@ -8,6 +8,8 @@ from judges.core.text import composed
 
 Json = dict[str, Any]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(composed)]
+#: The `model_config` of a record that holds a file's bytes, so that it can be written as JSON.
+BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
 class Record(BaseModel):

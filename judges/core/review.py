@@ -20,6 +20,11 @@ class Slot(NamedTuple):
     judge: str
     repeat: int
 
+    @classmethod
+    def of(cls, row: Json) -> Self:
+        """From a row of the study that has a column for each field."""
+        return cls._make(row[name] for name in cls._fields)
+
     @property
     def submission(self) -> Identity:
         return self.problem_id, self.solver, self.attempt
@@ -38,6 +43,11 @@ class ReviewKey(NamedTuple):
     """See `core.keys`."""
     round: int
     """1, and one more each time that an incomplete review is tried again."""
+
+    @classmethod
+    def of(cls, row: Json) -> Self:
+        """The key that a row of the study is filed under."""
+        return cls(Slot.of(row), row["content_key"], row["round"])
 
 
 class Task(NamedTuple):

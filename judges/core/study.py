@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from judges.core.record import Json, Name, Record
+from judges.core.record import BYTES_AS_BASE64, Json, Name, Record
 
 #: What tells a submission from any other: its problem's id, its solver and its attempt.
 Identity = tuple[str, str, int]
@@ -19,13 +19,12 @@ def identity_of(row: Json) -> Identity:
 
 #: The largest PDF that hosted models take. As base64 it must fit a request of 32 MB, the least that providers allow.
 MOST_PAGES_SENT, MOST_BYTES_SENT = 100, 20_000_000
-_BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
 class Pdf(Record):
     """A PDF, with the text that was extracted when its study first met it."""
 
-    model_config = _BYTES_AS_BASE64
+    model_config = BYTES_AS_BASE64
 
     content: bytes = Field(repr=False)
     text: str
@@ -42,7 +41,7 @@ class Pdf(Record):
 class Attachment(Record):
     """A file beside the main text of a submission, or beside the statement of a problem."""
 
-    model_config = _BYTES_AS_BASE64
+    model_config = BYTES_AS_BASE64
 
     path: str
     content: bytes = Field(repr=False)

@@ -27,7 +27,8 @@ def ended_attempts(snapshot: Snapshot) -> dict[tuple[Slot, str], EndedAttempt]:
         f"SELECT {SLOT}, content_key, {', '.join(EndedAttempt._fields)} FROM _log.attempts ORDER BY seq"
     )
     return {
-        (_slot(row), row["content_key"]): EndedAttempt._make(map(row.__getitem__, EndedAttempt._fields)) for row in rows
+        (Slot.of(row), row["content_key"]): EndedAttempt._make(map(row.__getitem__, EndedAttempt._fields))
+        for row in rows
     }
 
 
@@ -36,7 +37,7 @@ def solutions(snapshot: Snapshot, wanted: Collection[ReviewKey]) -> dict[ReviewK
     rows = (
         snapshot.rows(f"{query} WHERE content_key IN ?", [list({key.content_key for key in wanted})]) if wanted else []
     )
-    by_key = {key: row for row in rows if (key := ReviewKey(_slot(row), row["content_key"], row["round"])) in wanted}
+    by_key = {key: row for row in rows if (key := ReviewKey.of(row)) in wanted}
     contents = binaries(snapshot, (file["key"] for row in by_key.values() for file in row["files"]))
     return {
         key: Solution.model_validate(
@@ -49,7 +50,3 @@ def solutions(snapshot: Snapshot, wanted: Collection[ReviewKey]) -> dict[ReviewK
 
 def begun_attempts(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     return transcripts_until(snapshot, "attempts", f"rubric = '{SOLVING}'")
-
-
-def _slot(row: Json) -> Slot:
-    return Slot._make(row[name] for name in Slot._fields)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from judges.core.panel import CHAIR
 from judges.core.record import Json
 from judges.core.review import ReviewKey, Slot, Transcript
 from judges.core.study import Identity, identity_of
@@ -51,11 +52,11 @@ def reports_by(snapshot: Snapshot, rubric: str, chair: str) -> dict[tuple[Slot, 
         WHERE rubric = ? AND judge = ? ORDER BY seq
     """
     rows = snapshot.rows(query, [rubric, chair])
-    return {(Slot._make(row[name] for name in Slot._fields), row["content_key"]): row for row in rows}
+    return {(Slot.of(row), row["content_key"]): row for row in rows}
 
 
 def begun_reports(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
-    return transcripts_until(snapshot, "chair_reports", "judge LIKE 'chair:%'")
+    return transcripts_until(snapshot, "chair_reports", f"judge LIKE '{CHAIR}%'")
 
 
 def leading_reports(snapshot: Snapshot, rubric: str | None, problem_id: str | None = None) -> list[Json]:

@@ -239,7 +239,7 @@ def chair_report(key: ReviewKey, reviews_key: str, chair: Judge, report: Review)
 def attempt(key: ReviewKey, solver: Judge, solution: Solution, texts: StoredTexts) -> list[Entry]:
     """Any new files, then the attempt."""
     entries: list[Entry] = []
-    kept = {"files": _file_rows(solution.files, texts, entries), "settings": solver.storable(), "recorded_at": now()}
+    kept = {"files": _file_rows(solution.files, texts, entries), "settings": solver.storable()}
     return [*entries, Entry("attempts", _filed_under(key) | dict(solution) | kept)]
 
 

@@ -43,7 +43,7 @@ def reviews_with_transcripts(snapshot: Snapshot, wanted: Json, *, only_with_tool
     for turn in turns:
         transcripts[tuple(turn.pop(name) for name in Slot._fields)].append(turn)
     reviews = rows_about(snapshot, "reviews", wanted)
-    return [row | {"transcript": transcripts.get(tuple(row[name] for name in Slot._fields), [])} for row in reviews]
+    return [row | {"transcript": transcripts.get(Slot.of(row), [])} for row in reviews]
 
 
 def probe_rows(snapshot: Snapshot, rubric: str) -> list[Json]:

@@ -15,6 +15,11 @@ USING (problem_id, solver, attempt)
 """
 
 
+def _as_parameters(submissions: Sequence[Identity]) -> list[list[object]]:
+    """For `_ONLY`: the problem ids, the solvers and the attempts, each as a list."""
+    return [list(column) for column in zip(*submissions, strict=True)]
+
+
 @dataclass(frozen=True)
 class StoredSubmission:
     """Where only its grades were imported, it has no texts and no keys."""
@@ -83,7 +88,7 @@ def stored_submissions(snapshot: Snapshot, only: Sequence[Identity] | None = Non
         LEFT JOIN _log.texts ON key = chosen.text_key LEFT JOIN attached ON attached.seq = chosen.seq
         ORDER BY problem_id, solver, attempt
         """,
-        [list(column) for column in zip(*only, strict=True)] if only else [],
+        _as_parameters(only) if only else [],
     )
     return {identity_of(row): StoredSubmission(**row) for row in rows}
 
@@ -100,7 +105,7 @@ def stored_binaries(snapshot: Snapshot, submissions: Sequence[Identity]) -> Bina
     """Those of these submissions, and of their problems."""
     rows = snapshot.rows(
         f"FROM files {_ONLY} UNION ALL BY NAME FROM files WHERE solver IS NULL AND list_contains($1, problem_id)",
-        [list(column) for column in zip(*submissions, strict=True)],
+        _as_parameters(submissions),
     )
     found = Binaries()
     for row in rows:
@@ -121,7 +126,7 @@ def whole_submissions(snapshot: Snapshot, only: Sequence[Identity]) -> tuple[dic
         SELECT problem_id, solver, attempt, text AS thinking, included IS NOT NULL AS is_joined
         FROM (FROM _now.active_submissions {_ONLY}) LEFT JOIN _log.texts ON key = thinking_key
     """
-    rows = {identity_of(row): row for row in snapshot.rows(query, [list(each) for each in zip(*only, strict=True)])}
+    rows = {identity_of(row): row for row in snapshot.rows(query, _as_parameters(only))}
 
     def pdf(content: bytes | None) -> Pdf | None:
         return Pdf(content=content, **extracted[digest(content)]) if content and digest(content) in extracted else None

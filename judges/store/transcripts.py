@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from judges.core.exchange import Failure, Reply, Step, ToolCall, ToolResult, Usage
 from judges.core.record import Json
-from judges.core.review import ReviewKey, Slot, Transcript
+from judges.core.review import ReviewKey, Transcript
 from judges.store.snapshot import Snapshot
 from judges.store.state import SLOT
 
@@ -40,8 +40,8 @@ def transcripts(snapshot: Snapshot, unfinished: str) -> dict[ReviewKey, Transcri
         FROM _log.requests {join} AND outcome IN ('answered', 'context_overflow', 'refused') ORDER BY seq
         """
     ):
-        found[_key(row)].add(row["turn"], _answer(row), row["cost_usd"])
-        options[_key(row)] = row["options_key"]
+        found[ReviewKey.of(row)].add(row["turn"], _answer(row), row["cost_usd"])
+        options[ReviewKey.of(row)] = row["options_key"]
     if not found:
         return {}
     texts = dict(snapshot.tuples("SELECT key, text FROM _log.texts WHERE key IN ?", [list(set(options.values()))]))
@@ -51,7 +51,7 @@ def transcripts(snapshot: Snapshot, unfinished: str) -> dict[ReviewKey, Transcri
     contents = binaries(snapshot, (file["key"] for row in rows for file in row["files"] or ()))
     steps: dict[tuple[ReviewKey, int], dict[int, Step]] = defaultdict(dict)
     for row in rows:
-        steps[_key(row), row["turn"]][row["position"]] = _step(row, contents)
+        steps[ReviewKey.of(row), row["turn"]][row["position"]] = _step(row, contents)
     for (key, turn), by_position in steps.items():
         if key in found and turn <= len(found[key].answers):
             _add_steps(found[key], turn, by_position)
@@ -63,10 +63,6 @@ def binaries(snapshot: Snapshot, keys: Iterable[str | None]) -> dict[str, bytes]
     wanted = list(set(filter(None, keys)))
     query = "SELECT key, from_base64(base64) FROM _log.binaries WHERE key IN ?"
     return dict(snapshot.tuples(query, [wanted])) if wanted else {}
-
-
-def _key(row: Json) -> ReviewKey:
-    return ReviewKey(Slot._make(row[name] for name in Slot._fields), row["content_key"], row["round"])
 
 
 def _answer(row: Json) -> Reply | Failure:
