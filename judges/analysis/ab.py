@@ -17,7 +17,7 @@ from judges.core.record import Json
 from judges.core.wording import count, dollars
 from judges.report.tables import UNDEFINED, Table, decimal, percent, with_interval
 from judges.stats.agreement import MISSING, Ratings
-from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known, ratio
+from judges.stats.arrays import Codes, Floats, Mask, grid_means, mean_of_known, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
 from judges.stats.estimate import Estimate, defined
 from judges.stats.paired import detectable_difference
@@ -164,9 +164,7 @@ class _Side:
 
     def _grid(self, values: Floats | Codes | Mask, rows: Mask) -> Floats:
         rows = rows & self._is_shared
-        return group_means(self._cell[rows], values[rows].astype(float), self._shape[0] * self._shape[1]).reshape(
-            self._shape
-        )
+        return grid_means(self._cell[rows], values[rows], self._shape)
 
 
 def ab(first: Selection, second: Selection) -> RubricComparison:

@@ -82,12 +82,11 @@ def breakdown(rates: SolverRates, which: Mask) -> JudgeBreakdown:
     rank, claims = rates.reviews.rank[which], rates.reviews.overclaim[which]
     ranks = {grade: at for at, grade in enumerate(rates.selection.grades.rubric.grades)} | {"incomplete": INCOMPLETE}
     is_determined, is_asked = (claims == 0) | (claims == 1), bool((claims >= 0).any())
-    problems = rates.selection.grades.submissions.problem[rates.reviews.submission[which]]
     detected = claims[is_determined] == OVERCLAIM.index("detected")
     return JudgeBreakdown(
         counts={name: int((rank == at).sum()) for name, at in ranks.items()},
         overclaims={name: int((claims == code).sum()) for code, name in enumerate(OVERCLAIM)},
-        overclaim_rate=share_of(detected, problems[is_determined]) if is_asked else None,
+        overclaim_rate=share_of(detected, rates.problem[which][is_determined]) if is_asked else None,
         overclaim_coverage=float(is_determined.mean()) if is_asked else None,
     )
 
@@ -131,8 +130,8 @@ def _by_problem(rates: SolverRates) -> Iterator[tuple[int, ProblemResult]]:
     selection, every = rates.selection, rates.selection.grades.submissions
     names = [*selection.grades.rubric.grades, "incomplete"]
     counts = np.zeros((len(selection.problems), len(names)), int)
-    np.add.at(counts, (every.problem[rates.reviews.submission], rates.reviews.rank), 1)  # INCOMPLETE is -1: the last.
-    attempts = np.bincount(every.problem[selection.submissions & (every.solver == rates.code)])
+    np.add.at(counts, (rates.problem, rates.reviews.rank), 1)  # INCOMPLETE is -1: the last.
+    attempts = np.bincount(every.problem[rates.submissions])
     best_first = [*reversed(range(len(names) - 1)), INCOMPLETE]
     for problem, passed in zip(
         np.flatnonzero(rates.attempted).tolist(), mean_of_known(rates.passed, axis=1), strict=True
@@ -155,7 +154,6 @@ def spending(rates: SolverRates, rate: Estimate) -> Spending:
     this solves. It is undefined if none is solved. Its interval is that of `rate`, with the spending taken as exact.
     """
     every, found = rates.selection.grades.submissions, _amounts(rates)
-    submissions = (rates.selection.submissions & (every.solver == rates.code)).sum()
 
     def per_solve(amounts: dict[int, float]) -> Estimate:
         total = float(np.nansum(group_means(every.problem[list(amounts)], np.array(list(amounts.values())), 0)))
@@ -165,7 +163,7 @@ def spending(rates: SolverRates, rate: Estimate) -> Spending:
 
     return Spending(
         {name: fmean(amounts.values()) for name, amounts in found.items()},
-        {name: per_solve(amounts) for name, amounts in found.items() if len(amounts) == submissions},
+        {name: per_solve(amounts) for name, amounts in found.items() if len(amounts) == len(rates.submissions)},
     )
 
 
@@ -173,7 +171,7 @@ def _amounts(rates: SolverRates) -> dict[str, dict[int, float]]:
     """By figure and submission."""
     every = rates.selection.grades.submissions
     found: dict[str, dict[int, float]] = defaultdict(dict)
-    for submission in np.flatnonzero(rates.selection.submissions & (every.solver == rates.code)).tolist():
+    for submission in rates.submissions.tolist():
         if _HAS_USAGE.search(text := every.tags[submission]):
             tags = json.loads(text)
             for name, spellings in _USAGE.items():

@@ -16,7 +16,7 @@ from judges.core.errors import InputError
 from judges.core.record import Json
 from judges.core.wording import count, listed
 from judges.report.tables import Table, p_value, with_interval
-from judges.stats.arrays import Floats, group_means, mean_of_known
+from judges.stats.arrays import Floats, grid_means, mean_of_known
 from judges.stats.paired import holm
 from judges.store.grades import PENDING
 
@@ -196,9 +196,7 @@ def _side(selection: Selection, name: str) -> Floats:
     rows = side.submissions[selection.reviews.submission] & (selection.reviews.rank != PENDING)
     shape = len(selection.problems), len(selection.panel)
     cells = selection.problem[rows] * shape[1] + selection.column[rows]
-    grid = group_means(
-        cells, (selection.reviews.rank[rows] >= selection.pass_rank).astype(float), shape[0] * shape[1]
-    ).reshape(shape)
+    grid = grid_means(cells, selection.reviews.rank[rows] >= selection.pass_rank, shape)
     missing = selection.problems.copy()
     missing[selection.grades.submissions.problem[side.submissions]] = False
     grid[np.ix_(missing, ~np.isnan(grid).all(axis=0))] = 0

@@ -111,7 +111,7 @@ class _Solver:
         selection, every = rates.selection, rates.selection.grades.submissions
         self._rates, self._experts, self._problem = rates, experts, every.problem
         self.of_any_selection = every.solver == rates.code
-        self.own = own = np.flatnonzero(selection.submissions & self.of_any_selection)
+        self.own = own = rates.submissions
         self.is_graded = ~np.isnan(experts.passed[own])
         passed = (rates.reviews.rank >= selection.pass_rank).astype(float)
         # The estimator is unbiased whatever is predicted, so a submission that awaits review may count as 0.

@@ -8,7 +8,7 @@ import numpy as np
 
 from judges.analysis.selection import Selection
 from judges.core.rubric import Rubric
-from judges.stats.arrays import Codes, Floats, Mask, group_means
+from judges.stats.arrays import Codes, Floats, Mask, group_means, majority
 from judges.store.grades import Grades
 
 RANDOM, EVERYTHING, NOT_RANDOM = "random audit", "every submission", "not a random sample"
@@ -97,7 +97,7 @@ class ExpertLabels:
         else:
             weight, sample = is_graded.astype(float), NOT_RANDOM
         mean_points = group_means(given.submission, points(grades.rubric)[given.rank], size)
-        return cls((np.sign(votes - 0.5) + 1) / 2, mean_points, weight, sample, draws, is_graded_at_all)
+        return cls(majority(votes), mean_points, weight, sample, draws, is_graded_at_all)
 
     @property
     def is_decided(self) -> Mask:

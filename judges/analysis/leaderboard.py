@@ -346,8 +346,7 @@ def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) 
 
 
 def _share(rates: SolverRates, hits: Mask, among: Mask) -> Share:
-    problems = rates.selection.grades.submissions.problem[rates.reviews.submission[among]]
-    return share_of(hits[among], problems)
+    return share_of(hits[among], rates.problem[among])
 
 
 def _score(rates: SolverRates) -> Estimate | None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Columns = dict[str, Callable[["SolverRow"], str]]
 
 _MOST_LISTED = 25
+_OVERCLAIM_COLUMNS = ["detected", "not_detected", "unknown"]
 
 
 def headline(board: Leaderboard) -> list[Table]:
@@ -70,7 +71,7 @@ def details(board: Leaderboard) -> Iterator[Table]:
         }
         yield _table("Substantive progress", rows, progress)
     if any(row.overclaim_rate for row in rows):
-        claims = _each(["detected", "not_detected", "unknown"], lambda row, name: f"{row.overclaims[name]:,}")
+        claims = _each(_OVERCLAIM_COLUMNS, lambda row, name: f"{row.overclaims[name]:,}")
         claims["determined"] = lambda row: percent(row.overclaim_coverage)
         claims["detected, of determined"] = lambda row: with_interval(
             row.overclaim_rate.share if row.overclaim_rate else None
@@ -101,19 +102,18 @@ def _by_judge(board: Leaderboard) -> Iterator[Table]:
     ]
     cells = [[solver, judge, *(f"{each.counts[name]:,}" for name in names)] for solver, judge, each in parts]
     yield Table("Reviews with each grade, by solver and judge", ["solver", "judge", *names], cells, labels=2)
-    answers = ["detected", "not_detected", "unknown"]
     cells = [
         [
             solver,
             judge,
-            *(f"{each.overclaims[name]:,}" for name in answers),
+            *(f"{each.overclaims[name]:,}" for name in _OVERCLAIM_COLUMNS),
             percent(each.overclaim_coverage),
             with_interval(each.overclaim_rate.share),
         ]
         for solver, judge, each in parts
         if each.overclaim_rate
     ]
-    columns = ["solver", "judge", *answers, "determined", "detected, of determined"]
+    columns = ["solver", "judge", *_OVERCLAIM_COLUMNS, "determined", "detected, of determined"]
     yield Table("Overclaims, by solver and judge", columns, cells, labels=2)
 
 

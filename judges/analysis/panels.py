@@ -15,7 +15,7 @@ from judges.core.errors import InputError
 from judges.core.record import Json
 from judges.core.wording import count, dollars, listed
 from judges.report.tables import Table, percent, with_interval
-from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known, ratio
+from judges.stats.arrays import Codes, Floats, Mask, group_means, majority, mean_of_known, ratio
 from judges.stats.bootstrap import Bootstrap, from_draws
 from judges.stats.estimate import Estimate, defined
 from judges.stats.subsets import SubsetRates, subsets_of
@@ -153,8 +153,8 @@ class _Evidence:
         if not rows.any():
             return None
         audited = self._submissions[rows]
-        majority = (np.sign(self._votes[rows] @ subsets.T / subsets.sum(axis=1) - 0.5) + 1) / 2
-        right = 1 - np.abs(majority - self.experts.passed[audited, None])
+        passed = majority(self._votes[rows] @ subsets.T / subsets.sum(axis=1))
+        right = 1 - np.abs(passed - self.experts.passed[audited, None])
         bootstrap = Bootstrap(self._problem[rows], np.full(2, 0.5), weights=self.experts.weight[audited])
         padded = np.vstack([right, np.zeros(len(subsets)), np.ones(len(subsets))])
         return ratio(bootstrap.totals(padded), bootstrap.total(np.ones(len(padded)))[:, None])

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from judges.analysis.selection import Selection
-from judges.stats.arrays import Codes, Floats, Mask, group_means, mean_of_known
+from judges.stats.arrays import Codes, Floats, Mask, grid_means, mean_of_known
 from judges.stats.estimate import Estimate
 from judges.stats.rates import padded_mean
 from judges.store.grades import PENDING
 
 
 class SolverRates:
-    """One solver's settled reviews, on a grid of the problems that it attempted by the panel's judges."""
+    """One solver's reviews that are not pending, on a grid with attempted problems as rows and judges as columns."""
 
     def __init__(self, selection: Selection, solver: int, rows: Codes) -> None:
         """`rows` are the solver's positions in `selection.reviews`."""
@@ -25,12 +25,20 @@ class SolverRates:
         self.reviews = selection.reviews.take(rows[is_settled])
         self._shape = int(self.attempted.sum()), len(selection.panel)
         self._column = selection.column[rows[is_settled]]
-        row = (np.cumsum(self.attempted) - 1)[selection.problem[rows[is_settled]]]
+        self.problem = selection.problem[rows[is_settled]]
+        """The problem of each of `reviews`."""
+        row = (np.cumsum(self.attempted) - 1)[self.problem]
         self.cells = row * self._shape[1] + self._column
         """Where each of `reviews` lies in the flattened grid."""
 
     @cached_property
+    def submissions(self) -> Codes:
+        """The solver's selected submissions, as positions among the study's."""
+        return np.flatnonzero(self.selection.submissions & (self.selection.grades.submissions.solver == self.code))
+
+    @cached_property
     def problems(self) -> int:
+        """How many its rate covers: those that it attempted, and the missing ones."""
         return int(self.attempted.sum() + self.missing.sum())
 
     @cached_property
@@ -39,18 +47,18 @@ class SolverRates:
 
     @cached_property
     def passed(self) -> Floats:
+        """The share of reviews that passed, by attempted problem and judge."""
         return self.grid(self.reviews.rank >= self.selection.pass_rank)
 
     @cached_property
     def unassigned(self) -> bool:
         """Whether some judge of the panel has no settled review of some submission."""
-        submissions = (self.selection.submissions & (self.selection.grades.submissions.solver == self.code)).sum()
         pairs = np.unique(self.reviews.submission * self._shape[1] + self._column)
-        return bool(len(pairs) < submissions * self._shape[1])
+        return bool(len(pairs) < len(self.submissions) * self._shape[1])
 
     def grid(self, values: Mask | Floats) -> Floats:
         """One value for each review, averaged over attempts and repeats; NaN where there is no review."""
-        return group_means(self.cells, values.astype(float), self._shape[0] * self._shape[1]).reshape(self._shape)
+        return grid_means(self.cells, values, self._shape)
 
     def on_all_problems(self, *, missing: float = 0) -> Floats:
         """`passed` with a row for every problem of the study, for pairing with another solver's."""
@@ -64,11 +72,11 @@ class SolverRates:
         return floor + (mean_of_known(grid, axis=0) - floor) * self.attempted_share
 
     def mean(self, grid: Floats, floor: float = 0) -> float:
-        """The headline: the plain mean over judges."""
+        """The leaderboard's figure: the plain mean over judges."""
         return float(mean_of_known(self.by_judge(grid, floor), axis=0))
 
     def estimate(self, grid: Floats, bounds: tuple[float, float] = (0, 1)) -> Estimate:
-        """The headline, with an interval from the spread between problems."""
+        """`mean`, with an interval from the spread between problems."""
         per_problem = mean_of_known(grid, axis=1)
         known = per_problem[~np.isnan(per_problem)]
         if not len(known):
