@@ -7,9 +7,8 @@ from judges.core.record import Json
 from judges.core.study import describe, identity_of
 from judges.core.wording import count
 from judges.report.tables import Table
+from judges.store.chair import reports_with_votes
 from judges.store.snapshot import Snapshot
-
-_STANDING = ("upheld", "unsettled", "not_addressed")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -44,18 +43,7 @@ class ChairReports(Result):
 
 
 def chaired(snapshot: Snapshot, rubric: str) -> ChairReports:
-    counts = ", ".join(
-        f"len(list_filter(findings ->> '$[*].ruling', lambda each: each = '{ruling}')) AS {ruling}"
-        for ruling in (*_STANDING, "dismissed")
-    )
-    rows = snapshot.rows(
-        f"""
-        SELECT problem_id, solver, attempt, chair, status, grade, passed, passes, judges, {counts}
-        FROM chair_reports JOIN votes USING (rubric, problem_id, solver, attempt)
-        WHERE rubric = ? AND repeat = 1 ORDER BY solver, problem_id, attempt, chair
-        """,
-        [rubric],
-    )
+    rows = reports_with_votes(snapshot, rubric)
     notes = ["`judges show PROBLEM SOLVER` has a report. The chair's grades are not in the leaderboard."] * bool(rows)
     if unanswered := sum(row["not_addressed"] for row in rows):
         notes.append(f"The chair did not address {count(unanswered, 'objection')}. The report lists them.")

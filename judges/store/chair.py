@@ -59,6 +59,22 @@ def begun_reports(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
     return transcripts_until(snapshot, "chair_reports", f"judge LIKE '{CHAIR}%'")
 
 
+def reports_with_votes(snapshot: Snapshot, rubric: str) -> list[Json]:
+    """Each current report's grade, beside the panel's vote and the number of its findings with each ruling."""
+    counts = ", ".join(
+        f"len(list_filter(findings ->> '$[*].ruling', lambda each: each = '{ruling}')) AS {ruling}"
+        for ruling in ("upheld", "unsettled", "not_addressed", "dismissed")
+    )
+    return snapshot.rows(
+        f"""
+        SELECT problem_id, solver, attempt, chair, status, grade, passed, passes, judges, {counts}
+        FROM chair_reports JOIN votes USING (rubric, problem_id, solver, attempt)
+        WHERE rubric = ? AND repeat = 1 ORDER BY solver, problem_id, attempt, chair
+        """,
+        [rubric],
+    )
+
+
 def leading_reports(snapshot: Snapshot, rubric: str | None, problem_id: str | None = None) -> list[Json]:
     """For each submission and rubric, the latest row of `chair_reports`, with its tool calls as a `transcript`."""
     wanted = "is_latest AND rubric = coalesce($1, rubric) AND problem_id = coalesce($2, problem_id)"
