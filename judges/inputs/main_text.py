@@ -13,11 +13,13 @@ from judges.inputs.papers import Folder, is_made_from
 log = logging.getLogger(__name__)
 
 TEXT_SUFFIXES = (".md", ".tex", ".txt", ".lean", ".py")
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z")
 #: Files that may hold a paper, and that we cannot read.
-UNREADABLE = (".docx", ".doc", ".odt", ".rtf", ".pages", ".ps", ".dvi", ".djvu", ".zip", ".tar", ".gz", ".tgz", ".7z")
+UNREADABLE = (".docx", ".doc", ".odt", ".rtf", ".pages", ".ps", ".dvi", ".djvu", *_ARCHIVES)
 HOW_TO_CONVERT = "Save a document as PDF, and unpack an archive."
+#: The names, without a suffix, that mark a file as the main text. The first is the best.
+MAIN_NAMES = ("submission", "solution", "proof", "answer", "main", "paper", "report")
 
-_MAIN_NAMES = ("submission", "solution", "proof", "answer", "main", "paper", "report")
 _SIDE_NAMES = ("readme", "notes", "todo", "license", "changelog", "agents", "claude")
 _CITED_FOLDERS = {"ref", "refs", "reference", "references", "literature", "cited", "papers", "sources", "background"}
 
@@ -73,7 +75,7 @@ def _best_pdf(folder: Folder, text: Attachment | None) -> str | None:
         return None
     first, *rest = sorted(pdfs, key=lambda name: (_rank(name), name.count("/")))
     ties = [name for name in rest if (_rank(name), name.count("/")) == (_rank(first), first.count("/"))]
-    if text and _rank(first) == len(_MAIN_NAMES) and "/" in first:
+    if text and _rank(first) == len(MAIN_NAMES) and "/" in first:
         return None
     if text and not _is_aside(text.path):
         with suppress(InputError):
@@ -98,11 +100,11 @@ def _prominence(file: Attachment) -> tuple[bool, int, int, int]:
 
 def _rank(name: str) -> int:
     stem = _path(name).stem
-    return _MAIN_NAMES.index(stem) if stem in _MAIN_NAMES else len(_MAIN_NAMES)
+    return MAIN_NAMES.index(stem) if stem in MAIN_NAMES else len(MAIN_NAMES)
 
 
 def _is_named(name: str) -> bool:
-    return _path(name).stem in _MAIN_NAMES and _path(name).suffix in (".md", ".tex", ".txt", ".lean")
+    return _path(name).stem in MAIN_NAMES and _path(name).suffix in (".md", ".tex", ".txt", ".lean")
 
 
 def _is_aside(name: str) -> bool:
@@ -112,7 +114,7 @@ def _is_aside(name: str) -> bool:
 
 def _is_document(name: str) -> bool:
     """Unlike an archive of data."""
-    return _path(name).stem in _MAIN_NAMES or _path(name).suffix not in (".zip", ".tar", ".gz", ".tgz", ".7z")
+    return _path(name).stem in MAIN_NAMES or _path(name).suffix not in _ARCHIVES
 
 
 def _is_cited(name: str) -> bool:

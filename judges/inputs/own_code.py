@@ -9,11 +9,13 @@ from judges.core.errors import InputError
 from judges.core.own_code import OwnTool, described
 from judges.core.processes import HelperProcess, ProcessDiedError
 from judges.core.record import Json
+from judges.core.rubric import JUDGES_TOOLS
+from judges.core.solving import SOLVERS_TOOLS
 from judges.core.wording import did_you_mean
 from judges.inputs import files
 
 _LOADING_SECONDS = 120
-_TAKEN = re.compile(r"run_python|(read|write)_file|search_files|submit_.*")
+_TAKEN = re.compile("|".join((*JUDGES_TOOLS, *SOLVERS_TOOLS, "submit_.*")))
 _PROVIDERS_TAKE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 

@@ -14,7 +14,7 @@ from judges.core.thinking import split_thinking
 from judges.core.wording import listed
 from judges.inputs import files, papers
 from judges.inputs.held import Held
-from judges.inputs.main_text import HOW_TO_CONVERT, TEXT_SUFFIXES, UNREADABLE, main_text, most_prominent
+from judges.inputs.main_text import HOW_TO_CONVERT, MAIN_NAMES, TEXT_SUFFIXES, UNREADABLE, main_text, most_prominent
 from judges.inputs.papers import Folder, Paper, is_pdf
 from judges.inputs.pdf import PdfReader
 from judges.inputs.solved import MAIN_FILE, attempt_notes, warn_of_stale
@@ -77,7 +77,7 @@ def _is_paper(path: Path) -> bool:
 def _are_papers(folders: list[Path]) -> bool:
     """Whether each problem's folder is one submission, as `P-17/paper.pdf` is, and not a file for each solver."""
     stems = [{entry.stem.lower() for entry in files.entries(folder) if _is_paper(entry)} for folder in folders]
-    return any(each & {"submission", "solution", "proof", "answer", "main", "paper", "report"} for each in stems)
+    return any(each.intersection(MAIN_NAMES) for each in stems)
 
 
 def _name(entry: Path) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from judges.core.errors import InputError
 from judges.core.text import label
@@ -19,15 +20,26 @@ from judges.inputs.tables.rows import Reread, Row, Table
 
 __all__ = ["Row", "Table", "TableSource", "is_table", "one_table", "read_table"]
 
-_READERS: dict[str, Callable[[Path, set[str]], Iterable[Row]]] = {
-    ".jsonl": read_jsonl,
-    ".ndjson": read_jsonl,
-    ".json": read_json,
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".xlsx": read_excel,
-    ".parquet": read_parquet,
-    ".arrow": read_arrow,
+
+class _Format(NamedTuple):
+    read: Callable[[Path, set[str]], Iterable[Row]]
+    """Takes the file and the likely column names, as `label` spells them. Raises `InputError` for a bad file."""
+    streams: bool = False
+    """Whether `read` returns a `Reread`, so that a large file need not be held in memory."""
+    is_grid: bool = False
+    """Whether its cells can hold only text and numbers. See `Table.is_grid`."""
+
+
+#: By suffix. Inspect's logs are not here, since several of them are read together.
+_FORMATS = {
+    ".jsonl": _Format(read_jsonl, streams=True),
+    ".ndjson": _Format(read_jsonl, streams=True),
+    ".json": _Format(read_json),
+    ".csv": _Format(read_delimited, streams=True, is_grid=True),
+    ".tsv": _Format(read_delimited, streams=True, is_grid=True),
+    ".xlsx": _Format(read_excel, is_grid=True),
+    ".parquet": _Format(read_parquet),
+    ".arrow": _Format(read_arrow),
 }
 _LARGE = 8_000_000  # bytes, beyond which a table is not held in memory
 
@@ -47,7 +59,7 @@ TableSource = Path | Shards | InspectLogs | InMemory
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in (*_READERS, ".eval") and path.is_file()
+    return path.suffix.lower() in (*_FORMATS, ".eval") and path.is_file()
 
 
 def one_table(paths: Sequence[Path], folder: Path) -> TableSource:
@@ -77,20 +89,19 @@ def read_table(source: TableSource, expected: Collection[str]) -> Table:
         raise InputError(f"{source}: the table has no rows.")
     stem = files.name_of(source).removesuffix(source.suffix) if isinstance(source, Path) else source.stem
     first = source.paths[0] if isinstance(source, Shards) else source
-    is_grid = isinstance(first, Path) and _READERS.get(first.suffix.lower()) in (read_delimited, read_excel)
-    return Table(str(source), stem, columns, rows, is_large, is_grid)
+    kind = _FORMATS.get(first.suffix.lower()) if isinstance(first, Path) else None
+    return Table(str(source), stem, columns, rows, is_large, is_grid=bool(kind and kind.is_grid))
 
 
 def _rows(path: Path, expected: set[str], large: int) -> tuple[Iterable[Row], bool]:
     """The rows, and whether they stay on disk, as they do in a file of over `large` bytes if its format allows."""
-    reader = _READERS.get(files.require(path).suffix.lower())
-    if reader is None:
+    kind = _FORMATS.get(files.require(path).suffix.lower())
+    if kind is None:
         hint = (
             " For papers, give the folder that holds each solver's." if path.suffix in (".pdf", ".tex", ".md") else ""
         )
-        raise InputError(f"{path}: a table's name must end in one of {', '.join(_READERS)}, .eval.{hint}")
-    streams = reader in (read_jsonl, read_delimited)
-    files.within(path, files.LARGEST_TABLE if streams else files.LARGEST_WHOLE_FILE)
-    is_large = streams and path.stat().st_size > large
-    rows = reader(path, expected)
+        raise InputError(f"{path}: a table's name must end in one of {', '.join(_FORMATS)}, .eval.{hint}")
+    files.within(path, files.LARGEST_TABLE if kind.streams else files.LARGEST_WHOLE_FILE)
+    is_large = kind.streams and path.stat().st_size > large
+    rows = kind.read(path, expected)
     return rows if is_large else list(rows), is_large
