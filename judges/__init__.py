@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from judges.analysis.ab import RubricComparison as RubricComparison
     from judges.analysis.agreement import Agreement as Agreement
+    from judges.analysis.chaired import ChairReports as ChairReports
     from judges.analysis.compare import AllComparisons as AllComparisons
     from judges.analysis.compare import Comparison as Comparison
     from judges.analysis.leaderboard import Leaderboard as Leaderboard
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from judges.analysis.status import Status as Status
     from judges.api.audit import AuditPacket as AuditPacket
     from judges.api.cancel import cancel as cancel
+    from judges.api.demo import demo as demo
     from judges.api.doctor import DoctorReport as DoctorReport
     from judges.api.doctor import doctor as doctor
     from judges.api.importing import import_grades as import_grades
@@ -44,6 +46,7 @@ _HOMES = {
     # Jobs
     "cancel": "api.cancel",
     "chair": "cli.jobs",
+    "demo": "api.demo",
     "doctor": "api.doctor",
     "grade": "cli.jobs",
     "grade_async": "cli.jobs",
@@ -60,6 +63,7 @@ _HOMES = {
     "AllComparisons": "analysis.compare",
     "AuditPacket": "api.audit",
     "Calibration": "trust.calibration",
+    "ChairReports": "analysis.chaired",
     "Comparison": "analysis.compare",
     "DoctorReport": "api.doctor",
     "Estimate": "stats.estimate",

@@ -37,7 +37,9 @@ class AuditPacket:
     """What `Results.audit` wrote: a sheet to fill in, and a page on which experts can read and grade."""
 
     sheet: Path
+    """The blank sheet, `sheet.csv`."""
     page: Path
+    """The experts' page, `audit.html`."""
     items: list[str]
     """The names of the items that await a grade, from this draw and from earlier ones."""
     drawn: int

@@ -66,8 +66,8 @@ async def chair_async(
             hint = did_you_mean(judge, named) or f" It has {listed(named)}."
             raise InputError(f'The panel has no judge "{judge}".{hint} --panel names another panel.')
         texts = ChairTexts(*(pinned.read(f"prompts/{name}") or "" for name in ("chair.md.j2", "chair.yaml")))
-        seated = named.get(judge) or panel_of([judge]).judges[0]
-        return ChairJob(seated, judges, chosen, texts, pinned.used, all, limit, retry_incomplete)
+        chair = named.get(judge) or panel_of([judge]).judges[0]
+        return ChairJob(chair, judges, chosen, texts, pinned.used, all, limit, retry_incomplete)
 
     job = await asyncio.to_thread(read_job)
     results = Results(database, rubric=job.rubric.name)

@@ -47,17 +47,26 @@ from judges.tools.toolbox import Toolbox
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that `doctor` tried."""
+
     name: str
+    """The judge, or the part of the machine."""
     ok: bool
+    """Whether it works."""
     detail: str
+    """What was seen, or what to do about it."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class DoctorReport(Result):
+    """Whether the judges and this machine are ready to grade."""
+
     ok: bool
     """Whether every judge answered usably. The rest of the machine is optional."""
     judges: list[Finding]
+    """A finding for each judge."""
     machine: list[Finding]
+    """Findings on the sandbox, Lean, the extras and the problems' checks."""
     uncheckable: dict[str, str] = field(default_factory=dict)
     """By problem, why this machine cannot run its check."""
 

@@ -28,9 +28,7 @@ def init(folder: PathLike) -> Path:
         InputError: If anything would be overwritten.
     """
     folder, data = Path(folder), bundled.ROOT / "data"
-    names = ("problems", "submissions", "panel.yaml", "rubric.yaml")
-    if taken := [name for name in names if (folder / name).exists()]:
-        raise InputError(f"{folder} already holds {listed(taken)}. Choose another folder; nothing was changed.")
+    refuse_to_overwrite(folder, ["problems", "submissions", "panel.yaml", "rubric.yaml"])
     judges = [
         judge.model_dump(include={"name", "model", "params", "stream"}, exclude_defaults=True)
         for judge in default_panel().panel.judges
@@ -47,6 +45,11 @@ def init(folder: PathLike) -> Path:
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}).") from None
     return folder
+
+
+def refuse_to_overwrite(folder: Path, names: list[str]) -> None:
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise InputError(f"{folder} already holds {listed(taken)}. Choose another folder; nothing was changed.")
 
 
 def _write_list(path: Path, key: str, entries: list[Json]) -> None:

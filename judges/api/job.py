@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from judges.api.arguments import PanelLike, PathLike
+from judges.api.arguments import DEFAULT_DB, PanelLike, PathLike, database_path
 from judges.core.errors import InputError
 from judges.core.keys import shows_reference
 from judges.core.panel import Judge, Panel
@@ -71,6 +71,7 @@ def read_job(
     found = read_source(located, locate_one(problems, "problems"), columns, known.held)
 
     folders = study_folders(located)
+    _warn_of_another_database(database, folders)
     chosen = [read_rubric(each, pinned) for each in rubrics or [settings_file("rubric", *folders) or DEFAULT_RUBRIC]]
     name, uses = Counter(rubric.name for rubric in chosen).most_common(1)[0]
     if uses > 1:
@@ -103,6 +104,15 @@ def read_job(
     )
     warn_of_lookalikes(job.names, known.names)
     return job
+
+
+def _warn_of_another_database(database: Path, folders: list[Path]) -> None:
+    """The default database is in the working folder, so a study graded from elsewhere would be paid for again."""
+    if database == database_path(DEFAULT_DB) and not snapshot.exists(database):
+        for other in dict.fromkeys(folder / DEFAULT_DB for folder in folders if (folder / DEFAULT_DB).is_file()):
+            log.warning(
+                f"This begins a new study in {DEFAULT_DB}. To go on with the one in {other}, give --db {other}."
+            )
 
 
 def _tell_of_withheld_files(rubric: Rubric, problems: list[Problem]) -> None:

@@ -55,8 +55,12 @@ async def probe_async(
         right: Submissions known to be right, as `SOLVER/PROBLEM` or `TAG=VALUE`. These are the ones damaged.
         writer: A judge or a model that plants one subtle flaw in each of them.
         size: Damage at most this many submissions, and make at most this many more persuasive.
-
-    The other arguments are as for `grade`.
+        limit: Work on at most this many probes now.
+        budget: The most that this run may spend, in US dollars.
+        dry_run: Only count and price the work.
+        scheduler: The address of a Dask cluster that sends the requests and runs the judges' code.
+        confirm: Is asked a question before a default panel spends money.
+        progress: False shows none.
     """
     options, database = RunOptions(budget, dry_run, scheduler, confirm), database_path(db)
     report = listener_for(progress)

@@ -21,7 +21,7 @@ from judges.trust.calibration import calibrate
 from judges.trust.probe_results import probe_results
 
 
-def write_report(database: Path, path: Path, selections: list[Selection], by: str | None) -> Path:
+def write_report(database: Path, path: Path, selections: list[Selection], by: str | None, label: str) -> Path:
     """The first selection is the report's subject; the others are the study's other rubrics."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: the report's name must end in .html.")
@@ -45,6 +45,7 @@ def write_report(database: Path, path: Path, selections: list[Selection], by: st
             judges=state.panel(study, rubric.name),
             cases=cases_of(study, selection),
             period=progress.period(study, rubric.name),
+            label=label,
         )
 
     def load(submissions: Sequence[Identity]) -> Binaries:

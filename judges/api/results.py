@@ -46,12 +46,20 @@ class SelectionOptions(TypedDict, total=False):
     by: str | None
     """Also give the result for each value of this tag."""
     judges: Names
+    """Count only these judges."""
     at: str | int | None
     """The lowest grade that counts as passed."""
 
 
 def open(db: PathLike = DEFAULT_DB) -> "Results":
-    """Open the study in the file `db`. Raises `InputError` if there is none, or if this version cannot read it."""
+    """Open a study, to read its reviews and figures.
+
+    Args:
+        db: The study's database.
+
+    Raises:
+        InputError: If there is no such study, or if this version cannot read it.
+    """
     results = Results(database_path(db))
     snapshot.check(results.path)
     return results
@@ -68,6 +76,7 @@ class Results:
 
     def __init__(self, path: Path, rubric: str | None = None) -> None:
         self.path = path
+        """The study's database."""
         self.run: RunSummary | None = None
         """What the call of `grade` that returned this did."""
         self._rubric = rubric
@@ -123,7 +132,12 @@ class Results:
         return self._analyse(lambda part: compare(part.pooled, a, b), rubric, selection)
 
     def ab(self, rubric_a: PathLike, rubric_b: PathLike, **selection: Unpack[SelectionOptions]) -> RubricComparison:
-        """What changes between two of the study's rubrics, each a name or a file, on the same submissions."""
+        """What changes between two of the study's rubrics, on the same submissions and judges.
+
+        Args:
+            rubric_a: The rubric to start from, as a name or a file.
+            rubric_b: The rubric to compare with it.
+        """
         first, second = self._selections([rubric_a, rubric_b], selection)
         return first.analyse(
             lambda part: ab(part, replace(second, problems=part.problems, submissions=part.submissions)),
@@ -195,7 +209,16 @@ class Results:
         return withdraw(self.path)
 
     def report(self, path: PathLike, *, rubric: PathLike | None = None, **selection: Unpack[SelectionOptions]) -> Path:
-        """Write one HTML file at `path`, which opens offline. By default it is about the study's first rubric."""
+        """Write the figures, and each submission beside its reviews, as one HTML file that opens offline.
+
+        By default it is about the study's first rubric.
+
+        Args:
+            path: The file to write. Its name must end in `.html`.
+        """
+        return self._write_report(Path(path), rubric, selection)
+
+    def _write_report(self, path: Path, rubric: PathLike | None, selection: SelectionOptions, label: str = "") -> Path:
         from judges.api.report import write_report
 
         with snapshot.read(self.path) as study:
@@ -207,7 +230,7 @@ class Results:
             if name != first
             for part in self._selections([name], {"where": selection.get("where")})
         ]
-        return write_report(self.path, Path(path), parts, selection.get("by"))
+        return write_report(self.path, path, parts, selection.get("by"), label)
 
     def status(self) -> Status:
         """Progress and spend for each judge."""
@@ -222,7 +245,13 @@ class Results:
         judge: str | None = None,
         rubric: PathLike | None = None,
     ) -> ProblemReviews:
-        """The submissions to a problem with their reviews. `solver`, `judge` and `rubric` each narrow it to one."""
+        """The submissions to a problem, with their reviews under every rubric, or under `rubric` alone.
+
+        Args:
+            problem_id: The problem.
+            solver: Only this solver's submissions.
+            judge: Only this judge's reviews, with its transcript.
+        """
         with snapshot.read(self.path) as study:
             name = self._find_rubric(study, rubric).name if rubric else None
             return problem_reviews(study, problem_id, solver, judge, name)
@@ -232,17 +261,30 @@ class Results:
         return self.sql("FROM reviews ORDER BY rubric, problem_id, solver, attempt, judge, repeat")
 
     def sql(self, query: str) -> "pd.DataFrame":
-        """Run one read-only query on the views."""
+        """Run one read-only query on the views, and return a pandas DataFrame.
+
+        Args:
+            query: A `SELECT` in DuckDB's SQL.
+        """
         with snapshot.read(self.path) as study, queries.user_query(study, query):
             return study.frame(query)
 
     def rows(self, query: str) -> list[Json]:
-        """Like `sql`, as a list of dicts with JSON columns parsed."""
+        """Like `sql`, as a list of dicts with JSON columns parsed.
+
+        Args:
+            query: A `SELECT` in DuckDB's SQL.
+        """
         with snapshot.read(self.path) as study, queries.user_query(study, query):
             return study.rows(query)
 
     def export(self, path: PathLike, *, view: str = "reviews") -> int:
-        """Write a view as CSV, JSONL or Parquet, by the file's extension. Returns the number of rows."""
+        """Write a view to a file, and return the number of rows.
+
+        Args:
+            path: The file to write. Its extension chooses CSV, JSONL or Parquet.
+            view: The view's name.
+        """
         with snapshot.read(self.path) as study:
             return export(study, view, Path(path))
 
@@ -259,6 +301,10 @@ class Results:
         """Leave problems, solvers, judges, rubrics or submissions out of every view and figure.
 
         Args:
+            problem: A problem's id, or several.
+            solver: A solver's name, or several.
+            judge: A judge's name, or several.
+            rubric: A rubric's name or file, or several.
             submission: As `SOLVER/PROBLEM` for all its attempts, or `SOLVER/PROBLEM#2` for one. It then counts as
                 missing.
             undo: Bring them back.

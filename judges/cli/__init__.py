@@ -4,45 +4,54 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from judges.cli import analysis, grading, solving, study, trust
+from judges.cli import analysis, grading, solving, starting, study, trust
 from judges.cli.output import Unbreakable, guarded
+
+#: The commands by job, in the order that `judges --help` lists them.
+JOBS: dict[str, list[Callable[..., None]]] = {
+    "Start": [starting.demo, starting.init, starting.doctor],
+    "Run models": [solving.solve, grading.grade, grading.chair, study.status, grading.cancel],
+    "Read the reviews": [study.show, analysis.report, study.sql, study.export],
+    "Get figures": [analysis.leaderboard, analysis.compare, analysis.agreement, analysis.ab, analysis.panels],
+    "Test the judges": [trust.audit, analysis.calibrate, trust.probe],
+    "Change a study": [study.import_, study.retire],
+}
+
+
+def name_of(command: Callable[..., None]) -> str:
+    return command.__name__.rstrip("_")
+
+
+class _ListedByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        names = {job: list(map(name_of, commands)) for job, commands in JOBS.items()}
+        width = max(map(len, self.commands))
+        for job, members in names.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in members]
+                )
+
 
 app = typer.Typer(
     name="judges",
+    cls=_ListedByJob,
     help="Grade submissions with a panel of AI judges, and learn how far the grades can be trusted.",
+    epilog="New here? Run `judges demo`. `judges COMMAND --help` lists a command's options.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # A traceback with local variables could show a key.
 )
-
-for _command in (
-    grading.init,
-    grading.doctor,
-    solving.solve,
-    grading.grade,
-    grading.cancel,
-    grading.chair,
-    study.status,
-    study.show,
-    study.sql,
-    study.export,
-    study.retire,
-    study.import_,
-    analysis.leaderboard,
-    analysis.agreement,
-    analysis.compare,
-    analysis.ab,
-    analysis.panels,
-    trust.audit,
-    analysis.calibrate,
-    trust.probe,
-    analysis.report,
-):
-    app.command(_command.__name__.rstrip("_"))(guarded(_command))
+for _command in chain(*JOBS.values()):
+    app.command(name_of(_command))(guarded(_command))
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def leaderboard(
     ] = False,
     rubric: Rubric = None,
 ) -> "Result":
-    """Each solver's rate of passes with its interval, and how firm the ranking is."""
+    """Rank the solvers by pass rate, with intervals."""
     return results.leaderboard(
         interval=interval, pass_at_k=pass_at_k, by_problem=by_problem, rubric=rubric, **selection
     )
@@ -79,7 +79,7 @@ def agreement(
     on: Annotated[str, Option(metavar="grade|passed|overclaim", help="The label to agree on.")] = "grade",
     rubric: Rubric = None,
 ) -> "Result":
-    """How far the judges agree with one another, and with themselves."""
+    """Measure how far the judges agree."""
     return results.agreement(on, rubric=rubric, **selection)
 
 
@@ -93,14 +93,17 @@ def compare(
     b: Annotated[str | None, Argument(metavar="[B]")] = None,
     rubric: Rubric = None,
 ) -> "Result":
-    """Paired tests of A against B; of A against each other solver; or of all pairs."""
+    """Test whether one solver beats another.
+
+    The tests are paired by problem. With only A, it tests A against each other solver; with neither, all pairs.
+    """
     return results.compare(a, b, rubric=rubric, **selection)
 
 
 @_printed
 @_selecting
 def ab(results: "api.Results", selection: Selection, *, rubric_a: str, rubric_b: str) -> "Result":
-    """What changes between two rubrics, on the same submissions and judges."""
+    """Compare two rubrics on the same submissions and judges."""
     return results.ab(rubric_a, rubric_b, **selection)
 
 
@@ -115,7 +118,10 @@ def panels(
     ] = 0.05,
     rubric: Rubric = None,
 ) -> "Result":
-    """The cost and the error of each subset of the judges, and the cheapest that is good enough."""
+    """Find the cheapest subset of the judges that will do.
+
+    It gives each subset's cost, and how far its rates lie from the whole panel's.
+    """
     return results.panels(tolerance=tolerance, rubric=rubric, **selection)
 
 
@@ -128,7 +134,7 @@ def calibrate(
     precision: Annotated[float, Option(metavar="FRACTION", help="The wanted half-width of corrected rates.")] = 0.05,
     rubric: Rubric = None,
 ) -> "Result":
-    """The judges' errors against expert grades, and the rates corrected for them."""
+    """Score the judges against experts, and correct the rates."""
     return results.calibrate(precision=precision, rubric=rubric, **selection)
 
 

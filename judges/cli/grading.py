@@ -1,6 +1,5 @@
-"""The commands that set a study up and grade it."""
+"""The commands that have models review submissions."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -25,31 +24,6 @@ from judges.cli.options import (
     Yes,
 )
 from judges.cli.output import UNFINISHED, asker, print_json, print_plan, print_result
-
-
-def init(folder: Annotated[Path, Argument(metavar="DIR")], db: Db = DEFAULT_DB) -> None:
-    """Write a small study to edit, with its panel, rubric and solvers."""
-    judges.init(folder)
-    command = ["judges", "grade", str(folder), *([] if db == DEFAULT_DB else ["--db", str(db)])]
-    typer.echo(f"Wrote problems/, submissions/, panel.yaml, rubric.yaml and solvers.yaml in {folder}.")
-    typer.echo(f"Next: {shlex.join(command)}")
-
-
-def doctor(
-    folder: Annotated[
-        Path | None, Argument(metavar="[DIR]", help="A study folder, with its panel and problems.")
-    ] = None,
-    panel: Panel = None,
-    problems: Annotated[str | None, Option(metavar="PATH", help="Name those that cannot be checked here.")] = None,
-    rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="The rubric whose check they need.")] = None,
-    db: Db = DEFAULT_DB,
-    as_json: AsJson = False,
-) -> None:
-    """Try each judge on a tiny review with a tool call, and check this machine."""
-    report = judges.doctor(panel or folder, db=db, problems=problems, rubric=rubric, folder=folder)
-    print_result(report, as_json)
-    if not report.ok:
-        raise typer.Exit(UNFINISHED)
 
 
 def grade(
@@ -83,9 +57,9 @@ def grade(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Have the panel review every submission, then show the leaderboard.
+    """Have each judge review every submission.
 
-    Running it again pays only for what is new. Exits with 3 while reviews are pending.
+    It ends with the leaderboard. Running it again pays only for what is new. Exits with 3 while reviews are pending.
     """
     from judges.cli.console import print_tables
 
@@ -137,9 +111,10 @@ def chair(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Merge the reviews of each disputed or passed submission into one report.
+    """Merge a submission's reviews into one report.
 
-    The chair settles each objection, and gives a grade that enters none of the panel's figures.
+    One model, the chair, does this for each submission that some judge passed. It settles each objection, and gives a
+    grade that enters none of the panel's figures.
     """
     results = judges.chair(
         judge,
@@ -173,9 +148,9 @@ def cancel(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Cancel the batches that are out, and keep what they have finished.
+    """Cancel the batches that are still with a provider.
 
-    Exits with 3 while a provider has not yet stopped.
+    What they have finished is kept. Exits with 3 while a provider has not yet stopped.
     """
     status = judges.cancel(folder, panel=panel, judge=judge, solvers=solvers, forget=forget or (), db=db)
     print_result(status, as_json)

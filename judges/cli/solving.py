@@ -39,9 +39,10 @@ def solve(
     db: Annotated[Path | None, Option(metavar="FILE", help="For the transcripts. Default: DIR/solve.duckdb.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have each solver attempt every problem, and write submissions for `grade`.
+    """Have each solver attempt every problem.
 
-    Running it again goes on from where it stopped. Exits with 3 while attempts are pending.
+    It writes submissions for `grade`. Running it again goes on from where it stopped. Exits with 3 while attempts
+    are pending.
     """
     summary = judges.solve(
         problems,

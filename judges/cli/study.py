@@ -16,7 +16,7 @@ from judges.core.wording import count
 
 
 def status(db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
-    """Progress and spend for each judge. Works during a run."""
+    """Show each judge's progress and cost, also during a run."""
     print_result(judges.open(db).status(), as_json)
 
 
@@ -33,7 +33,10 @@ def show(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """A submission with its reviews; without SOLVER, every submission to the problem."""
+    """Print a submission with its reviews.
+
+    Without SOLVER, it prints every submission to the problem.
+    """
     from judges.cli.console import console
     from judges.cli.show import print_reviews
 
@@ -47,7 +50,7 @@ def show(
 
 
 def sql(query: str, db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
-    """Run one read-only query on the views. Try: SHOW TABLES."""
+    """Run one read-only query on the study's views. Try: SHOW TABLES."""
     from judges.cli.console import console, print_table
     from judges.report.tables import Table
 
@@ -113,7 +116,10 @@ def retire(
     undo: Annotated[bool, Option("--undo", help="Bring them back.")] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Leave a problem, solver, judge, rubric or submission out of the study. Nothing is deleted."""
+    """Leave something out of the figures, reversibly.
+
+    It can be a problem, solver, judge, rubric or submission. Nothing is deleted.
+    """
     results = judges.open(db)
     results.retire(problem=problem, solver=solver, judge=judge, rubric=rubric, submission=submission, undo=undo)
     names = ", ".join([*(problem or []), *(solver or []), *(judge or []), *(rubric or []), *(submission or [])])

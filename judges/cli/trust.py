@@ -32,7 +32,7 @@ def audit(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Draw submissions for experts to grade, and write their packet."""
+    """Draw a sample of submissions for experts to grade."""
     if withdraw:
         if size is not None or output:
             raise InputError("--withdraw draws nothing, so it takes no --size or --output.")
@@ -67,7 +67,7 @@ def probe(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Test a graded study's judges on damaged and on persuasive submissions."""
+    """Test the judges on damaged and on persuasive submissions."""
     results = judges.probe(
         db=db,
         panel=panel,

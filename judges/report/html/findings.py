@@ -39,12 +39,17 @@ class Findings:
     cases: list[Case]
     period: tuple[str, str] | None
     """The first and the last day of grading."""
+    label: str
+    """A caveat that comes before all others, or nothing."""
 
 
 def scope(found: Findings) -> str:
     """Who graded what."""
     board = found.board
     rater = "A deterministic check" if board.judges == [CHECK] else f"A panel of {count(len(board.judges), 'AI judge')}"
+    models = [each["model"] for each in found.judges if each["judge"] in board.judges]
+    if len(set(models)) < len(models) == len(board.judges):
+        rater += f" ({count(len(set(models)), 'distinct model')})"
     if board.by_experts:
         rater = count(len({judge for row in board.solvers for judge in row.judge_details}), "expert")
     return (
@@ -154,6 +159,8 @@ def _by_corrected_rates(found: Findings) -> Iterator[str]:
 
 def caveats(found: Findings) -> Iterator[str]:
     rows = found.board.solvers
+    if found.label:
+        yield found.label
     yield from filter_caveats(found.filters)
     yield from uneven_panel_caveats({row.solver: row.by_judge for row in rows}, len(found.board.judges))
     yield from panel_caveats(
