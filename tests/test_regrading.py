@@ -59,7 +59,7 @@ def fix_check(monkeypatch, name):
     monkeypatch.setitem(BUNDLED_CHECKS, name, BUNDLED_CHECKS[name]._replace(version=BUNDLED_CHECKS[name].version + 1))
 
 
-#: By row of the table in docs/grading.md: edits, each with the rubrics whose judges and whose check then work again.
+#: By row of the table in docs/reference/runs.md: edits, each with the rubrics whose judges and whose check then work again.
 EDITS = {
     "A submission's text or files": [(lambda _: submission(text="A proof!"), BOTH, BOTH)],
     "A submission's tags, or where its file lies": [(lambda _: submission(effort="high"), NONE, NONE)],
@@ -151,7 +151,7 @@ def test_an_edit_redoes_only_what_depends_on_it(graded, monkeypatch, edit, judge
 
 
 def test_the_table_in_the_docs_says_the_same():
-    page = (ROOT / "docs" / "grading.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "runs.md").read_text(encoding="utf-8")
     table = re.search(r"\| After a change to .*?\n\n", page, re.S)[0].strip().splitlines()[2:]
     documented = {row: cells for row, *cells in (line.strip("| ").split(" | ") for line in table)}
     assert list(documented) == list(EDITS)

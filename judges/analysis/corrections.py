@@ -1,4 +1,4 @@
-"""The rates that the experts would give, from an audit. docs/statistics.md states the method."""
+"""The rates that the experts would give, from an audit. docs/reference/statistics.md states the method."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""How one solver's reviews become a rate. docs/statistics.md states these rules."""
+"""How one solver's reviews become a rate. docs/reference/statistics.md states these rules."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What a review depends on. This is the only module that decides it; docs/grading.md has it as a table.
+"""What a review depends on. This is the only module that decides it; docs/reference/runs.md has it as a table.
 
 A review is filed under a *content key*, and counts for as long as its slot still has that key. The key is made of the
 parts below, joined with dots by the view `_now.slots`:

@@ -1,4 +1,4 @@
-"""Which file of a submission's folder is its main text. docs/papers.md states the rules."""
+"""Which file of a submission's folder is its main text. docs/reference/papers.md states the rules."""
 
 import logging
 from contextlib import suppress
