@@ -250,7 +250,7 @@ class Results:
         Args:
             problem_id: The problem.
             solver: Only this solver's submissions.
-            judge: Only this judge's reviews, with its transcript.
+            judge: Only this judge's reviews.
         """
         with snapshot.read(self.path) as study:
             name = self._find_rubric(study, rubric).name if rubric else None

@@ -90,7 +90,7 @@ def compare(
     selection: Selection,
     *,
     a: Annotated[str | None, Argument(metavar="[A]", help="A solver, or a condition as TAG=VALUE.")] = None,
-    b: Annotated[str | None, Argument(metavar="[B]")] = None,
+    b: Annotated[str | None, Argument(metavar="[B]", help="The other side.")] = None,
     rubric: Rubric = None,
 ) -> "Result":
     """Test whether one solver beats another.
@@ -102,7 +102,7 @@ def compare(
 
 @_printed
 @_selecting
-def ab(results: "api.Results", selection: Selection, *, rubric_a: str, rubric_b: str) -> "Result":
+def ab(results: "api.Results", selection: Selection, *, rubric_a: Annotated[str, Argument(help="The rubric to start from.")], rubric_b: Annotated[str, Argument(help="The rubric to compare with it.")]) -> "Result":
     """Compare two rubrics on the same submissions and judges."""
     return results.ab(rubric_a, rubric_b, **selection)
 

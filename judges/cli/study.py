@@ -21,8 +21,8 @@ def status(db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
 
 
 def show(
-    problem_id: Annotated[str, Argument(metavar="PROBLEM")],
-    solver: Annotated[str | None, Argument(metavar="[SOLVER]")] = None,
+    problem_id: Annotated[str, Argument(metavar="PROBLEM", help="The problem's id.")],
+    solver: Annotated[str | None, Argument(metavar="[SOLVER]", help="The solver's name.")] = None,
     judge: Annotated[str | None, Option(metavar="NAME", help="Only this judge's review.")] = None,
     rubric: Annotated[str | None, Option(metavar="NAME", help="Only the reviews under this rubric.")] = None,
     full: Annotated[bool, Option("--full", help="Print long texts whole.")] = False,
@@ -49,7 +49,7 @@ def show(
         print_reviews(console("stdout"), problem, full=full)
 
 
-def sql(query: str, db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
+def sql(query: Annotated[str, Argument(help="A SELECT in DuckDB's SQL.")], db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
     """Run one read-only query on the study's views. Try: SHOW TABLES."""
     from judges.cli.console import console, print_table
     from judges.report.tables import Table

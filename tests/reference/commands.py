@@ -1,5 +1,6 @@
 """Each command with its options, from what `--help` shows."""
 
+from typer import Context
 from typer.main import get_command
 
 from judges.cli import JOBS, app, name_of
@@ -22,7 +23,7 @@ def sections():
             yield f"## {name}"
             yield f"`{' '.join(['judges', name, *arguments, '[OPTIONS]'])}`"
             yield command.help.strip()
-            yield table(["Argument or option", "", "Default"], [_row(each) for each in command.params])
+            yield table(["Argument or option", "", "Default"], [_row(command, each) for each in command.params])
 
 
 def _argument(parameter):
@@ -30,12 +31,11 @@ def _argument(parameter):
     return name if parameter.required else f"[{name}]"
 
 
-def _row(parameter):
+def _row(command, parameter):
     if parameter.param_type_name == "argument":
         written = _argument(parameter).strip("[]")
     else:
-        value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ())) or parameter.name.upper()
-        written = ", ".join(sorted(parameter.opts, key=len)) + ("" if parameter.is_flag else f" {value}")
+        written, _ = parameter.get_help_record(Context(command))
     has_default = parameter.default is not None and parameter.default is not False
     default = "Required" if parameter.required else f"`{parameter.default}`" if has_default else ""
     return f"`{written}`", parameter.help or "", default

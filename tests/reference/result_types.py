@@ -12,6 +12,13 @@ from judges.analysis.result import Charted, Result
 from tests.reference.markdown import link, table
 
 _PLAIN = {"str": "text", "int": "integer", "float": "number", "bool": "boolean", "Path": "path", "NoneType": "null"}
+#: Fields that mean the same everywhere, and so are not explained in the source.
+_NAMES = {
+    "rubric": "The rubric's name.",
+    "solver": "The solver's name.",
+    "judge": "The judge's name.",
+    "problem_id": "The problem's id.",
+}
 
 
 def field_docs(cls):
@@ -65,9 +72,9 @@ def _fields(cls):
 def _members(cls, inherited):
     own = [base for base in cls.__mro__[:-1] if base is cls or base not in (Result, Charted)]
     own = [base for base in own if base.__module__.startswith("judges")]
-    docs = {name: doc for base in reversed(own) for name, doc in field_docs(base).items()}
+    docs = _NAMES | {name: doc for base in reversed(own) for name, doc in field_docs(base).items()}
     fields = [(name, hint) for name, hint in _fields(cls).items() if name not in inherited]
-    yield table(["Field", "Type", ""], [(f"`{name}`", _type(hint), docs.get(name, "")) for name, hint in fields])
+    yield table(["Field", "Type", ""], [(f"`{name}`", _type(hint), docs[name]) for name, hint in fields])
     methods = {name: each for name, each in public_methods(cls).items() if re.search("chart|^to_", name)}
     yield table(["Method", ""], [(f"`{name}()`", each.__doc__) for name, each in methods.items() if each.__doc__])
 
@@ -85,5 +92,6 @@ def _type(hint):
     if type(None) in arguments or origin.__name__.startswith("Union"):
         return " or ".join(map(_type, arguments))
     if len(arguments) == 2 and origin is not tuple:
-        return "dict" if arguments[1] is typing.Any else f"dict of {_type(arguments[1])}"
+        values = "" if arguments[1] is typing.Any else _type(arguments[1])
+        return f"dict of ({values})" if " or " in values else f"dict of {values}".removesuffix(" of ")
     return f"list of {_type(arguments[0])}"
