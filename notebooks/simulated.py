@@ -42,6 +42,20 @@ def simulated_study() -> Path:
     return database
 
 
+def simulated_attempts() -> Path:
+    """Four attempts by each solver at each problem, with what each one cost."""
+    folder, chance = Path(tempfile.mkdtemp(prefix="simulated-")), np.random.default_rng(8)
+    rows = [("problem_id", "solver", "attempt", "cost", "judge", "grade")]
+    for (n, difficulty), (solver, skill) in product(enumerate(chance.normal(size=PROBLEMS)), SKILL.items()):
+        for attempt in (1, 2, 3, 4):
+            quality, cost = skill - difficulty + chance.normal(0, 0.6), round(chance.lognormal(skill, 0.3), 2)
+            rows += [
+                (f"P{n}", solver, attempt, cost, judge, _grade(quality + lenience + chance.normal(0, 0.35)))
+                for judge, lenience in LENIENCE.items()
+            ]
+    return judges.import_grades(_saved(folder, rows), db=folder / "simulated.duckdb").path
+
+
 def _grade(quality: float) -> str:
     return GRADES[np.searchsorted([-1.4, 0.2, 1.9, 2.1], quality)]
 

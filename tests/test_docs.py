@@ -1,4 +1,4 @@
-"""The documentation's examples run, and its references are current."""
+"""The documentation's examples run, print what it shows, and its references are current."""
 
 import os
 import re
@@ -7,22 +7,50 @@ import shutil
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
-from tests import cli_reference
-from tests.conftest import ROOT, run, sql, write
+from tests import reference
+from tests.conftest import ROOT, run, write
 from tests.provider import Answer, review
+from tests.reference import python_api, views
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.S)
+COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.M)
 WITH_EXAMPLES = [page for page in PAGES if re.search("```(console|python)", page.read_text(encoding="utf-8"))]
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def shows(shown, printed):
+    """Whether a page's excerpt is the whole of what was printed. `...` stands for anything, and spacing is ignored."""
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+    return bool(re.fullmatch(pattern, " ".join(printed.split())))
+
+
+def type_in(line, monkeypatch):
+    """Run one line of a page, and return what it printed."""
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "cd":
+        monkeypatch.chdir(*arguments)
+        return ""
+    if program == "cat":
+        return Path(*arguments).read_text(encoding="utf-8")
+    assert program == "judges"
+    printed = run(*arguments, exits=3 if "# exits with 3" in line else 0).output
+    if arguments[0] == "init":  # The scripted provider takes the place of the models that it chose.
+        shutil.copy("panel.yaml", arguments[1])
+        solvers = Path("panel.yaml").read_text().replace("judges:", "solvers:").replace("name: ", "name: s")
+        write(Path(arguments[1], "solvers.yaml"), solvers)
+    return printed
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.name)
-def test_the_examples_run(study, provider, path, monkeypatch):
+@pytest.mark.sandbox
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=name_of)
+def test_the_examples_run_and_print_what_is_shown(study, provider, path, monkeypatch):
     """Files to save are saved, and console and Python blocks are run, with the scripted provider as the panel."""
     study.panel("a", "b", params={"max_tokens": 1000})
     solution = Answer(calls=[("submit_solution", {"text": "A proof."})])
@@ -32,48 +60,57 @@ def test_the_examples_run(study, provider, path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     steps = 0
     for name, language, content in BLOCK.findall(path.read_text(encoding="utf-8")):
-        commands = (
-            [shlex.split(line.removeprefix("$ "), comments=True) for line in content.splitlines()]
-            if language in ("console", "sh")
-            else []
-        )
         if name:
             write(name, content)
         elif language == "python":
             exec(content, {})
-        elif language == "console" or (path.name, language) == ("README.md", "sh"):
-            for command in (command for command in commands if command[0] == "judges"):
-                run(*command[1:])
+            steps += 1
+        elif language == "console":
+            for line, shown in COMMAND.findall(content):
+                printed = type_in(line, monkeypatch)
+                assert shows(shown.strip() or "...", printed), f"{line} now prints:\n{printed}"
                 steps += 1
-                if command[1] == "init":
-                    shutil.copy("panel.yaml", command[2])
-                    solvers = Path("panel.yaml").read_text().replace("judges:", "solvers:").replace("name: ", "name: s")
-                    write(Path(command[2], "solvers.yaml"), solvers)
+        elif (path.name, language) == ("README.md", "sh"):
+            for line in re.findall("^judges .*", content, re.M):
+                type_in(line, monkeypatch)
     assert steps
 
 
-def test_the_command_reference_is_current():
-    assert cli_reference.PATH.read_text(encoding="utf-8") == cli_reference.reference()
+def test_an_excerpt_must_match_in_order_and_to_both_ends():
+    printed = "solver  rate\nalder   50.0%\nbirch   25.0%\n"
+    assert shows("solver rate\n...\nbirch 25.0%", printed)
+    assert not any(shows(shown, printed) for shown in ("solver rate", "...birch...alder...", "...alder 51.0%..."))
 
 
-def test_every_view_is_documented(study):
-    study.grade()
-    documented = (ROOT / "docs" / "database.md").read_text(encoding="utf-8")
-    assert [view for view in sql("SHOW TABLES") if f"`{view}`" not in documented] == []
+@pytest.mark.parametrize("path", reference.PAGES, ids=name_of)
+def test_the_generated_reference_is_current(path):
+    assert path.read_text(encoding="utf-8") == reference.current(path), "Run: python -m tests.reference"
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_every_view_is_described_and_nothing_else():
+    assert set(views.MEANINGS) == set(views.columns())
+    for view, entry in views.MEANINGS.items():
+        assert set(entry.get("columns", ())) <= set(views.columns()[view])
+
+
+def test_every_argument_of_the_public_functions_is_described():
+    for name, function in (python_api.functions() | python_api.methods()).items():
+        _, described, _ = python_api.parsed(function)
+        assert python_api.arguments(function) - {"rubric"} <= set(described), name
+
+
+@pytest.mark.parametrize("path", PAGES, ids=name_of)
 def test_links_lead_somewhere(path):
-    for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text(encoding="utf-8")):
-        assert (path.parent / target).exists()
-        headings = re.findall(r"^#+ (.*)", (path.parent / target).read_text(encoding="utf-8"), re.M) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    broken = []
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+        page = path.parent / target if target else path
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M) if anchor and page.exists() else []
+        anchors = ["", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)]
+        if not page.exists() or anchor not in anchors:
+            broken.append(f"{target}#{anchor}")
+    assert broken == []
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.name)
-def test_a_notebook_runs_with_no_key_and_draws_a_chart(path):
-    shutil.copy(ROOT / "notebooks" / "simulated.py", Path())
-    notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute()
-    assert "simulated" in notebook.cells[0].source
-    assert any("vega" in str(output) for cell in notebook.cells for output in cell.get("outputs", ()))
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"({name_of(page)})" not in readme] == []

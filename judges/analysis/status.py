@@ -91,7 +91,8 @@ class Status(Result):
                 [
                     [
                         row.judge,
-                        *(f"{getattr(row, name):,}" for name in (*counts, "input_tokens", "output_tokens")),
+                        *(f"{getattr(row, name):,}" for name in counts),
+                        *_tokens(row),
                         dollars(row.cost_usd),
                     ]
                     for row in self.judges
@@ -172,3 +173,10 @@ def _notes(totals: Json, retired: dict[str, list[str]], rows: list[JudgeProgress
         yield f"Kept in the view review_history: {count(totals['superseded'], 'superseded review')}."
     for kind, names in retired.items():
         yield f"Retired {kind}s: {listed(names)}."
+
+
+def _tokens(row: JudgeProgress) -> list[str]:
+    """A review that took requests and no tokens is from a server that reports none."""
+    if row.complete and row.requests and not row.input_tokens:
+        return ["unknown", "unknown"]
+    return [f"{row.input_tokens:,}", f"{row.output_tokens:,}"]

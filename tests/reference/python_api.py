@@ -44,6 +44,11 @@ def parsed(function):
     return text, dict(arguments), others
 
 
+def arguments(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name for each in parameters if each.kind is not each.VAR_KEYWORD} - {"self"}
+
+
 def _described(name, function):
     text, arguments, others = parsed(function)
     parameters = inspect.signature(function).parameters
