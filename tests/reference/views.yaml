@@ -9,7 +9,6 @@ _shared:
   judge: "The name of the judge."
   repeat: "Which of the judge's independent reviews of the submission this is, from 1."
   round: "1, and one more each time that an incomplete review is tried again."
-  turn: "Which step of the conversation with the model this is, from 1."
   grade: "The grade, on the rubric's scale. NULL unless the review is complete."
   passed: "Whether the grade is at or above the rubric's `passes_at`. NULL unless the review is complete."
   overclaim: >-
@@ -144,8 +143,8 @@ checks:
   columns:
     result: >-
       `accepted`, `rejected`, `undecided` if the check cannot tell, `incomplete` if the check itself failed, or
-      `pending` if it has not run.
-    reason: "The reason for the result, in words. NULL if the check has not run."
+      `pending` if it is still to run. An empty submission is `rejected` without running the check.
+    reason: "The reason for the result, in words. NULL while it is pending."
     answer: "For `final-answer`, the answer that was found in the submission. NULL if none stood out, and for other checks."
     digits_matched: >-
       For `computed-solution` with a reference value, how many digits agree with it, at most 100. With several test
