@@ -32,6 +32,8 @@ _SHORT_LABELS = {"a": r"\alph*", "A": r"\Alph*", "i": r"\roman*", "I": r"\Roman*
 
 
 class BlockWriter:
+    """It has a method for each kind of pandoc's blocks, found by name: `_bulletlist` writes a `BulletList`."""
+
     def __init__(self, paper: Paper, *, has_chapters: bool = False, has_parts: bool = False) -> None:
         self._paper = paper
         self._text = InlineWriter(paper, self.blocks)
@@ -66,7 +68,7 @@ class BlockWriter:
         """Environments come as separate paragraphs that begin and end them. One that never ends costs nothing."""
         parts = []
         for node in nodes:
-            kind, name, words = _carried(node)
+            kind, name, words = _marker_in(node)
             if kind == "end" and name == environment:
                 break
             write: Callable[[Any], str] = getattr(self, f"_{node['t'].lower()}")
@@ -141,7 +143,7 @@ class BlockWriter:
         return self._text.inlines(field["c"]) if field["t"] == "MetaInlines" else ""
 
     def _para(self, content: list[Json]) -> str:
-        kind, name, words = _carried({"t": "Para", "c": content[:1]})
+        kind, name, words = _marker_in({"t": "Para", "c": content[:1]})
         if kind == "bibitem":  # natbib's labels go on after the year: `Smith(2019)Smith and Jones`.
             label = re.sub(r"\((\d{4}\w?)\).*", r" \1", self._text.inlines(words), flags=re.S)
             return self._entry(name, label or self._paper.counters.step("bibitem"), self._text.inlines(content[1:]))
@@ -210,7 +212,7 @@ class BlockWriter:
         lines = []
         for item in items:
             first = item[0]["c"] if item and item[0]["t"] in ("Para", "Plain") else []
-            kind, _, words = _carried({"t": "Para", "c": first[:1]})
+            kind, _, words = _marker_in({"t": "Para", "c": first[:1]})
             place, label = ("", self._text.inlines(words)) if kind == "item" else next_item()
             body = self.blocks([{"t": "Para", "c": first[1:]}, *item[1:]] if kind == "item" else item)
             head = f'<span class="label">{label}</span>'
@@ -277,8 +279,11 @@ class BlockWriter:
         return "<hr>"
 
 
-def _carried(block: Json) -> tuple[str, str, list[Json]]:
-    """For a paragraph that is one of the links of `standard.tex`: its kind, the name that follows, and its text."""
+def _marker_in(block: Json) -> tuple[str, str, list[Json]]:
+    """If a paragraph is a marker: its kind, its name and its text. Otherwise all three are empty.
+
+    The macros of `standard.tex` write what pandoc would lose as links to `judges:KIND/NAME`.
+    """
     match block:
         case {"t": "Para" | "Plain", "c": [{"t": "Link", "c": [_, words, [str(address), _]]}]} if address.startswith(
             "judges:"

@@ -35,6 +35,8 @@ _SILENT = re.compile(
 
 
 class InlineWriter:
+    """It has a method for each kind of pandoc's inline nodes, found by name: `_math` writes a `Math`."""
+
     def __init__(self, paper: Paper, blocks: Callable[[list[Json]], str]) -> None:
         """`blocks` writes the paragraphs of a footnote."""
         self._paper, self._blocks = paper, blocks
@@ -56,9 +58,10 @@ class InlineWriter:
         if name in _WORDS or (name != "label" and _SILENT.fullmatch(name)):
             return _WORDS.get(name, "") + "".join(marks.MARKER.findall(source))
         (_, option, first, second), _ = tex.arguments(marks.MARKER.sub("", source), len(name) + 1, "somm")
-        return "" if self._set(name, option, first.strip(), second.strip()) else raw(source)
+        return "" if self._apply_setting(name, option, first.strip(), second.strip()) else raw(source)
 
-    def _set(self, name: str, option: str, first: str, second: str) -> bool:
+    def _apply_setting(self, name: str, option: str, first: str, second: str) -> bool:
+        """Carry out a command that sets a label, a counter or a format. Returns whether it is one."""
         counters, amount = self._paper.counters, int(second) if re.fullmatch(r"-?[0-9]{1,6}", second) else None
         match name:
             case "label":

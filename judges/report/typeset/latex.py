@@ -57,6 +57,7 @@ _PARAGRAPH_END = r"\n[ \t]*\n"
 
 
 def snapped(text: str, highlights: Sequence[Highlight]) -> list[Highlight]:
+    """The highlights, moved so that none ends within a formula, a reference or a command. See `marks.snapped`."""
     code = tex.only_code(text)
     if begin := _BEGIN.search(code):
         code = tex.blank(code[: begin.end()]) + code[begin.end() :]
@@ -74,10 +75,8 @@ def document_html(text: str, paper: Paper, files: Mapping[str, str]) -> str:
     code = tex.only_code(text)
     begin = _BEGIN.search(code)
     end = _END.search(code, begin.end() if begin else 0)
-    preamble, body = (
-        text[: begin.start()] if begin else "",
-        text[begin.end() if begin else 0 : end.start() if end else None],
-    )
+    preamble = text[: begin.start()] if begin else ""
+    body = text[begin.end() if begin else 0 : end.start() if end else None]
     loaded = re.findall(r"\\(?:usepackage|documentclass)[^{}]{0,500}\{([^{}]*)\}", code)
     packages = {name.strip() for names in loaded for name in names.split(",")}
     paper.counters.formats |= _REVTEX if any(name.startswith("revtex") for name in packages) else {}
@@ -145,6 +144,7 @@ def _settings(preamble: str) -> str:
 
 
 def _respelt(text: str, definitions: Definitions) -> str:
+    """The text for pandoc: environments that it would drop or misread become the markers of `standard.tex`."""
     own = {macro.name for macro in definitions.macros if macro.source}
     for macro in definitions.macros:
         if macro.source.endswith("%paired\n"):

@@ -41,7 +41,7 @@ _BEFORE_EMPHASIS, _AFTER_EMPHASIS = set("([{\"'“‘—–-/*_|"), set(".,;:!?)
 
 
 class _Island(NamedTuple):
-    """A stretch that Markdown must not see."""
+    """A formula or a piece of LaTeX, which the Markdown parser must not see."""
 
     start: int
     stop: int
@@ -49,6 +49,7 @@ class _Island(NamedTuple):
 
 
 def snapped(text: str, highlights: Sequence[Highlight]) -> list[Highlight]:
+    """The highlights, moved so that none ends within a formula or Markdown's syntax. See `marks.snapped`."""
     return marks.snapped(highlights, text, [island[:2] for island in _islands(text)], _SYNTAX)
 
 
@@ -57,14 +58,14 @@ def markdown_html(text: str, paper: Paper) -> str:
     written: list[str] = []
     pieces, reached = [], 0
     for start, stop, write in _islands(text):
-        pieces += [text[reached:start], marks.slot(len(written))]
+        pieces += [text[reached:start], marks.placeholder(len(written))]
         written.append(write(paper))
         reached = stop
 
     def literal(found: re.Match[str]) -> str:
         start, stop = (at - found.start() for at in found.span(1))
         written.append(escape(found[0][start:stop]))
-        return found[0][:start] + marks.slot(len(written) - 1) + found[0][stop:]
+        return found[0][:start] + marks.placeholder(len(written) - 1) + found[0][stop:]
 
     rest = "".join([*pieces, text[reached:]])
     for pattern in _LITERALS:
@@ -72,7 +73,7 @@ def markdown_html(text: str, paper: Paper) -> str:
     html = _rendered(rest)
     html = re.sub(r"<h([1-6])>", lambda found: f'<h{found[1]} data-place="{paper.place()}">', html)
     html = re.sub(r"<(/?)h([1-5])\b", lambda found: f"<{found[1]}h{max(2, int(found[2]))}", html)
-    return marks.SLOT.sub(lambda found: written[int(found[1])], html)
+    return marks.PLACEHOLDER.sub(lambda found: written[int(found[1])], html)
 
 
 def _rendered(text: str) -> str:
@@ -86,7 +87,7 @@ def _rendered(text: str) -> str:
 
 
 def _islands(text: str) -> Iterator[_Island]:
-    """In order, and apart."""
+    """In order, and with no two overlapping."""
     bare = _FENCE.sub(_blanked, text)
     formulas = list(tex.formulas(bare, has_prices=True))
     fenced = [tex.Formula(*each.span(), each[1], True) for each in _FENCED_FORMULA.finditer(text)]

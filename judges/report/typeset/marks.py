@@ -1,7 +1,7 @@
 """Highlights, and whatever else must be carried through a converter as plain characters.
 
 A highlight travels as a pair of private-use characters around its passage. Anything that is filled in last, such as a
-formula, travels as a numbered slot. `assemble` turns both into HTML.
+formula, travels as a numbered placeholder. `assemble` turns both into HTML.
 """
 
 import re
@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 _FIRST_MARKER = 0xF0000
 MARKER = re.compile("[\U000f0000-\U000ffffd]")
-#: Its brackets are punctuation, so that Markdown treats a slot as it treats a formula between dollar signs.
-SLOT = re.compile("\u2e02([0-9]{1,9})\u2e03")
+#: Its brackets are punctuation, so that Markdown treats a placeholder as it treats a formula between dollar signs.
+PLACEHOLDER = re.compile("\u2e02([0-9]{1,9})\u2e03")
 RESERVED = re.compile("[\U000f0000-\U000ffffd\u2e02\u2e03\0\ud800-\udfff]")
 
 _PIECE = re.compile(f"(<[^>]*>|\u2e02[0-9]{{1,9}}\u2e03|{MARKER.pattern})")
@@ -34,7 +34,7 @@ def cleared(text: str) -> str:
     return RESERVED.sub("\ufffd", text)
 
 
-def slot(number: int) -> str:
+def placeholder(number: int) -> str:
     return f"\u2e02{number}\u2e03"
 
 
@@ -76,7 +76,7 @@ def snapped(
 
 
 def assemble(html: str, highlights: Sequence[Highlight], fill: Callable[[int], str]) -> tuple[str, dict[str, str]]:
-    """The HTML with its slots filled and its highlights as `mark` elements, and each highlight's passage by name."""
+    """The HTML with placeholders filled and highlights as `mark` elements, and each highlight's passage by name."""
     pieces: list[str] = []
     active: list[str] = []
     passages: dict[str, str] = defaultdict(str)
@@ -87,7 +87,7 @@ def assemble(html: str, highlights: Sequence[Highlight], fill: Callable[[int], s
                 active = [each for each in active if each != name] + ([] if is_end else [name])
             continue
         is_tag = piece[0] == "<"
-        content = fill(int(found[1])) if (found := SLOT.fullmatch(piece)) else piece
+        content = fill(int(found[1])) if (found := PLACEHOLDER.fullmatch(piece)) else piece
         for name in active:
             passages[name] += (" " if re.match(r"<(/p|/li|/t[dh]|/h\d|br)\b", piece) else "") if is_tag else content
         if active and not is_tag and content.strip(" \n"):

@@ -1,4 +1,4 @@
-"""What the parts of one text share while it is set: counters, labels, footnotes, and formulas that await conversion."""
+"""What the parts of one text share while it is typeset: counters, labels, footnotes, and formulas to convert."""
 
 import posixpath
 import re
@@ -37,7 +37,10 @@ class Target(NamedTuple):
 
 @dataclass
 class Paper:
-    """Its methods return HTML with slots, since a reference may come before its label. `finish` fills them."""
+    """The state of one text while it is typeset.
+
+    Its methods return HTML with placeholders, since a reference may come before its label. `finish` fills them.
+    """
 
     pandoc: Pandoc
     mathml: MathmlCache
@@ -75,8 +78,8 @@ class Paper:
             self.labels[key.strip()] = self.current
 
     def later(self, fill: Callable[[], str]) -> str:
-        """A slot for HTML that can be written only when the whole text has been read."""
-        return self._slot(lambda _: fill())
+        """A placeholder for HTML that can be written only when the whole text has been read."""
+        return self._placeholder(lambda _: fill())
 
     def number(self, number: str) -> str:
         """A number, a tag or an item's label, which may hold mathematics."""
@@ -98,7 +101,7 @@ class Paper:
             self._count(source, bool(mathml))
             return f'<span class="math" data-tex="{escape(source)}">{mathml}</span>' if mathml else raw(f"${source}$")
 
-        return before + self._slot(fill) + after
+        return before + self._placeholder(fill) + after
 
     def reference(self, source: str) -> str:
         """A link for `\\ref` and its kin. If a label is unknown, the source."""
@@ -123,7 +126,7 @@ class Paper:
         path = escape(min(found, key=len)) if found else None
         return path and f'<img data-picture="{path}" alt="{path}">'
 
-    def finish(self, html: str, highlights: Sequence[Highlight] = ()) -> tuple[str, dict[str, str]]:
+    def finish(self, html: str, highlights: Sequence[Highlight]) -> tuple[str, dict[str, str]]:
         """The finished HTML, and the passage of each highlight."""
 
         def fill(number: int) -> str:
@@ -133,13 +136,13 @@ class Paper:
                 mathml = self.mathml.convert(resolved.values())
                 self._converted.update((key, mathml[each]) for key, each in resolved.items())
             filled = self._fills[number](self._converted) if number < len(self._fills) else ""
-            return marks.SLOT.sub(lambda inner: fill(int(inner[1])), marks.MARKER.sub("", filled))
+            return marks.PLACEHOLDER.sub(lambda inner: fill(int(inner[1])), marks.MARKER.sub("", filled))
 
         return marks.assemble(html, highlights, fill)
 
-    def _slot(self, fill: Callable[[Converted], str]) -> str:
+    def _placeholder(self, fill: Callable[[Converted], str]) -> str:
         self._fills.append(fill)
-        return marks.slot(len(self._fills) - 1)
+        return marks.placeholder(len(self._fills) - 1)
 
     def _wait_for(self, formula: str, is_display: bool) -> tuple[str, bool]:
         formula = REFUSED if self.definitions.cannot_expand(formula) else formula
@@ -185,7 +188,7 @@ class Paper:
                 f'<span class="{kind}" style="--columns:{columns}" data-tex="{escape(source)}">{"".join(lines)}</span>'
             )
 
-        return self._slot(fill)
+        return self._placeholder(fill)
 
     def _number_row(self, row: Row) -> tuple[str, str]:
         """The attribute that makes the row a link's target, and its number as HTML."""
@@ -203,10 +206,8 @@ class Paper:
 
     def _targets(self, reference: re.Match[str]) -> list[tuple[Target, str]] | None:
         """Each target with the TeX that stands for it, or None if one is unknown."""
-        command, keys = (
-            reference[1].lower(),
-            reference[2].split(",") if "cref" in reference[1].lower() else [reference[2]],
-        )
+        command = reference[1].lower()
+        keys = reference[2].split(",") if "cref" in command else [reference[2]]
         found = []
         for key in keys:
             if (target := self.labels.get(key.strip())) is None:

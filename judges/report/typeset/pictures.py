@@ -137,11 +137,8 @@ def _placed(box: Box) -> str:
 
 def _without_margins(image: "Image") -> str:
     """The part of a page to show, so that its print is as large as it can be. A nearly empty page keeps its scale."""
-    left, top, right, bottom = image.convert("L").point(lambda shade: 255 * (shade < 240)).getbbox() or (
-        0,
-        0,
-        *image.size,
-    )
+    ink = image.convert("L").point(lambda shade: 255 * (shade < 240))
+    left, top, right, bottom = ink.getbbox() or (0, 0, *image.size)
     side, top = max(0, min(left, image.width - right, image.width // 5) - _MARGIN), max(0, top - _MARGIN)
     return f"{side} {top} {image.width - 2 * side} {min(image.height, bottom + _MARGIN) - top}"
 

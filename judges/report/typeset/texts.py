@@ -1,4 +1,4 @@
-"""Setting one text, with its highlights and with what reviewers said about it. This runs in a capped process."""
+"""Typesetting one text, with its highlights and with what reviewers said about it. This runs in a capped process."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,6 +27,8 @@ _BREAK_AT_DISPLAY = re.compile(r'(?:<br ?/?>\s*)+(?=(?:<mark class="whole"[^>]*>
 
 @dataclass(frozen=True)
 class Text:
+    """A text to typeset, with all that it may refer to."""
+
     source: str
     path: str = ""
     """Its suffix tells the language. With none, the text does."""
@@ -39,12 +41,15 @@ class Text:
 
 
 class Typeset(NamedTuple):
+    """What typesetting a `Text` gave."""
+
     html: str
     passages: dict[str, str]
     """By name, the HTML of each highlight that could be placed."""
     remarks: dict[str, str]
     """The HTML of each."""
     formulas: int
+    """How many the text has."""
     untypeset: list[str]
     """The formulas that are shown as source."""
 
@@ -57,7 +62,7 @@ def typeset(text: Text, seconds: float) -> Typeset:
     """Raises `InputError` if pandoc takes longer than `seconds`."""
     with _converters()[0].time_limit(seconds):
         source = marks.cleared(text.source)
-        paper, html, passages = _set(text, source, [])
+        paper, html, passages = _convert(text, source, [])
         formulas, untypeset = paper.formulas, list(paper.untypeset)
         if text.highlights:
             snap = latex.snapped if _is_latex(text.path, source) else markdown.snapped
@@ -78,16 +83,16 @@ def _is_latex(path: str, source: str) -> bool:
     return bool(_TEXT_MODE.search(outside)) and not _MARKDOWN.search(outside)
 
 
-def _set(text: Text, source: str, highlights: list[Highlight]) -> tuple[Paper, str, dict[str, str]]:
+def _convert(text: Text, source: str, highlights: list[Highlight]) -> tuple[Paper, str, dict[str, str]]:
+    """One conversion, as LaTeX or as Markdown. Returns its state, the HTML, and the passage of each highlight."""
     paper, marked = Paper(*_converters(), text.pictures), marks.marked(source, highlights)
     if _is_latex(text.path, source):
         is_compiled = text.path.lower().endswith(".tex") or is_document(source)
         html = latex.document_html(marked if is_compiled else latex.with_percent_signs(marked), paper, text.files)
     elif "```latex" in source[:5000] + source[-5000:] and (fenced := _FENCED.search(marked[:1_000_000])):
         html = markdown.markdown_html(marked[: fenced.start()], paper)
-        html += latex.document_html(fenced[1], paper, text.files) + markdown.markdown_html(
-            marked[fenced.end() :], paper
-        )
+        html += latex.document_html(fenced[1], paper, text.files)
+        html += markdown.markdown_html(marked[fenced.end() :], paper)
     else:
         html = markdown.markdown_html(marked, paper)
     return paper, *_finished(_with_footnotes(html, paper), paper, highlights)
@@ -112,7 +117,7 @@ def _highlighted(text: Text, source: str, highlights: list[Highlight], plain: st
         if not groups:
             break
         group = groups.pop()
-        _, html, passages = _set(text, source, kept + group)
+        _, html, passages = _convert(text, source, kept + group)
         if marks.differ_only_in_marks(html, plain):
             kept, best = kept + group, (html, passages)
         elif len(group) > 1:
