@@ -143,8 +143,8 @@ checks:
   columns:
     result: >-
       `accepted`, `rejected`, `undecided` if the check cannot tell, `incomplete` if the check itself failed, or
-      `pending` if it is still to run. An empty submission is `rejected` without running the check.
-    reason: "The reason for the result, in words. NULL while it is pending."
+      `pending` if it has not run. An empty submission gets the lowest grade without a check, and so stays `pending` here.
+    reason: "The reason for the result, in words, or `empty submission`. NULL while the check is still to run."
     answer: "For `final-answer`, the answer that was found in the submission. NULL if none stood out, and for other checks."
     digits_matched: >-
       For `computed-solution` with a reference value, how many digits agree with it, at most 100. With several test
