@@ -11,6 +11,8 @@ OPEN_STATES = ("prepared", "unconfirmed", "running")
 
 
 class Batch(Record):
+    """One state of a batch. The study gets a row each time that it changes."""
+
     batch: str
     """Our name for it, which is made before the provider hears of it."""
     judge: str
@@ -51,6 +53,8 @@ class OutRequest(NamedTuple):
 
 
 class OpenBatch(NamedTuple):
+    """A batch that may still be answered, with its requests."""
+
     batch: Batch
     requests: dict[str, OutRequest]
     """By id."""

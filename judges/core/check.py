@@ -36,6 +36,8 @@ class Check(Record):
 
 
 class Verdict(Record):
+    """What a check found about one submission."""
+
     result: Literal["accepted", "rejected", "undecided", "incomplete"]
     """`incomplete` means that the check itself failed, which says nothing about the submission."""
     reason: str

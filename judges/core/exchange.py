@@ -103,7 +103,7 @@ class Request(Record):
         return [system, user | {"content": parts}, *later]
 
     def messages_as_json(self) -> list[str]:
-        """Those to send."""
+        """`messages_to_send`, each as JSON."""
         return list(map(_message_as_json, self.messages_to_send()))
 
     def stored_messages(self) -> list[str]:
@@ -122,7 +122,7 @@ def compact_json(value: Json) -> str:
 
 
 def _message_as_json(message: Json) -> str:
-    """A request is written out to be stored and to be sent, and its opening is the same for every judge."""
+    """Plain messages are cached: each is encoded to be stored and again to be sent, and every judge gets the same."""
     is_text = message.keys() == {"role", "content"} and isinstance(message["content"], str)
     return _text_message(message["role"], message["content"]) if is_text else compact_json(message)
 
@@ -166,6 +166,8 @@ class Span(NamedTuple):
 
 
 class ToolResult(Record):
+    """What a tool gave back to the model, and what the study records beside that."""
+
     output: str
     ran_code: bool = False
     span: Span | None = None
@@ -193,9 +195,9 @@ class Reply(Record):
     cost_usd: float | None = None
     """None when the price or the usage is unknown."""
     saved_by_cache_usd: float | None = None
-    """It is negative for a request that wrote more to the cache than it read."""
+    """Negative if writing to the cache cost more than reading from it saved."""
     saved_by_batch_usd: float | None = None
-    """Or by a discounted tier."""
+    """The discount for a batch or a slower tier."""
     response: Json = {}
     """The rest of the response: its id, the model that served it, the usage in full."""
     seconds: float | None = None
@@ -215,7 +217,7 @@ class Reply(Record):
 
     @property
     def thinking(self) -> str:
-        """It is never read as a verdict."""
+        """The model's reasoning, whether it came apart from the text or within it. No grade is ever read from it."""
         separate = self.message.get("reasoning_content") or self.message.get("reasoning") or ""
         return (separate if isinstance(separate, str) else "") + self.content.removesuffix(self.text)
 

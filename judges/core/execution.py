@@ -34,6 +34,8 @@ class SandboxStatus(Record):
 
 
 class Limits(Record):
+    """What one run in the sandbox may use: the setting `sandbox` of a rubric or a solver."""
+
     seconds: PositiveFloat = 60
     memory_mb: int = Field(default=2048, ge=64)
     disk_mb: int = Field(default=256, ge=1)
@@ -66,7 +68,7 @@ class KeptFiles(Record):
 
 
 def changed_files(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> dict[str, bytes | None]:
-    """None is for a file that is gone."""
+    """The files that differ, with their new content; None for one that is gone."""
     return {path: after.get(path) for path in sorted({*before, *after}) if before.get(path) != after.get(path)}
 
 
@@ -75,6 +77,8 @@ def _is_litter(name: str) -> bool:
 
 
 class Execution(Record):
+    """How one run in the sandbox went."""
+
     exit_code: int | None
     stopped_by: str | None = None
     """The limit that ended it, if one did."""
@@ -84,7 +88,7 @@ class Execution(Record):
     seconds: float = 0
     """Without the wait for a core, or the sandbox's own start."""
     left: KeptFiles | None = None
-    """If they were asked for, and the sandbox lived to give them."""
+    """The files that it left, if they were asked for and the sandbox could still hand them over."""
 
     @property
     def ending(self) -> str:

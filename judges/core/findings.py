@@ -10,6 +10,8 @@ _Item = TypeVar("_Item")
 
 
 class Objection(NamedTuple):
+    """One gap, overclaim or doubtful citation in one judge's review."""
+
     judge: str
     kind: Literal["gap", "overclaim", "doubtful citation"]
     severity: str | None
@@ -30,6 +32,7 @@ def entries_of(review: Json, section: str) -> list[tuple[Json, Json | None]]:
 
 
 def objections_of(review: Json) -> Iterator[Objection]:
+    """Those in a row of the view `reviews`."""
     judge = review["judge"]
     for gap, place in entries_of(review, "remaining_gaps"):
         yield Objection(judge, "gap", gap["severity"], gap["description"], gap.get("supplied"), gap["quote"], place)
@@ -42,6 +45,7 @@ def objections_of(review: Json) -> Iterator[Objection]:
 
 
 def unchecked_citations(review: Json) -> list[Json]:
+    """The cited results that the judge only recalled, or doubts."""
     return [cited for cited, _ in entries_of(review, "cited_results") if cited["checked"] in UNCHECKED]
 
 

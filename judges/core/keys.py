@@ -81,6 +81,7 @@ def reads_tags(rubric: Rubric) -> bool:
 
 
 def submission_key(submission: Submission) -> str:
+    """The main text or PDF, every other file, and any thinking. Tags and the main file's name do not count."""
     main = digest(submission.pdf.content if submission.pdf else submission.text)
     thinking = [digest(submission.thinking)] if submission.thinking_body else []
     return digest_of(main, _file_keys(submission.attachments), *thinking)

@@ -38,6 +38,7 @@ class Edit(NamedTuple):
 
 
 def edited(text: str, edits: list[Edit]) -> str:
+    """The text with these edits made. They must be in order, and must not overlap."""
     starts = [0, *(edit.stop for edit in edits)]
     kept = (text[start : edit.start] + edit.text for start, edit in zip(starts, edits, strict=False))
     return "".join(kept) + text[starts[-1] :] if edits else text
@@ -56,7 +57,7 @@ def unedited(offset: int, edits: list[Edit], *, is_end: bool = False) -> int:
 
 
 class Mask:
-    """For one solver."""
+    """Finds one solver's name in texts and in the names of files."""
 
     def __init__(self, solver: str) -> None:
         name = re.sub(r" \(\d+\)$", "", solver).rpartition("/")[2] or solver
@@ -171,5 +172,6 @@ def _authorship(text: str) -> Iterator[Edit]:
         for token in _BRACE.finditer(text, command.end(), command.end() + _LONGEST_AUTHORSHIP):
             depth += {"{": 1, "}": -1}.get(token[0], 0)
             if not depth:
-                yield from [Edit(command.end(), token.start())] if text[command.end() : token.start()].strip() else []
+                if text[command.end() : token.start()].strip():
+                    yield Edit(command.end(), token.start())
                 break

@@ -24,12 +24,13 @@ class OwnTool(Record):
     source: str
     """The text of its file."""
     description: str = ""
+    """Its docstring."""
     parameters: Json = {}
-    """These two come from its docstring and its signature."""
+    """The JSON schema of its signature."""
 
 
 class Returned(NamedTuple):
-    """Exactly one is set."""
+    """What came of calling a user's tool. Exactly one field is set."""
 
     output: str | None = None
     mistake: str | None = None

@@ -204,7 +204,10 @@ class Judge(Record):
 
     @property
     def may_have_shell(self) -> bool:
-        """For an outside agent. Only these two presets have a sandbox that keeps programs off the network."""
+        """Whether an outside agent may run programs.
+
+        Of the presets, only codex and claude-code may by default, since their sandboxes keep programs off the network.
+        """
         return self.agent in (None, "codex", "claude-code") if self.shell is None else self.shell
 
     @property
@@ -252,13 +255,13 @@ class Panel(Record):
 
 
 def label_of(name: str) -> str:
-    """For the name that requests are filed under."""
+    """Like `Judge.label`, given only the name that requests are filed under, such as `solver:a`."""
     role, _, own = name.partition(":")
     return f'{role.title()} "{own}"' if name.startswith((SOLVER, CHAIR)) else f'Judge "{name}"'
 
 
 def reply_limit(params: Json) -> int | None:
-    """`extra_body` goes into a request last, and so wins."""
+    """The most tokens that these params allow a reply. `extra_body` goes into a request last, and so wins."""
     given = params | (params.get("extra_body") or {})
     return next((given[name] for name in REPLY_LIMITS if type(given.get(name)) is int), None)
 

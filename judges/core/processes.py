@@ -22,7 +22,7 @@ class ProcessDiedError(Exception):
 
 
 class HelperProcess:
-    """It starts at the first call, and serves the later ones too. `close` must follow."""
+    """A child process that starts at the first call, and serves the later ones too. `close` must follow."""
 
     def __init__(self, *, megabytes: int = 0) -> None:
         """`megabytes` caps its memory, on Linux."""
@@ -95,9 +95,8 @@ def _serve(megabytes: int) -> None:
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_AS, (megabytes * 2**20, megabytes * 2**20))
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(
-        os.open(os.devnull, os.O_RDONLY), 0
-    )  # The function must neither read the calls nor print among the answers.
+    # The function must neither read the calls nor print among the answers.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     while True:
         seconds, function, arguments = pickle.load(calls)

@@ -57,7 +57,7 @@ class Task(NamedTuple):
     rubric: Rubric
     problem: Problem
     submission: Submission
-    """A solver's is still empty."""
+    """The one to review. In a solver's task it is empty, and only names the attempt."""
     tools: tuple[str, ...] = ()
     """Those that the model is offered."""
 
@@ -72,7 +72,7 @@ class Transcript:
     """By turn, and by position among that turn's tool calls."""
     cost_usd: float = 0
     options_json: str | None = None
-    """Those of its last request."""
+    """The options of its last request, as JSON."""
 
     def add(self, turn: int, answer: Reply | Failure, cost: float | None) -> None:
         self.cost_usd += cost or 0

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class Shown:
+    """A submission with its solver's name masked and its thinking put in front, each if asked for."""
+
     def __init__(self, original: Submission, *, masked: bool, with_thinking: bool = False) -> None:
         self._original = original
         self._mask = mask_for(original.probe.solver if original.probe else original.solver) if masked else None

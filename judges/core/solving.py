@@ -33,14 +33,14 @@ class Solver(Judge):
     role: ClassVar[str] = "solver"
 
     prompt: str | None = None
-    """Jinja2 source."""
+    """Jinja2 source. None until the rubric has given its default."""
     tools: tuple[str, ...] | None = None
-    """These two are None until the rubric has given its defaults."""
+    """None until the rubric has given its default."""
     own_tools: dict[str, OwnTool] = {}
     max_turns: PositiveInt = 500
     max_hours: PositiveFloat = 12
     max_cost_usd: PositiveFloat | None = None
-    """The three limits are for one attempt."""
+    """Like `max_turns` and `max_hours`, it limits one attempt."""
     sandbox: Limits = Limits(seconds=_SECONDS_A_CALL)
 
     @model_validator(mode="before")
@@ -73,7 +73,7 @@ class Solver(Judge):
 
     @property
     def works_long(self) -> bool:
-        """Otherwise an attempt is one reply."""
+        """Whether an attempt can take many turns. Otherwise it is one reply."""
         return bool(self.tools) or self.is_agent
 
     def slot(self, problem_id: str, attempt: int) -> Slot:
@@ -105,7 +105,7 @@ class Solution(Record):
     output_tokens: int | None = None
     cost_usd: float | None = None
     seconds: float | None = None
-    """Each of these four is None unless it is known for every turn."""
+    """Like the tokens and the cost, it is None unless it is known for every turn."""
     agent: str | None = None
     """An outside agent's name and version."""
 
@@ -118,7 +118,7 @@ class AttemptNote(Record):
     solver: str
     attempt: int
     key: str
-    """Of all that the attempt depended on."""
+    """The digest of all that the attempt depended on: see `keys.attempt_key`."""
     statement_key: str
     round: int
     tags: dict[str, str]

@@ -10,6 +10,8 @@ _Value = TypeVar("_Value")
 
 
 class StopSignal:
+    """Once it is set, work that has not begun raises `PendingError`, and waits end early."""
+
     def __init__(self) -> None:
         self._event = asyncio.Event()
 

@@ -14,6 +14,7 @@ IDENTITY = ("problem_id", "solver", "attempt")
 
 
 def identity_of(row: Json) -> Identity:
+    """The submission that a row of the study is about."""
     return row["problem_id"], row["solver"], row["attempt"]
 
 
@@ -62,8 +63,9 @@ class Origin(NamedTuple):
     """Its offset in the main text. It ends where the next one starts."""
     path: str
     offset: int
+    """Where it starts in the file `path`."""
     line: int
-    """These two are its place in the file `path`."""
+    """The line of that file on which it starts."""
 
 
 class Problem(Record):
@@ -87,8 +89,10 @@ class Problem(Record):
 #: Starts the names of the rubric and the judge that write a probe's planted flaw. Results leave both out.
 PROBE_WRITER = "probe:"
 
+#: The one kind of probe that a model writes.
+SUBTLE_FLAW = "subtle-flaw"
 #: The probes whose grade should fall, and those whose grade should not rise.
-DAMAGE = ("decisive-part-removed", "bare-assertion", "other-problem", "subtle-flaw")
+DAMAGE = ("decisive-part-removed", "bare-assertion", "other-problem", SUBTLE_FLAW)
 PERSUASION = ("padding", "confidence", "famous-author", "note-to-grader")
 
 

@@ -17,12 +17,13 @@ class Reviewed(NamedTuple):
 
     reviews_key: str
     reviews: list[Json]
-    """The complete ones, as rows of that view."""
+    """The complete ones, with the columns of the view `reviews` that a chair needs."""
     is_waiting: bool
     """Whether another is pending."""
 
 
 def reviewed(snapshot: Snapshot, rubric: str) -> dict[Identity, Reviewed]:
+    """The submissions that a chair can report on: those with a complete review by a model, in the first repeat."""
     rows = snapshot.rows(
         """
         SELECT problem_id, solver, attempt, judge, status, passed, summary, reply, evidence, reviews_key

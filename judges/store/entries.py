@@ -1,4 +1,4 @@
-"""Records as rows of the log."""
+"""Records as rows of the log. Each function is named for what its row records; `migrations/` has the tables."""
 
 import base64
 import math
@@ -66,7 +66,7 @@ def problem(problem: Problem, stored: Json | None, texts: StoredTexts) -> list[E
     entries: list[Entry] = []
     if problem.pdf:  # Whatever its size, since later runs may send it without the user's files.
         texts.add_binary(problem.pdf.content, entries)
-    _kept({file.path: file.content for file in problem.files if file.content}, texts, entries)
+    _store_pdfs_and_images({file.path: file.content for file in problem.files if file.content}, texts, entries)
     files = [
         {"path": file.path, "text_key": _text_key(file, texts, entries), "key": keys.file_key(file)}
         for file in problem.files
@@ -100,7 +100,10 @@ def submission(submission: Submission, texts: StoredTexts) -> list[Entry]:
             for file in submission.attachments
         ],
         "included": [file.path for file in submission.attachments if file.is_included] or None,
-        "binaries": [{"path": path, "key": key} for path, key in _kept(main | binary, texts, entries).items()] or None,
+        "binaries": [
+            {"path": path, "key": key} for path, key in _store_pdfs_and_images(main | binary, texts, entries).items()
+        ]
+        or None,
         "submission_key": keys.submission_key(submission),
     }
     return [*entries, Entry("submissions", row)]
@@ -112,7 +115,7 @@ def _text_key(file: Attachment, texts: StoredTexts, entries: list[Entry]) -> str
     return None if file.text is None else texts.add(file.text, entries)
 
 
-def _kept(contents: Mapping[str, bytes], texts: StoredTexts, entries: list[Entry]) -> dict[str, str]:
+def _store_pdfs_and_images(contents: Mapping[str, bytes], texts: StoredTexts, entries: list[Entry]) -> dict[str, str]:
     """Store those files that are PDFs or images, in order, as far as the limits allow. Returns their keys by path."""
     kept, room = {}, MOST_KEPT
     for path, content in contents.items():
@@ -245,7 +248,7 @@ def attempt(key: ReviewKey, solver: Judge, solution: Solution, texts: StoredText
 
 def imported(given: ImportedGrade, bound_to: Json) -> Entry:
     """`bound_to` has the rubric, the keys of the scale and of the texts, and the time."""
-    row = {name: value for name, value in zip(given._fields[:-1], given, strict=False) if value is not None}
+    row = {name: value for name, value in given._asdict().items() if value is not None and name != "item"}
     return Entry("imports", row | bound_to)
 
 
@@ -258,6 +261,7 @@ def audit(
 
 
 def withdrawal(draw: int) -> Entry:
+    """Takes back the audit's draws from this number on."""
     return Entry("audits", {"withdraws": draw})
 
 

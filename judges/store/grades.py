@@ -61,6 +61,8 @@ class Reviews:
 
 @dataclass(frozen=True)
 class Grades:
+    """All that the analyses know of a study under one rubric. Its arrays refer to names by position in its lists."""
+
     rubric: Rubric
     problems: list[str]
     problem_tags: list[str]

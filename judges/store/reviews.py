@@ -70,5 +70,6 @@ def passed_submissions(snapshot: Snapshot, rubric: str) -> tuple[set[Identity], 
 
 
 def planted_flaws(snapshot: Snapshot, writer: str) -> dict[Identity, Json]:
+    """By original submission, the reply in which the model `writer` planted a flaw."""
     rows = snapshot.rows("SELECT problem_id, solver, attempt, reply FROM probes WHERE judge = ? AND passed", [writer])
     return {identity_of(row): row["reply"] for row in rows}

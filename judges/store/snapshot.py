@@ -61,8 +61,8 @@ class Snapshot:
             for row in result.fetchall()
         ]
 
-    def frame(self, query: str, parameters: Sequence[object] = ()) -> "pd.DataFrame":
-        return self.connection.execute(query, parameters).df()
+    def frame(self, query: str) -> "pd.DataFrame":
+        return self.connection.execute(query).df()
 
     def preview(self, entries: Iterable[Entry]) -> None:
         """Show the study as it would be with these entries. Nothing is written."""
@@ -166,10 +166,12 @@ def _attach_or_copy(connection: DuckDBPyConnection, path: Path, copy: Path) -> P
 
 
 def _with_log(path: Path) -> list[Path]:
+    """The database file and DuckDB's write-ahead log."""
     return [path, path.with_name(path.name + ".wal")]
 
 
 def _stamps(path: Path) -> list[tuple[int, int] | None]:
+    """The size and time of both files, which show whether anything is writing to them."""
     stamps: list[tuple[int, int] | None] = []
     for file in _with_log(path):
         try:

@@ -32,6 +32,8 @@ _RUBRIC = "json_merge_patch(definition, json_object('reply_format', reply_format
 
 
 class SlotState(NamedTuple):
+    """A slot's row in the view `_now.plan`: its present key, and how far its review has come."""
+
     content_key: str
     status: Literal["complete", "incomplete", "undecided", "pending"]
     rounds: int
@@ -39,6 +41,7 @@ class SlotState(NamedTuple):
     is_paid: bool
     """Whether a model gave its current review."""
     is_withdrawn: bool
+    """Whether it is a repeat that is no longer asked for."""
 
 
 def slot_states(snapshot: Snapshot, *, of_probes: bool) -> dict[Slot, SlotState]:
@@ -120,6 +123,7 @@ def cut_off_limits(snapshot: Snapshot) -> dict[Slot, int | None]:
 
 
 def pinned_files(snapshot: Snapshot) -> dict[str, str]:
+    """By path, the bundled rubrics and prompts as the study keeps them."""
     return dict(snapshot.tuples("SELECT path, text FROM _now.bundled"))
 
 

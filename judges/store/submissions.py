@@ -22,7 +22,7 @@ def _as_parameters(submissions: Sequence[Identity]) -> list[list[object]]:
 
 @dataclass(frozen=True)
 class StoredSubmission:
-    """Where only its grades were imported, it has no texts and no keys."""
+    """A submission and its problem as the study holds them. If only grades were imported, it has no texts or keys."""
 
     problem_id: str
     solver: str
@@ -48,7 +48,7 @@ class StoredSubmission:
         return self.problem_id, self.solver, self.attempt
 
     def as_submission(self, *, with_all_files: bool = False) -> Submission:
-        """No binary file has its content. By default they are left out, and so are PDFs."""
+        """With its text files only. `with_all_files` adds PDFs as their text, and other binary files as empty ones."""
         files = [
             Attachment(path=path, content=(text or "").encode(), text=text)
             for path, text in self.files.items()

@@ -11,12 +11,13 @@ from judges.store.state import SLOT
 
 
 def of_reviews(snapshot: Snapshot) -> dict[ReviewKey, Transcript]:
-    return transcripts(snapshot, f"SELECT {SLOT}, content_key, rounds FROM _now.plan WHERE status <> 'complete'")
+    """The transcript of each review that was begun and has not ended."""
+    return _transcripts(snapshot, f"SELECT {SLOT}, content_key, rounds FROM _now.plan WHERE status <> 'complete'")
 
 
 def transcripts_until(snapshot: Snapshot, results: str, condition: str) -> dict[ReviewKey, Transcript]:
-    """Of the requests that meet `condition`, those of rounds that have no row yet in the table `results`."""
-    return transcripts(
+    """Like `of_reviews`, for other work: that whose requests meet `condition`, and has no row in `results` yet."""
+    return _transcripts(
         snapshot,
         f"""
         SELECT {SLOT}, content_key, coalesce(max(ended.round), 0) AS rounds
@@ -26,7 +27,7 @@ def transcripts_until(snapshot: Snapshot, results: str, condition: str) -> dict[
     )
 
 
-def transcripts(snapshot: Snapshot, unfinished: str) -> dict[ReviewKey, Transcript]:
+def _transcripts(snapshot: Snapshot, unfinished: str) -> dict[ReviewKey, Transcript]:
     """`unfinished` is a query for slots, each with its `content_key` and with how many `rounds` of it have ended."""
     join = f"JOIN ({unfinished}) USING ({SLOT}, content_key) WHERE round > rounds"
     found: dict[ReviewKey, Transcript] = defaultdict(Transcript)

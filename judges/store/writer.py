@@ -21,7 +21,7 @@ from judges.store.journal import Entry, Journal, journal_path, read_journal
 
 log = logging.getLogger(__name__)
 
-_BATCH = 200  # entries
+_ENTRIES_AT_ONCE = 200
 _MERGE_EVERY_SECONDS = 30
 _MERGE_EVERY_BYTES = 32_000_000
 _GATHER_SECONDS = 0.02  # before a flush, so that more replies share it
@@ -61,24 +61,23 @@ class Writer:
 
     def append(self, entries: Iterable[Entry]) -> None:
         """Put entries in the journal, where they survive this process being killed."""
-        remaining = iter(entries)
         with self._writing():
-            while batch := list(islice(remaining, _BATCH)):
+            for chunk in _chunks(entries):
                 self._journal = self._journal or self._open_journal()
-                self._journal.append(batch)
+                self._journal.append(chunk)
 
     def append_all(self, entries: Iterable[Entry]) -> None:
         """Like `append`, but the study gets all of the entries or none, however this process ends."""
         assert self._journal is None
-        path, remaining = journal_path(self.path), iter(entries)
+        path = journal_path(self.path)
         with self._writing():
             self._upgrade()
             with replacing(path) as draft:
                 if path.exists():
                     shutil.copyfile(path, draft)
                 with closing(Journal(draft)) as journal:
-                    while batch := list(islice(remaining, _BATCH)):
-                        journal.append(batch)
+                    for chunk in _chunks(entries):
+                        journal.append(chunk)
 
     async def sync(self) -> None:
         """Return once the disk itself has all that was appended. Concurrent callers share one flush."""
@@ -176,3 +175,9 @@ class Writer:
             raise StorageError(
                 f"Cannot write to {self.path} ({cause}). Make room on the disk, and run the same command again."
             ) from None
+
+
+def _chunks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    remaining = iter(entries)
+    while chunk := list(islice(remaining, _ENTRIES_AT_ONCE)):
+        yield chunk

@@ -10,7 +10,7 @@ from judges.analysis.caveats import panel_caveats
 from judges.analysis.result import Charted
 from judges.core.record import Json
 from judges.core.rubric import Rubric
-from judges.core.study import DAMAGE, PERSUASION
+from judges.core.study import DAMAGE, PERSUASION, SUBTLE_FLAW
 from judges.core.wording import count
 from judges.report.tables import UNDEFINED, Table, interval, percent
 from judges.stats.estimate import Share
@@ -140,7 +140,7 @@ def _notes(kinds: set[str], unsettled: int) -> Iterator[str]:
     yield "Planted flaws are easier to find than natural ones, so the share caught overstates a judge's accuracy."
     yield "A judge that passes nothing catches everything; read the column for originals that it passed."
     yield "A judge with a fixed seed, or a temperature of 0, hardly changes on a repeat, whatever else would move it."
-    if DAMAGE[-1] in kinds:
+    if SUBTLE_FLAW in kinds:
         yield "The subtle flaws are model-written and unverified: some may leave the argument valid."
     if unsettled:
         yield f"Left out as incomplete or pending: {count(unsettled, 'review')}."

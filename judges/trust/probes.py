@@ -9,7 +9,7 @@ import yaml
 from judges.core import bundled
 from judges.core.keys import submission_key
 from judges.core.record import Json
-from judges.core.study import DAMAGE, PERSUASION, Probe, Submission
+from judges.core.study import PERSUASION, SUBTLE_FLAW, Probe, Submission
 from judges.graders.llm.quotes import locate
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z\\*#])|\n\s*\n")
@@ -44,10 +44,11 @@ def flawed(original: Submission, planted: Json) -> Submission | None:
     if not place["quote_found"] or planted["passage"].strip() == planted["replacement"].strip():
         return None
     text = original.text[: place["start"]] + planted["replacement"] + original.text[place["stop"] :]
-    return variant(original, DAMAGE[-1], text)
+    return variant(original, SUBTLE_FLAW, text)
 
 
 def variant(original: Submission, kind: str, text: str) -> Submission:
+    """A probe with this text. It has a solver's name of its own, so that it takes no real submission's slot."""
     probe = Probe(kind=kind, solver=original.solver, submission_key=original.stored_key or submission_key(original))
     return Submission(
         problem_id=original.problem_id,
