@@ -16,11 +16,15 @@ from judges.core.wording import did_you_mean
 from judges.inputs import files
 from judges.inputs.tables import read_table
 
-_MODES = ("ground_truth_computable", "new_construction", "benchmark_best_known")
+#: The values of `evaluation_mode`: match a reference value, pass a validator, or pass one and beat a baseline.
+_MATCH_VALUE, _CONSTRUCT, _BEAT_BASELINE = "ground_truth_computable", "new_construction", "benchmark_best_known"
+_MODES = (_MATCH_VALUE, _CONSTRUCT, _BEAT_BASELINE)
 _SECRET_TAGS = ("numeric_value", "test_points")
 
 
 class CheckData:
+    """Gives problems their reference values, validators and baselines, from the files beside their table."""
+
     def __init__(self, problems: Path) -> None:
         """`validators/` and `baselines.json` lie beside the problems file, or one folder up."""
         self._path, self._folders = problems, (problems.parent, problems.resolve().parent.parent)
@@ -36,9 +40,9 @@ class CheckData:
                 problem, "evaluation_mode", f'"{mode}" is not one of {", ".join(_MODES)}.{did_you_mean(mode, _MODES)}'
             )
         data: Json = (
-            {"points": self._points(problem)} if mode == _MODES[0] else {"validators": self._validators(problem)}
+            {"points": self._points(problem)} if mode == _MATCH_VALUE else {"validators": self._validators(problem)}
         )
-        if mode == _MODES[2]:
+        if mode == _BEAT_BASELINE:
             data |= {"baseline": self._baselines.get(problem.id, {"value": "unknown"})}
         tags = {name: value for name, value in problem.tags.items() if name not in _SECRET_TAGS}
         packages = self._packages(data.get("validators", {}))
@@ -65,15 +69,17 @@ class CheckData:
 
     def _validators(self, problem: Problem) -> dict[str, str]:
         """The validator and the files beside it that it names, so that editing any other reruns no check."""
-        if f"{problem.id}.py" not in self._siblings:
+        if f"{problem.id}.py" not in self._validator_files:
             raise self._error(problem, "id", f"there is no validators/{problem.id}.py beside this file.")
         needed, waiting = {}, [f"{problem.id}.py", "__init__.py"]
         while waiting:
             name = waiting.pop()
-            if name in self._siblings and name not in needed:
-                needed[name] = self._siblings[name]
+            if name in self._validator_files and name not in needed:
+                needed[name] = self._validator_files[name]
                 words = set(re.findall(r"\w+", needed[name]))
-                waiting += [other for other in self._siblings if {Path(other).stem, Path(other).parts[0]} & words]
+                waiting += [
+                    other for other in self._validator_files if {Path(other).stem, Path(other).parts[0]} & words
+                ]
         return dict(sorted(needed.items()))
 
     def _packages(self, sources: Mapping[str, str]) -> dict[str, str]:
@@ -102,7 +108,7 @@ class CheckData:
         return next((each for each in self._folders if (each / "validators").is_dir()), self._folders[0])
 
     @cached_property
-    def _siblings(self) -> dict[str, str]:
+    def _validator_files(self) -> dict[str, str]:
         return _texts_in(self._root / "validators", self._root / "validators")
 
     @cached_property

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Field:
+    """Something that a table can give, such as the solver, and the names that its column may have."""
+
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = False
@@ -83,6 +85,7 @@ def column_names(fields: tuple[Field, ...], chosen: Mapping[str, str]) -> list[s
 
 
 def find_fields(table: Table, fields: tuple[Field, ...], chosen: Mapping[str, str]) -> Sheet:
+    """Match columns to fields: first as `chosen`, then by name or alias, and last by doubtful names and fallbacks."""
     columns = {field.name: _chosen(table, chosen[field.name]) for field in fields if field.name in chosen}
     for field in fields:
         free = [name for name in table.columns if name not in columns.values()]

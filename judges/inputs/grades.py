@@ -19,6 +19,8 @@ from judges.inputs.tables import Row, TableSource
 log = logging.getLogger(__name__)
 
 
+#: The fields of every table of grades. A *long* one, with a row for each review, also has those of `_LONG`. A *wide*
+#: one has a column for each judge instead.
 _SHARED = (
     replace(PROBLEM_ID, required=False, doubtful=(), fallbacks=()),
     Field("item"),
@@ -48,6 +50,8 @@ _OVERCLAIM = {
 
 @dataclass(frozen=True)
 class GradeFile:
+    """The grades in one table, with their rows and the tags that it gives."""
+
     sheet: Sheet
     grades: list[ImportedGrade]
     rows: list[Row]
@@ -75,7 +79,7 @@ def read_grades(
     submissions: Collection[Identity],
     words: Mapping[str, str],
 ) -> GradeFile:
-    """An expert's empty grade is skipped.
+    """The grades in a table that `open_grades` gave. An expert's empty grade is skipped.
 
     `lone_solver` is the solver of a table that names none. `audit_items` and `submissions` are the study's. `words` is
     what `--map` gives: for the table's own words, the grades that they stand for.
@@ -154,6 +158,9 @@ def _item(sheet: Sheet, row: Row) -> str | None:
 def _identifier(
     sheet: Sheet, lone_solver: str, audit_items: Mapping[str, Identity], submissions: Collection[Identity]
 ) -> Callable[[Row], Identity]:
+    """A function from a row to the submission that it grades, by its ids or by its audit item."""
+    has_epochs = "epoch" in map(label, sheet.tag_columns)
+
     def by_item(row: Row) -> Identity:
         item = _item(sheet, row) or ""
         if item not in audit_items:
@@ -169,8 +176,6 @@ def _identifier(
         ):
             return problem_id, solver, epoch
         return problem_id, solver, sheet.number(row, "attempt")
-
-    has_epochs = "epoch" in map(label, sheet.tag_columns)
 
     if "problem_id" not in sheet.columns and "item" not in sheet.columns:
         raise InputError(

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Held:
-    """By default, nothing: a new study."""
+    """What the study already holds. By default it is nothing, as for a new study."""
 
     problems: Mapping[str, Problem] = field(default_factory=dict)
     unmerged_fields: Mapping[str, set[str]] = field(default_factory=dict)
@@ -30,12 +30,16 @@ class Held:
     first_epochs: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By problem and solver, the tag `epoch` of attempt 1. The first release did not take epochs for attempts."""
     retired: Collection[str] = ()
-    """The submissions that are, as `describe` names them."""
+    """The retired submissions, as `describe` names them."""
     pdf_texts: Mapping[str, Json] = field(default_factory=dict)
+    """By the digest of each PDF, what was extracted from it. See `PdfReader`."""
     _kept: list[Identity] = field(default_factory=list, init=False)
 
     def reading(self, literal: Submission, read: Callable[[], list[Submission]]) -> list[Submission]:
-        """What `read` gives, unless the study has the `literal` reading, and has not moved on from it."""
+        """What `read` gives, unless the study has `literal` and has not moved on from it.
+
+        `literal` is the submission as the first release read it.
+        """
         history = self.submission_keys.get(literal.identity)
         if not history or (key := submission_key(literal)) not in history:
             return read()

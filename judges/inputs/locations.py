@@ -39,7 +39,9 @@ def locate_one(given: Given | None, what: str) -> TableSource | None:
     if given is None or (isinstance(given, str) and not given):
         return None
     found = locate(given, what)
-    return found if isinstance(found, InMemory) else one_table(_whole(found) if found[1:] else found, found[0].parent)
+    if isinstance(found, InMemory):
+        return found
+    return one_table(_require_all_shards(found) if found[1:] else found, found[0].parent)
 
 
 def tables_in(folder: Path, depth: int = 1) -> list[Path]:
@@ -50,14 +52,14 @@ def tables_in(folder: Path, depth: int = 1) -> list[Path]:
             found += tables_in(entry, depth + 1)
         elif is_table(entry) and not _is_index(entry) and not entry.name.lower().startswith("problems"):
             found += [entry] if depth <= 2 or _SHARD.fullmatch(entry.stem) or is_inspect_log(entry) else []
-    return _whole(found) if depth == 1 else found
+    return _require_all_shards(found) if depth == 1 else found
 
 
 def as_tables(paths: Sequence[Path]) -> Iterator[TableSource]:
     """Each file as a table, except that a data set's shards are one, and so are Inspect's logs."""
     logs = tuple(filter(is_inspect_log, paths))
     shards = defaultdict(list)
-    others = _whole([path for path in paths if not _is_index(path)]) if paths[1:] else paths
+    others = _require_all_shards([path for path in paths if not _is_index(path)]) if paths[1:] else paths
     for path in (path for path in others if path not in logs):
         if _SHARD.fullmatch(path.stem):
             shards[_data_set(path)].append(path)
@@ -80,8 +82,8 @@ def _is_index(path: Path) -> bool:
     return path.suffix == ".json" and path.stem in _INDEXES
 
 
-def _whole(paths: list[Path]) -> list[Path]:
-    """`paths`, unless they are some of the shards of a table, and not all."""
+def _require_all_shards(paths: list[Path]) -> list[Path]:
+    """Returns `paths`. Raises `InputError` if they are some of the shards of a table, and not all."""
     numbers = defaultdict(set)
     for path in paths:
         if shard := _SHARD.fullmatch(path.stem):

@@ -36,6 +36,8 @@ _LONGEST_LITERAL = 2_000_000  # characters; Python's own parser needs far more m
 
 @dataclass(frozen=True)
 class Answer:
+    """One attempt as a provider's JSON records it, or the reason why that request gave none."""
+
     text: str = ""
     thinking: str = ""
     failure: str | None = None

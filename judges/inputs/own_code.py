@@ -1,4 +1,4 @@
-"""Users' own functions, named as `file.py:function`. The file is read in, so that editing it changes what it is in."""
+"""Users' own functions, named as `file.py:function`. The file's text is read in, and counts in content keys."""
 
 import re
 from collections.abc import Collection
@@ -15,8 +15,8 @@ from judges.core.wording import did_you_mean
 from judges.inputs import files
 
 _LOADING_SECONDS = 120
-_TAKEN = re.compile("|".join((*JUDGES_TOOLS, *SOLVERS_TOOLS, "submit_.*")))
-_PROVIDERS_TAKE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+_RESERVED_NAME = re.compile("|".join((*JUDGES_TOOLS, *SOLVERS_TOOLS, "submit_.*")))
+_VALID_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 
 def read_function(use: str, folder: Path, where: str, bundled: Collection[str]) -> tuple[Path, str, str]:
@@ -43,17 +43,19 @@ def read_tools(given: object, folder: Path, where: str, bundled: Collection[str]
         raise InputError(f"{where}: expected a list.")
     names, own = [], dict[str, OwnTool]()
     for use in map(str, given):
-        if use not in bundled:
-            tool = _own_tool(use, folder, where, bundled)
-            if own.setdefault(use := tool.function, tool) != tool:
-                raise InputError(f'{where}: two tools are named "{use}". Rename one of the functions.')
-        names.append(use)
+        if use in bundled:
+            names.append(use)
+            continue
+        tool = _own_tool(use, folder, where, bundled)
+        if own.setdefault(tool.function, tool) != tool:
+            raise InputError(f'{where}: two tools are named "{tool.function}". Rename one of the functions.')
+        names.append(tool.function)
     return {"tools": list(dict.fromkeys(names)), "own_tools": own}
 
 
 def _own_tool(use: str, folder: Path, where: str, bundled: Collection[str]) -> OwnTool:
     path, function, source = read_function(use, folder, where, bundled)
-    if _TAKEN.fullmatch(function) or not _PROVIDERS_TAKE.fullmatch(function):
+    if _RESERVED_NAME.fullmatch(function) or not _VALID_TOOL_NAME.fullmatch(function):
         raise InputError(f'{where}: a tool cannot be named "{function}". Rename the function.')
     tool = OwnTool(function=function, path=str(path.resolve()), source=source)
     try:

@@ -24,6 +24,8 @@ _SAME_WORDS = 0.7  # of a PDF's words, which the text that it was made from has 
 
 @dataclass(frozen=True)
 class Paper:
+    """What was read from a file or a folder. Its fields are those of `Submission` with the same names."""
+
     text: str
     main_file: str
     pdf: Pdf | None = None
@@ -109,6 +111,7 @@ def is_pdf(name: str | Path) -> bool:
 
 
 def is_made_from(pdf: Pdf, text: str) -> bool:
+    """Whether the PDF seems to be this text compiled, since the text has most of its words."""
     words = set(_LONG_WORD.findall(pdf.text.lower()))
     return len(words.intersection(_LONG_WORD.findall(text.lower()))) > _SAME_WORDS * len(words)
 

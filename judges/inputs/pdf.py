@@ -27,6 +27,8 @@ _GARBLED = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]
 
 
 class PdfReader(CappedProcess):
+    """Extracts each PDF's text once, in a capped process. Use it in a `with` block."""
+
     def __init__(self, pinned: Mapping[str, Json]) -> None:
         """`pinned` has, by a file's digest, the fields of `Pdf` that the study holds for it."""
         super().__init__(seconds=_SECONDS, megabytes=_MEGABYTES)

@@ -72,6 +72,7 @@ def parse_yaml(text: str, where: str, *, typed: bool) -> Any:
 
 
 def validate(model: type[_Model], settings: Json, where: str) -> _Model:
+    """The settings as a record. Raises `InputError` about the first mistake, at `where`."""
     try:
         return model.model_validate(settings)
     except ValidationError as error:
@@ -85,6 +86,7 @@ def keys_of(model: type[BaseModel]) -> list[str]:
 
 
 def refuse_derived(settings: object, where: str) -> None:
+    """Raises `InputError` if the user gave a field that only the readers may fill in."""
     for key in _DERIVED:
         if isinstance(settings, dict) and key in settings:
             raise InputError(f'{where}, "{key}": unknown key.')

@@ -60,6 +60,7 @@ def new_study_name() -> str:
 
 
 def unguarded(cell: str) -> str:
+    """The cell without the apostrophe that kept a spreadsheet from taking it for a formula."""
     return cell[1:] if _GUARDED.match(cell) else cell
 
 

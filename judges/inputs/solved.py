@@ -1,5 +1,6 @@
 """Reading the JSON files that `judges solve` writes beside its submissions."""
 
+import codecs
 import json
 import logging
 import shlex
@@ -22,22 +23,22 @@ log = logging.getLogger(__name__)
 MAIN_FILE = "submission.md"
 #: The folder, beside `submissions`, for those that were made with other settings.
 SUPERSEDED = "superseded"
+#: How such a file starts, once its whitespace is removed.
 _MARK = json.dumps(WRITTEN_BY_SOLVE, separators=(",", ":")).rstrip("}").replace(" ", "").encode()
 
 
 def is_written_by_solve(path: Path) -> bool:
-    """The mark is the first key."""
+    """Whether it is a JSON file whose first key is the mark of `judges solve`."""
     try:
         with path.open("rb") as file:
-            return path.suffix == ".json" and b"".join(file.read(100).removeprefix(b"\xef\xbb\xbf").split()).startswith(
-                _MARK
-            )
+            start = file.read(100).removeprefix(codecs.BOM_UTF8)
     except OSError:
         return False
+    return path.suffix == ".json" and b"".join(start.split()).startswith(_MARK)
 
 
 def attempt_notes(root: Path) -> Iterator[tuple[Path, AttemptNote]]:
-    """Each after the folder of its submission, which may be missing. `root` holds solvers' folders, or is one."""
+    """Each attempt's folder, which may be missing, and its note. `root` holds solvers' folders, or is one."""
     for path in sorted([*root.glob("*/*/attempt-*.json"), *root.glob("*/attempt-*.json")]):
         if is_written_by_solve(path) and not any(part.startswith(".") for part in path.relative_to(root).parts):
             try:
@@ -47,7 +48,7 @@ def attempt_notes(root: Path) -> Iterator[tuple[Path, AttemptNote]]:
 
 
 def warn_of_stale(root: Path, notes: Collection[AttemptNote], problems: Mapping[str, Problem], held: Held) -> None:
-    """Of submissions to another statement, and of superseded ones that the study still counts."""
+    """Warn of submissions to another statement, and of superseded ones that the study still counts."""
     posed = [note for note in notes if note.problem_id in problems]
     if stale := [note.identity for note in posed if note.statement_key != statement_key(problems[note.problem_id])]:
         log.warning(
@@ -67,8 +68,8 @@ def warn_of_stale(root: Path, notes: Collection[AttemptNote], problems: Mapping[
 def solved_problems(path: Path) -> dict[str, Problem]:
     """From the copy that `solve` keeps with the submissions. It is whole: with references, validators and PDFs."""
     try:
-        listed = json.loads(files.read_text(path, files.LARGEST_WHOLE_FILE))["problems"]
-        problems = [Problem.model_validate_json(json.dumps(each)) for each in listed]
+        records = json.loads(files.read_text(path, files.LARGEST_WHOLE_FILE))["problems"]
+        problems = [Problem.model_validate_json(json.dumps(each)) for each in records]
     except (ValueError, KeyError, TypeError):
         raise _damaged(path) from None
     return {problem.id: problem for problem in problems}

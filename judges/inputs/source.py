@@ -31,6 +31,8 @@ _NUMBERED = re.compile(r"(.+?)[-_#:/. ]+(?:(?:attempt|sample|epoch|run|try|rep|s
 
 @dataclass(frozen=True)
 class Source:
+    """The input, read and cross-checked."""
+
     problems: dict[str, Problem]
     submissions: list[Submission]
     failed_requests: int = 0

@@ -57,7 +57,7 @@ class Submitted:
     """What the submissions' tables and trees hold."""
 
     submissions: list[tuple[str, Submission]] = field(default_factory=list)
-    """Each after the place that it came from."""
+    """Pairs of a place in the input, as messages name it, and the submission there."""
     failures: list[tuple[str, str]] = field(default_factory=list)
     """For each request that failed, its problem's id and the cause."""
     stated: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
@@ -65,10 +65,11 @@ class Submitted:
     prompts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By problem, what the solvers were asked. It serves as the statement where there is no other."""
     from_inspect: set[str] = field(default_factory=set)
+    """The problem ids that come from Inspect's logs."""
     request_ids: set[str] = field(default_factory=set)
-    """The problem ids that come from Inspect, and those that are the ids of a batch's requests."""
+    """The problem ids that are the ids of a batch's requests."""
     made_up_ids: dict[str, str] = field(default_factory=dict)
-    """Those that stand for a prompt, where a chat has no id, each with that prompt."""
+    """The problem ids that were made from a prompt, where a chat has no id, each with that prompt."""
 
 
 def read_submission_table(source: TableSource, chosen: Mapping[str, str], held: Held, into: Submitted) -> None:
@@ -110,14 +111,15 @@ class _Reader:
 
     def __init__(self, sheet: Sheet, held: Held, into: Submitted) -> None:
         self._sheet, self._held, self._into = sheet, held, into
-        self._keep: Callable[[str], str | Callable[[], str]] = TextSpool().put if sheet.table.is_large else str
+        self._spool = TextSpool() if sheet.table.is_large else None
         self._first_rows: dict[tuple[str, str], Row] = {}
         self._attempts: Counter[tuple[str, str]] = Counter()
-        self._error = column_named(
+        self._error_column = column_named(
             sheet.table.columns, "error", *(["status"] if "request" in sheet.table.columns else [])
         )
-        self._prompt = column_named(sheet.table.columns, INPUT, "request", "prompt", "input")
+        self._prompt_column = column_named(sheet.table.columns, INPUT, "request", "prompt", "input")
         self._has_epochs = bool(column_named(sheet.tag_columns, "epoch"))
+        self._is_inspect = self._prompt_column == INPUT
         self._is_batch = label(sheet.columns.get("problem_id", "")) in REQUEST_IDS
         column = label(sheet.columns["text"])
         self._is_wrapped = column in _CONVERSATIONS or (self._is_batch and column in ("response", "result"))
@@ -126,7 +128,7 @@ class _Reader:
         self._has_lists = (sheet.table.is_grid or column in _LISTS) and all(
             _is_list_of_texts(parsed(text)) for text in texts if text.strip()
         )
-        self._unnamed = self._as_json = 0
+        self._without_solver = self._unknown_json = 0  # How many rows each warning is about.
 
     def add(self, row: Row) -> None:
         sheet, answers = self._sheet, self._answers(row)
@@ -148,34 +150,34 @@ class _Reader:
 
     def warn(self) -> None:
         table = self._sheet.table
-        if self._unnamed:
+        if self._without_solver:
             log.warning(f'{table.path} has no solver column, so its rows are by one solver, named "{table.stem}".')
-        if self._as_json:
+        if self._unknown_json:
             log.warning(
-                f'{table.path}: in {self._as_json:,} of the rows, "{self._sheet.columns["text"]}" holds JSON in no '
-                "format of a provider's. Judges get it as it is."
+                f'{table.path}: in {self._unknown_json:,} of the rows, "{self._sheet.columns["text"]}" holds JSON in '
+                "no format of a provider's. Judges get it as it is."
             )
 
     def _answers(self, row: Row) -> list[Answer]:
         """A blank or null text is an empty submission, unless an error says why. A row without the key is a mistake."""
         sheet = self._sheet
         cell = sheet.get(row, "text") or ""
-        error = row.cells.get(self._error or "", "").strip()
+        error = row.cells.get(self._error_column or "", "").strip()
         has_failed = label(error[:10]) not in _NO_ERROR
-        if has_failed and (not cell or cell == "{}" or self._prompt == INPUT or sheet.columns["text"] == self._error):
+        if has_failed and (not cell or cell == "{}" or self._is_inspect or sheet.columns["text"] == self._error_column):
             return [Answer(failure=message_of(parsed(error) or error))]
         if sheet.columns["text"] not in row.cells:
             raise sheet.error(row, "text", 'it is missing. For an empty submission, give "".')
         if not cell and self._is_wrapped:
             return [Answer(failure="no response")]
-        value, is_nested = None if self._prompt == INPUT else parsed(cell), isinstance(cell, Nested)
+        value, is_nested = None if self._is_inspect else parsed(cell), isinstance(cell, Nested)
         is_plain_list = isinstance(value, list) and not any(isinstance(each, dict | list) for each in value)
         answers = None if is_plain_list and not (is_nested or (self._has_lists and value)) else answers_in(value)
-        self._as_json += answers is None and is_nested and isinstance(value, dict)
+        self._unknown_json += answers is None and is_nested and isinstance(value, dict)
         return answers or [Answer(cell)]
 
     def _prompt_of(self, row: Row) -> str | None:
-        cell = row.cells.get(self._prompt or "", "").strip()
+        cell = row.cells.get(self._prompt_column or "", "").strip()
         if not cell and (conversation := column_named(self._sheet.tag_columns, *_CONVERSATIONS)):
             cell = row.cells.get(conversation, "")
         return (prompt_in(cell) or cell) if cell else None
@@ -198,7 +200,7 @@ class _Reader:
             attempt = self._attempt(row, literal, solver, len(answers))
             if answer.failure:
                 continue
-            self._unnamed += "solver" not in sheet.columns and not answer.model
+            self._without_solver += "solver" not in sheet.columns and not answer.model
             thought, text = split_thinking(answer.text)
             thinking = "\n\n".join(filter(None, [sheet.get(row, "reasoning_content"), answer.thinking, thought]))
             tags = answer.tags | {name: value for name, value in literal.tags.items() if name != INPUT}
@@ -224,10 +226,11 @@ class _Reader:
         return literal.attempt if epoch in (None, number_in(self._held.first_epochs.get(pair, ""))) else epoch or 0
 
     def _spooled(self, submission: Submission) -> Submission:
-        if not self._sheet.table.is_large:
+        """In a large table, with its texts on disk."""
+        if (spool := self._spool) is None:
             return submission
         return submission.changed(
-            text=self._keep(submission.text), thinking=submission.thinking and self._keep(submission.thinking)
+            text=spool.put(submission.text), thinking=submission.thinking and spool.put(submission.thinking)
         )
 
     def _note_problem(self, row: Row, problem_id: str, prompt: str | None) -> None:
@@ -240,7 +243,7 @@ class _Reader:
                     raise self._sheet.error(row, name, f"it differs from {other}, which has the same problem id.")
         if prompt and "statement" not in known and len(self._into.prompts[problem_id]) < 2:
             self._into.prompts[problem_id].add(prompt.strip())
-        if self._prompt == INPUT:
+        if self._is_inspect:
             self._into.from_inspect.add(problem_id)
         if self._is_batch:
             self._into.request_ids.add(problem_id)

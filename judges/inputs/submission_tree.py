@@ -34,7 +34,7 @@ def is_tree(root: Path, tables: Collection[Path]) -> bool:
 
 
 def read_tree(root: Path, problems: Mapping[str, Problem], held: Held, pdfs: PdfReader) -> list[tuple[str, Submission]]:
-    """Every submission under `root`, each after its place. The ids of `problems` tell which way round the tree is."""
+    """Each submission under `root`, as (its path, it). The ids of `problems` tell which way round the tree is."""
     notes = dict(attempt_notes(root))
     warn_of_stale(root, notes.values(), problems, held)
     solved = [(str(folder), _solved(folder, note, pdfs)) for folder, note in notes.items() if folder.is_dir()]
@@ -105,33 +105,35 @@ class _Tree:
         """The submissions of one solver, or to one problem. Each entry of `folder` is named for the other."""
         entries = [each for each in files.entries(folder) if folder != self.root or each.name not in _NO_SOLVERS]
         texts = {entry.stem for entry in entries if entry.is_dir() or (_is_paper(entry) and not is_pdf(entry))}
+        stems = {entry.stem for entry in entries if _is_paper(entry)}
         found: dict[Path, list[Submission]] = {}
-        parts: set[str] = set()
+        parts: set[str] = set()  # What a LaTeX paper includes is no submission, so whole papers are read first.
         for entry in sorted(entries, key=lambda entry: (not self.is_problem(entry), not _is_whole_latex(entry))):
             if entry in self.solved or (entry.name in parts and not self.is_problem(entry)):
                 continue
             blank = Submission(problem_id=problem or _name(entry), solver=solver or _name(entry), text="")
             if entry.is_dir():
                 found[entry] = self._from_folder(entry, blank)
-            elif reason := self._why_not(entry, blank, texts, {each.stem for each in filter(_is_paper, entries)}):
+            elif reason := self._why_not(entry, blank, texts, stems):
                 self.passed_over[reason].append(entry)
             elif _is_paper(entry) and not (is_pdf(entry) and entry.stem in texts):
                 found[entry] = self._from_file(entry, blank)
                 parts |= {file.path.split("/")[0] for each in found[entry] for file in each.attachments}
         return [(str(entry), submission) for entry in sorted(found) for submission in found[entry]]
 
-    def _why_not(self, entry: Path, blank: Submission, texts: set[str], papers: set[str]) -> str | None:
+    def _why_not(self, entry: Path, blank: Submission, texts: set[str], stems: set[str]) -> str | None:
         """Why a file is passed over, if the user should know.
 
+        `stems` are those of the papers beside it, and `texts` those of the folders and the papers that are not PDFs.
         Raises `InputError` if it is a submission all the same.
         """
         stem, suffix = entry.name.partition(".")[0], entry.suffix.lower()
         if is_pdf(entry):
-            is_stray = blank.problem_id not in self.problems and entry.stem not in texts and len(papers) > 1
-            return "no problem has their name" if is_stray and any(each in self.problems for each in papers) else None
+            is_stray = blank.problem_id not in self.problems and entry.stem not in texts and len(stems) > 1
+            return "no problem has their name" if is_stray and any(each in self.problems for each in stems) else None
         if suffix in TEXT_SUFFIXES or (entry.name.lower().endswith(_BY_PRODUCTS) and {stem, entry.stem} & texts):
             return None
-        is_submission = blank.problem_id in self.problems and entry.stem not in texts | papers
+        is_submission = blank.problem_id in self.problems and entry.stem not in texts | stems
         if is_submission and suffix in UNREADABLE:
             raise InputError(f"{entry}: this kind of file cannot be read. {HOW_TO_CONVERT}")
         return "of their file type"

@@ -12,13 +12,15 @@ from judges.inputs.tables.rows import Row, cell_text
 
 @dataclass(frozen=True, eq=False)
 class InMemory:
+    """A table that was passed as an argument. An iterator is turned into a list."""
+
     data: Any
     what: str
     """The argument that it was given as."""
     stem = "solver"
 
     def __post_init__(self) -> None:
-        if iter(self.data) is self.data if isinstance(self.data, Iterable) else False:
+        if isinstance(self.data, Iterable) and iter(self.data) is self.data:
             object.__setattr__(self, "data", list(self.data))  # A table is read more than once.
 
     def __str__(self) -> str:

@@ -190,20 +190,17 @@ def _read_archive(path: Path) -> tuple[Json, list[Json]]:
             }
 
         names = [name for name in members if re.fullmatch(r"samples/.*_epoch_\d+(/sample)?\.json", name, re.S)]
-        return load("header.json" if "header.json" in members else "_journal/start.json"), [
-            _row(sample(name)) for name in names
-        ]
+        header = load("header.json" if "header.json" in members else "_journal/start.json")
+        return header, [_row(sample(name)) for name in names]
 
 
 def _row(sample: Json) -> Json:
     def resolved(value: Any) -> Any:
         """Long texts may be kept apart, as attachments."""
-        if isinstance(value, dict | list):
-            return (
-                {key: resolved(each) for key, each in value.items()}
-                if isinstance(value, dict)
-                else list(map(resolved, value))
-            )
+        if isinstance(value, dict):
+            return {key: resolved(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(resolved, value))
         reference = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
         return sample["attachments"][reference[1]] if reference else value
 

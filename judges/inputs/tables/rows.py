@@ -27,6 +27,8 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text, whatever format they came in."""
+
     path: str
     """How messages name it."""
     stem: str
@@ -35,6 +37,7 @@ class Table:
     rows: Iterable[Row]
     """They can be iterated more than once."""
     is_large: bool
+    """Whether the rows stay on disk, and are read again for each iteration."""
     is_grid: bool
     """Whether it is CSV or a spreadsheet, in which a list can only be written as text."""
 
@@ -73,6 +76,7 @@ class Nested(str):
 
 
 def cell_text(value: object) -> str:
+    """Any value as a cell. Every reader of typed values goes through this, so that formats agree on the text."""
     match value:
         case str():
             return encodable(value.replace("\r\n", "\n"))
