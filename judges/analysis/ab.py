@@ -148,9 +148,8 @@ class _Side:
 
     def __init__(self, selection: Selection, judges: list[str]) -> None:
         self.selection, reviews = selection, selection.reviews
-        column = np.array([judges.index(name) if name in judges else -1 for name in selection.grades.judges], int)[
-            reviews.judge
-        ]
+        columns = [judges.index(name) if name in judges else -1 for name in selection.grades.judges]
+        column = np.array(columns, int)[reviews.judge]
         self._shape = len(selection.submissions), len(judges)
         self._is_shared = column >= 0
         self._cell = reviews.submission * len(judges) + column

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from judges.report.charts import Chart
 
 _MATRICES_SHOWN = 6
+_DISPUTED = 10  # submissions
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,8 @@ class Agreement(Charted):
 
     @property
     def _lenience_title(self) -> str:
-        return (
-            "Lenience beside the other judges, in "
-            f"{'steps of the scale' if self.on == 'grade' else 'share ' + self.labels[1]}"
-        )
+        unit = "steps of the scale" if self.on == "grade" else f"share {self.labels[1]}"
+        return f"Lenience beside the other judges, in {unit}"
 
     def _records(self) -> list[Json]:
         return [asdict(pair) for pair in self.pairs]
@@ -183,9 +182,6 @@ class Agreement(Charted):
         return Table(self._lenience_title, columns, rows)
 
 
-_DISPUTED = 10
-
-
 def agreement(selection: Selection, on: str = "grade") -> Agreement:
     labels, values = labelled(selection, on)
     names = list(selection.panel.values())
@@ -193,6 +189,11 @@ def agreement(selection: Selection, on: str = "grade") -> Agreement:
     ratings = Ratings(table, len(labels), selection.grades.submissions.problem[submissions])
     raw, alpha = from_draws(ratings.raw), from_draws(ratings.alpha(ordinal=False))
     pairs = (_pair(ratings, names, a, b) for a, b in combinations(range(len(names)), 2))
+
+    def disputed(row: int) -> Json:
+        given = {name: labels[value] for name, value in zip(names, table[row], strict=True) if value != MISSING}
+        return selection.grades.identify(submissions[row]) | {"labels": given}
+
     return Agreement(
         rubric=selection.grades.rubric.name,
         on=on,
@@ -207,15 +208,7 @@ def agreement(selection: Selection, on: str = "grade") -> Agreement:
         gwet_ac1=from_draws(ratings.gwet()),
         pairs=list(pairs),
         judges=[_habits(selection, values, len(labels), ratings, column) for column in range(len(names))],
-        disputed=[
-            selection.grades.identify(submissions[row])
-            | {
-                "labels": {
-                    name: labels[value] for name, value in zip(names, table[row], strict=True) if value != MISSING
-                }
-            }
-            for row in most_disputed(table)[:_DISPUTED]
-        ],
+        disputed=[disputed(row) for row in _most_disputed(table)[:_DISPUTED]],
         notes=[*_notes(ratings, len(table), raw, alpha), *panel_caveats(selection.models)],
     )
 
@@ -236,7 +229,7 @@ def labelled(selection: Selection, on: str) -> tuple[list[str], Codes]:
     return labels, np.where(is_given, values, MISSING)
 
 
-def most_disputed(table: Codes) -> Codes:
+def _most_disputed(table: Codes) -> Codes:
     """The rows whose labels differ, by falling variance."""
     known = np.where(table == MISSING, np.nan, table)
     spread = np.nan_to_num(mean_of_known((known - mean_of_known(known, axis=1)[:, None]) ** 2, axis=1))

@@ -44,7 +44,9 @@ class ChairReports(Result):
 
 def chaired(snapshot: Snapshot, rubric: str) -> ChairReports:
     rows = reports_with_votes(snapshot, rubric)
-    notes = ["`judges show PROBLEM SOLVER` has a report. The chair's grades are not in the leaderboard."] * bool(rows)
+    notes = []
+    if rows:
+        notes.append("`judges show PROBLEM SOLVER` has a report. The chair's grades are not in the leaderboard.")
     if unanswered := sum(row["not_addressed"] for row in rows):
         notes.append(f"The chair did not address {count(unanswered, 'objection')}. The report lists them.")
     return ChairReports(rubric=rubric, reports=rows, notes=notes)

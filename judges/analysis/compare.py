@@ -23,6 +23,9 @@ from judges.store.grades import PENDING
 if TYPE_CHECKING:
     from judges.report.charts import Chart
 
+#: The most solvers of which every pair is compared.
+MOST_SOLVERS = 60
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Charted):
@@ -116,9 +119,6 @@ class AllComparisons(Charted):
         ]
 
 
-MOST_SOLVERS = 60
-
-
 def compare(selection: Selection, a: str, b: str) -> Comparison:
     """Each side is a solver, or a condition written TAG=VALUE."""
     if a == b:
@@ -159,23 +159,20 @@ def compare_all(selection: Selection, only: str | None = None) -> AllComparisons
         SolverPair(a, b, each.by_judge(), panel, p)
         for ((a, b), each), panel, p in zip(pairs.items(), panels, adjusted, strict=True)
     ]
-    note = (
+    notes = [
         f"Holm's p allows for making {count(len(rows), 'comparison')}; the intervals do not. They are also "
         "approximate, where p is exact: if the two disagree, trust p."
         if rows
         else "There are fewer than two solvers."
-    )
-    uneven = (
-        ["Each pair is compared by the judges that graded both."]
-        if len({tuple(each.judges) for each in pairs.values()}) > 1
-        else []
-    )
-    return AllComparisons(
-        rubric=selection.grades.rubric.name, comparisons=rows, notes=[note, *uneven, *panel_caveats(selection.models)]
-    )
+    ]
+    if len({tuple(each.judges) for each in pairs.values()}) > 1:
+        notes.append("Each pair is compared by the judges that graded both.")
+    notes += panel_caveats(selection.models)
+    return AllComparisons(rubric=selection.grades.rubric.name, comparisons=rows, notes=notes)
 
 
 def pair_up(selection: Selection, a: Floats, b: Floats) -> Paired:
+    """`a` and `b` are grids of all the study's problems by the selection's judges."""
     return paired(a, b, list(selection.panel.values()), np.arange(len(a)))
 
 

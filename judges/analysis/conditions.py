@@ -20,6 +20,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 
 
 class Condition(NamedTuple):
+    """One condition on a tag, such as `field = a or b` or `released > 2026-05`."""
+
     tag: str
     sign: str
     values: tuple[str, ...]
@@ -28,7 +30,7 @@ class Condition(NamedTuple):
         return f"{self.tag} {self.sign} {' or '.join(self.values)}"
 
     def resolved(self, known: Collection[str]) -> "Condition":
-        """Given the tag's values. One that the tag has is taken as it is, whatever signs or commas it holds."""
+        """With a leading sign and commas in its value interpreted, unless that is one of the tag's `known` values."""
         if len(self.values) != 1 or self.values[0] in known or self.sign in _COMPARISONS:
             return self
         [value] = self.values

@@ -10,7 +10,7 @@ from judges.analysis.experts import NEARLY_ALL, ExpertLabels
 from judges.analysis.solver_rates import SolverRates
 from judges.core.wording import count, listed
 from judges.stats.arrays import Codes, Floats, Mask, group_means
-from judges.stats.calibration import Stratum, corrected_difference, corrected_rate, widened
+from judges.stats.calibration import Audit, Stratum, corrected_difference, corrected_rate, widened
 from judges.stats.estimate import Estimate
 from judges.stats.paired import mean_difference
 from judges.stats.rates import padded_mean
@@ -39,7 +39,7 @@ class Audited:
 
     @property
     def corrected(self) -> Estimate | None:
-        """On these problems."""
+        """The rate that the experts would give, on these same problems."""
         return corrected_rate(self.judged, self.strata, self.possible) if self.strata else None
 
     @property
@@ -52,9 +52,7 @@ class Audited:
 
     def less(self, other: "Audited") -> tuple[Estimate, Estimate]:
         """The difference on these problems, and in general. The second is undefined if their problems differ."""
-        here = corrected_difference(
-            (self.judged, self.strata, self.possible), (other.judged, other.strata, other.possible)
-        )
+        here = corrected_difference(*(Audit(each.judged, each.strata, each.possible) for each in (self, other)))
         counts = ~np.isnan(self.by_problem)
         if (counts == np.isnan(other.by_problem)).any():
             return here, Estimate()
@@ -80,6 +78,7 @@ class Audited:
 
 
 def audited(rates: SolverRates, experts: ExpertLabels) -> Audited:
+    """One solver's audit: from all its submissions if the experts graded them, or else from the random sample."""
     solver = _Solver(rates, experts)
     own, is_graded, sample = solver.own, solver.is_graded, experts.draws
     is_drawn, strata = sample.is_drawn[own], sample.strata[own]

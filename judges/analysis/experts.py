@@ -26,6 +26,7 @@ class Draws:
     is_stratified: Mask
     """Otherwise the strata are only the solvers, divided by when their submissions came."""
     is_finished: Mask
+    """Whether the experts have finished the draws that count for its solver."""
 
     @classmethod
     def up_to(cls, grades: Grades, last: Floats | float = math.inf) -> Self:
@@ -37,7 +38,7 @@ class Draws:
             within = np.where(draw <= last, finer + 1, 0)
             strata = np.unique(strata, return_inverse=True)[1] * (within.max(initial=0) + 1) + within
             is_stratified |= within > 0
-        is_drawn, is_finished = every.is_drawn & (every.draw <= last), np.isfinite(last + 0 * strata)
+        is_drawn, is_finished = every.is_drawn & (every.draw <= last), np.full(len(strata), np.isfinite(last))
         return cls(np.unique(strata, return_inverse=True)[1], is_drawn, is_stratified, is_finished)
 
     @classmethod
@@ -76,9 +77,10 @@ class ExpertLabels:
     weight: Floats
     """How many submissions each stands for. It is 0 for those that a random audit did not draw."""
     sample: str
+    """How the graded submissions were chosen: `RANDOM`, `EVERYTHING` or `NOT_RANDOM`."""
     draws: Draws
     is_graded: Mask
-    """Whether it is selected or not."""
+    """Whether an expert graded it, even if it is not selected."""
 
     @classmethod
     def of(cls, selection: Selection) -> Self:

@@ -191,10 +191,10 @@ def leaderboard(
         raise InputError(f'--interval takes padded or wald, not "{interval}".')
     if pass_at_k is not None and not (isinstance(pass_at_k, int) and pass_at_k >= 1):
         raise InputError(f"--pass-at-k must be 1 or more, not {pass_at_k}.")
-    raters, selection = selection, selection.pooled
+    raters, selection = selection, selection.pooled  # They differ only where the experts are the panel.
     experts = ExpertLabels.of(selection) if selection.grades.experts else None
     rates = {each.name: each for each in solver_rates(selection)}
-    rows = sorted((solver_row(each, experts, wald=interval == "wald") for each in rates.values()), key=_rank_key)
+    rows = sorted((_solver_row(each, experts, wald=interval == "wald") for each in rates.values()), key=_rank_key)
     if raters is not selection:
         details = {each.name: breakdowns.by_judge(each) for each in solver_rates(raters)}
         rows = [replace(row, judge_details=details[row.solver], ties=0) for row in rows]
@@ -219,7 +219,7 @@ def leaderboard(
         solvers=rows,
         neighbours=neighbours,
         leave_one_out={judge: _places(rows, judge) for judge in selection.panel.values() if len(selection.panel) > 1},
-        own_family=list(family_lenience(selection, list(rates), grids)),
+        own_family=list(_family_lenience(selection, list(rates), grids)),
         solved_by=list(_solved_by(raters)),
         by_experts=selection.grades.is_by_experts,
         by_problem=breakdowns.side_by_side([rates[row.solver] for row in rows]) if by_problem else [],
@@ -228,6 +228,7 @@ def leaderboard(
 
 
 def _places(rows: list[SolverRow], without: str) -> dict[str, int]:
+    """Each solver's place by rate, from 1, if the judge `without` is left out."""
     kept = {row.solver: [rate or 0 for judge, rate in row.by_judge.items() if judge != without] for row in rows}
     means = {solver: round(sum(rates) / len(rates), 12) for solver, rates in kept.items() if rates}
     ranked = sorted(means.values(), reverse=True)
@@ -261,7 +262,8 @@ def _notes(selection: Selection, rows: list[SolverRow], neighbours: list[Neighbo
     yield from _notes_on_extras(rows)
     if selection.grades.is_by_experts:
         yield "These are the experts' grades. Those of one submission are averaged, whoever gave them."
-        yield from ["Provisional rows have submissions that no expert graded."] * any(row.provisional for row in rows)
+        if any(row.provisional for row in rows):
+            yield "Provisional rows have submissions that no expert graded."
         return
     if any(row.provisional for row in rows):
         yield "Provisional rows lack some reviews: each judge's rate is taken from those that it has given."
@@ -295,7 +297,7 @@ def _notes_on_extras(rows: list[SolverRow]) -> Iterator[str]:
         yield "Cost and time are the solver's own, for one attempt. Per solve, they are divided by its rate of passes."
 
 
-def solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) -> SolverRow:
+def _solver_row(rates: SolverRates, experts: ExpertLabels | None, *, wald: bool) -> SolverRow:
     rubric, rank = rates.selection.grades.rubric, rates.reviews.rank
     rate, audit = rates.estimate(rates.passed), audited(rates, experts) if experts else None
     ranks = {grade: at for at, grade in enumerate(rubric.grades)}
@@ -365,7 +367,7 @@ def _ties(rates: SolverRates) -> int:
     return int(((votes == len(rates.selection.panel)) & (2 * passes == votes)).sum())
 
 
-def family_lenience(selection: Selection, solvers: Sequence[str], grids: Sequence[Floats]) -> Iterator[FamilyLenience]:
+def _family_lenience(selection: Selection, solvers: Sequence[str], grids: Sequence[Floats]) -> Iterator[FamilyLenience]:
     """`grids` has, for each solver, the share passed by problem and judge; NaN where there is no review."""
     families = [family(model or judge) for judge, model in selection.models.items()]
     of_solvers = np.array([family(solver) for solver in solvers])

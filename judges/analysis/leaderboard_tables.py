@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from judges.analysis.breakdowns import ProblemResult
     from judges.analysis.leaderboard import Leaderboard, SolverRow
 
+#: By each column's heading, the function that writes a solver's cell.
 Columns = dict[str, Callable[["SolverRow"], str]]
 
 _MOST_LISTED = 25
@@ -29,7 +30,7 @@ def headline(board: Leaderboard) -> list[Table]:
         columns = score | columns if board.ranked_by == "score" else columns | score
     if within := rows[0].pass_at_k:
         columns[f"pass@{within.k}"] = lambda row: with_interval(row.pass_at_k.rate if row.pass_at_k else None)
-    columns |= _each(sorted({name for row in rows for name in row.solver_usage}), _usage_cell)
+    columns |= _columns_for(sorted({name for row in rows for name in row.solver_usage}), _usage_cell)
     if any(row.cost_per_solve for row in rows):
         columns["cost per solve"] = lambda row: _amount((row.cost_per_solve or Estimate()).value, "cost")
     if any(row.corrected for row in rows):
@@ -42,27 +43,27 @@ def headline(board: Leaderboard) -> list[Table]:
         for name in ("problems", "missing", "incomplete", "pending", "ties")
         if any(getattr(row, name) for row in rows)
     ]
-    columns |= _each(counted, lambda row, name: f"{getattr(row, name):,}")
+    columns |= _columns_for(counted, lambda row, name: f"{getattr(row, name):,}")
     shares = [name for name in rows[0].shares if name in rows[0].counts or any(row.shares[name] for row in rows)]
     raters = count(len(_raters(board)), "expert") if board.by_experts else count(len(board.judges), "judge")
     title = f'Leaderboard: {board.rubric}, graded "{board.passes_at}" or better, {raters}'
     return [
         _table(title, rows, columns, mark_provisional=True),
-        _table("Rate by judge (and problems passed)", rows, _each(board.judges, _judge_cell)),
+        _table("Rate by judge (and problems passed)", rows, _columns_for(board.judges, _judge_cell)),
         _table(
             "Share of each grade, averaged over judges",
             rows,
-            _each(shares, lambda row, name: percent(row.shares[name])),
+            _columns_for(shares, lambda row, name: percent(row.shares[name])),
         ),
     ]
 
 
 def details(board: Leaderboard) -> Iterator[Table]:
     rows = board.solvers
-    counts = _each(list(rows[0].counts), lambda row, grade: f"{row.counts[grade]:,}")
+    counts = _columns_for(list(rows[0].counts), lambda row, grade: f"{row.counts[grade]:,}")
     yield _table("Reviews with each grade", rows, counts | {"incomplete": lambda row: f"{row.incomplete:,}"})
     if "partial" in rows[0].outcomes:
-        outcomes = _each(list(rows[0].outcomes), lambda row, name: percent(row.outcomes[name]))
+        outcomes = _columns_for(list(rows[0].outcomes), lambda row, name: percent(row.outcomes[name]))
         yield _table("Share of each outcome, averaged over judges", rows, outcomes)
     if rows[0].substantive_rate:
         progress: Columns = {
@@ -71,7 +72,7 @@ def details(board: Leaderboard) -> Iterator[Table]:
         }
         yield _table("Substantive progress", rows, progress)
     if any(row.overclaim_rate for row in rows):
-        claims = _each(_OVERCLAIM_COLUMNS, lambda row, name: f"{row.overclaims[name]:,}")
+        claims = _columns_for(_OVERCLAIM_COLUMNS, lambda row, name: f"{row.overclaims[name]:,}")
         claims["determined"] = lambda row: percent(row.overclaim_coverage)
         claims["detected, of determined"] = lambda row: with_interval(
             row.overclaim_rate.share if row.overclaim_rate else None
@@ -84,7 +85,7 @@ def details(board: Leaderboard) -> Iterator[Table]:
             "seconds": lambda row: _per_solve(row.seconds_per_solve, "seconds"),
         }
         yield _table("The solver's spending per solve (95% interval)", rows, spending)
-    yield from _firmness(board)
+    yield from _ranking_checks(board)
     yield from _solves(board)
     yield _side_by_side(board)
 
@@ -131,7 +132,7 @@ def _side_by_side(board: Leaderboard) -> Table:
     )
 
 
-def _firmness(board: Leaderboard) -> Iterator[Table]:
+def _ranking_checks(board: Leaderboard) -> Iterator[Table]:
     gaps = [
         [each.a, each.b, with_interval(each.difference), p_value(each.p_value), "yes" if each.distinguishable else "no"]
         for each in board.neighbours
@@ -143,7 +144,7 @@ def _firmness(board: Leaderboard) -> Iterator[Table]:
         labels=2,
     )
     if board.leave_one_out and len(board.solvers) > 1:
-        places = _each(
+        places = _columns_for(
             list(board.leave_one_out), lambda row, judge: str(board.leave_one_out[judge].get(row.solver, UNDEFINED))
         )
         yield _table("Place with one judge left out", board.solvers, places)
@@ -164,7 +165,7 @@ def _solves(board: Leaderboard) -> Iterator[Table]:
     yield _table(
         "Submissions passed by so many judges",
         board.solvers,
-        _each(numbers, lambda row, n: f"{tally[row.solver, n]:,}"),
+        _columns_for(numbers, lambda row, n: f"{tally[row.solver, n]:,}"),
     )
     shown = board.solved_by[:_MOST_LISTED]
     title = f"Passed submissions ({len(shown)} of {len(board.solved_by):,}; --json has all)"
@@ -185,7 +186,9 @@ def _table(title: str, rows: list[SolverRow], columns: Columns, *, mark_provisio
     return Table(title, ["solver", *columns], cells)
 
 
-def _each(names: list[str], cell: Callable[[SolverRow, str], str]) -> Columns:
+def _columns_for(names: list[str], cell: Callable[[SolverRow, str], str]) -> Columns:
+    """A column for each name. `cell` gets the row and the column's name."""
+
     def column(name: str) -> Callable[[SolverRow], str]:
         return lambda row: cell(row, name)
 
@@ -207,13 +210,9 @@ def _usage_cell(row: SolverRow, name: str) -> str:
 def _amount(amount: float | None, name: str) -> str:
     if amount is None:
         return UNDEFINED
-    return (
-        dollars(amount)
-        if name == "cost"
-        else f"{amount:.2g}"
-        if amount < 10 and name == "seconds"
-        else f"{amount:,.0f}"
-    )
+    if name == "cost":
+        return dollars(amount)
+    return f"{amount:.2g}" if name == "seconds" and amount < 10 else f"{amount:,.0f}"
 
 
 def _per_solve(spent: Estimate | None, name: str) -> str:

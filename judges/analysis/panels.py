@@ -87,17 +87,18 @@ class Panels(Charted):
         """Each subset's cost against its error."""
         from judges.report.charts import cost_against_error
 
+        def kind(subset: Subset) -> str:
+            if subset.judges == self.recommended:
+                return "recommended"
+            return "best for its cost" if subset.is_best_for_its_cost else "other"
+
         is_priced = all(each.cost_usd is not None for each in self.panels)
         points = [
             (
                 " + ".join(each.judges),
                 (each.cost_usd or 0) if is_priced else len(each.judges),
                 each.rate_error,
-                "recommended"
-                if each.judges == self.recommended
-                else "best for its cost"
-                if each.is_best_for_its_cost
-                else "other",
+                kind(each),
             )
             for each in self.panels
             if each.rate_error.value is not None
@@ -172,7 +173,7 @@ class _Evidence:
         return len(subsets) - 1
 
 
-def panels(selection: Selection, tolerance: float = 0.05) -> Panels:
+def panels(selection: Selection, tolerance: float) -> Panels:
     names = list(selection.panel.values())
     if not 0 < tolerance < 1:
         raise InputError(f"--tolerance is a fraction, such as 0.05 for 5 points, not {tolerance}.")
@@ -192,10 +193,8 @@ def panels(selection: Selection, tolerance: float = 0.05) -> Panels:
     weights = every @ (prices if is_priced and prices.any() else np.ones(len(names)))
     order = np.append(np.lexsort((errors[:-1], weights[:-1])), len(every) - 1)
     subsets, errors, weights = every[order], errors[order], weights[order]
-    accuracies, chosen = (
-        evidence.accuracies(subsets, evidence.problems),
-        evidence.choice(subsets, evidence.problems, tolerance),
-    )
+    accuracies = evidence.accuracies(subsets, evidence.problems)
+    chosen = evidence.choice(subsets, evidence.problems, tolerance)
     best_before = np.fmin.accumulate(np.append(np.inf, errors[:-1]))
     rows = [
         Subset(

@@ -23,8 +23,9 @@ class Point(NamedTuple):
     quote: str | None
     place: Json | None
     ruling: str | None = None
+    """The chair's, if the point is from a chair's report."""
     reason: str | None = None
-    """These two are the chair's."""
+    """The chair's reason for that ruling."""
 
     @property
     def where(self) -> str | None:
@@ -51,6 +52,7 @@ def chairs_points(report: Json) -> list[Point]:
 
 
 def panels_points(reviews: list[Json]) -> list[Point]:
+    """The objections in rows of `reviews`, with those that quote the same passage as one point."""
     return [_merged(group) for group in by_passage(each for review in reviews for each in objections_of(review))]
 
 
@@ -70,7 +72,7 @@ def _title(kind: str, severity: str | None) -> str:
 
 @dataclass(frozen=True)
 class RefereeReport:
-    """It names no judge and no solver."""
+    """What the templates need for one submission under one rubric. The report names no judge and no solver."""
 
     problem: str
     attempt: int | None
@@ -114,8 +116,8 @@ class RefereeReport:
         return (each for review in self.reviews if review["evidence"] for each in review["reply"].get(section, ()))
 
 
-def written(reports: list[RefereeReport], style: Literal["markdown", "latex"]) -> str:
-    """As LaTeX, it is a whole document."""
+def render_reports(reports: list[RefereeReport], style: Literal["markdown", "latex"]) -> str:
+    """The reports as one text. As LaTeX, it is a whole document."""
     return _jinja().get_template("referee.md.j2" if style == "markdown" else "referee.tex.j2").render(reports=reports)
 
 

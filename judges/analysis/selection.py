@@ -27,12 +27,16 @@ EXPERTS = "experts"
 
 @dataclass(frozen=True)
 class Selection:
+    """What an analysis takes: a rubric's grades, with masks over their problems, submissions and judges."""
+
     grades: Grades
     pass_rank: int
+    """The place on the scale, from 0, of the lowest grade that passes."""
     problems: Mask
     submissions: Mask
     judges: Mask
     filters: tuple[str, ...] = ()
+    """The conditions that narrowed it, in words."""
 
     @classmethod
     def of(
@@ -65,6 +69,7 @@ class Selection:
         return selection.narrowed(where)
 
     def narrowed(self, where: Where | None) -> Self:
+        """The part of this selection that meets every condition."""
         selection = self
         texts = {*self.grades.problem_tags, *self.grades.submissions.tags} if where else ()
         for condition in conditions(where, {name for text in texts for name in json.loads(text)}):
@@ -76,7 +81,7 @@ class Selection:
 
     @cached_property
     def pooled(self) -> Self:
-        """For rates. Experts share the submissions out among themselves, so all of them count as one judge."""
+        """The selection for rates. Experts share the submissions out, so as a panel they count as one judge."""
         if not self.grades.is_by_experts or self.grades.judges == [EXPERTS]:
             return self
         reviews = self.grades.reviews.take(self.judges[self.grades.reviews.judge])

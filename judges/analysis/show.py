@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import product
 
-from judges.analysis.referee import RefereeReport, written
+from judges.analysis.referee import RefereeReport, render_reports
 from judges.core.errors import InputError, retired_name, unknown_name
 from judges.core.record import Json
 from judges.store import state
@@ -70,11 +70,11 @@ class ProblemReviews:
 
     def to_markdown(self) -> str:
         """A referee's report on each submission, for its author. It names no judge."""
-        return written(list(self._reports()), "markdown").strip()
+        return render_reports(list(self._reports()), "markdown").strip()
 
     def to_latex(self) -> str:
         """A referee's report on each submission, as a whole LaTeX document."""
-        return written(list(self._reports()), "latex")
+        return render_reports(list(self._reports()), "latex")
 
     def _reports(self) -> Iterator[RefereeReport]:
         if len({each.solver for each in self.submissions}) > 1:

@@ -118,4 +118,5 @@ def cohen_kappa(confusion: Floats, power: int = 0) -> Floats:
 
 
 def diagonal_share(confusion: Floats) -> Floats:
+    """Raw agreement from confusion matrices. Undefined with no items."""
     return ratio(np.trace(confusion, axis1=1, axis2=2), confusion.sum(axis=(1, 2)))

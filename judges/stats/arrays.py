@@ -9,7 +9,10 @@ Mask = NDArray[np.bool_]
 
 
 def group_means(groups: Codes, values: Floats, size: int) -> Floats:
-    """The mean of the values in each of `size` groups; NaN for a group with none."""
+    """The mean of the values in each group; NaN for a group with none.
+
+    The result has at least `size` elements, so a `size` of 0 gives one for each code up to the highest in `groups`.
+    """
     return ratio(np.bincount(groups, values, size), np.bincount(groups, minlength=size))
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -24,19 +24,21 @@ class Stratum:
     lacking: int = 0
     """How many of the audited still lack a grade. Their residuals are 0."""
     below: float = 0
+    """How far the lacking grades could lower the sum of the residuals."""
     above: float = 0
-    """How far their grades could take the sum of the residuals, each way."""
+    """How far they could raise it."""
     extremes: tuple[float, float] | None = None
     """If the judges graded its submissions alike: the lowest and the highest residual that one can have, unweighted."""
 
     def times(self, share: float) -> "Stratum":
-        residuals, unit, below, above = (
-            self.residuals * share,
-            self.unit * share,
-            self.below * share,
-            self.above * share,
+        """The same stratum in a rate of which its solver makes up this share."""
+        return replace(
+            self,
+            residuals=self.residuals * share,
+            unit=self.unit * share,
+            below=self.below * share,
+            above=self.above * share,
         )
-        return Stratum(self.size, residuals, unit, self.lacking, below, above, self.extremes)
 
     def variance(self, among: int) -> float:
         """Of the residuals, with imaginary ones at each extreme, since a small audit may miss rare errors.
@@ -51,7 +53,7 @@ class Stratum:
 
 
 class _Total(NamedTuple):
-    """Before it is clipped."""
+    """A corrected figure before it is clipped, with how far the lacking grades could move it each way."""
 
     value: float
     variance: float
@@ -59,8 +61,13 @@ class _Total(NamedTuple):
     above: float
 
 
-#: A judged rate, its audit, and the bounds within which the experts' rate is sure to lie.
-Audit = tuple[float, Sequence[Stratum], tuple[float, float]]
+class Audit(NamedTuple):
+    """A judged rate, with the sample that corrects it."""
+
+    judged: float
+    strata: Sequence[Stratum]
+    possible: tuple[float, float]
+    """The bounds within which the experts' rate is sure to lie."""
 
 
 def corrected_rate(judged: float, strata: Sequence[Stratum], possible: tuple[float, float] = (0, 1)) -> Estimate:
@@ -77,14 +84,14 @@ def corrected_rate(judged: float, strata: Sequence[Stratum], possible: tuple[flo
 
 def corrected_difference(first: Audit, second: Audit) -> Estimate:
     """One solver's corrected rate less another's. Their samples are independent, since no stratum holds both."""
-    a, b = _total(*first[:2]), _total(*second[:2])
+    a, b = _total(first.judged, first.strata), _total(second.judged, second.strata)
     difference = _Total(
-        _clip(a.value, *first[2]) - _clip(b.value, *second[2]),
+        _clip(a.value, *first.possible) - _clip(b.value, *second.possible),
         a.variance + b.variance,
         a.below + b.above,
         a.above + b.below,
     )
-    return _estimate(difference, (first[2][0] - second[2][1], first[2][1] - second[2][0]))
+    return _estimate(difference, (first.possible[0] - second.possible[1], first.possible[1] - second.possible[0]))
 
 
 def widened(corrected: Estimate, over_problems: Estimate, unseen: Floats, bounds: tuple[float, float]) -> Estimate:

@@ -25,6 +25,7 @@ class Estimate:
 
 
 def defined(value: float) -> float | None:
+    """A plain float for a result, or None for NaN and infinity."""
     return float(value) if math.isfinite(value) else None
 
 

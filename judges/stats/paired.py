@@ -61,7 +61,7 @@ def mean_difference(differences: Floats, unit: float = 1) -> Estimate:
     return Estimate.of(value, max(-1, min(value, centre - Z_95 * error)), min(1, max(value, centre + Z_95 * error)))
 
 
-def detectable_difference(differences: Floats, unit: float = 1) -> float | None:
+def detectable_difference(differences: Floats, unit: float) -> float | None:
     """The true difference that a 5% test on this many problems, this variable, would find 80% of the time."""
     return min(1.0, (Z_95 + _Z_POWER_80) * _padded(differences, unit)[1]) if len(differences) else None
 
