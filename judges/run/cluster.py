@@ -8,6 +8,7 @@ given tasks that only sleep. Otherwise an idle timeout or adaptive scaling would
 import asyncio
 import logging
 import time
+import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
@@ -30,6 +31,7 @@ _ANSWER: TypeAdapter[Reply | Failure] = TypeAdapter(Reply | Failure)
 _WAIT_FOR_CLUSTER = 15  # seconds
 _LOOK_FOR_WORKERS_EVERY = 2
 _GRACE = 120  # beyond a call's own time limit
+_WAIT_FOR_CLOSING = 5
 _CODE_ATTEMPTS = 3
 _NAP = 6  # seconds; adaptive scaling keeps a thread for each 5 s of work
 
@@ -47,6 +49,8 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._run_id = uuid.uuid4().hex
+        """Workers keep each run's backends apart, since several runs may share them."""
         self._workers: list[str] = []
         self._looked_at = float("-inf")
         self._busy: Counter[str] = Counter()
@@ -70,6 +74,7 @@ class Cluster:
             raise InputError(f"The cluster at {address} has no worker. Start one: dask worker {address}") from None
         except (ImportError, AttributeError) as error:
             raise InputError(f"Every worker needs this version of judges installed ({error}).") from None
+        stack.push_async_callback(cluster._close_backends)
         stack.callback(asyncio.create_task(cluster._keep_workers()).cancel)
         return cluster
 
@@ -81,8 +86,9 @@ class Cluster:
         return SandboxStatus(fault=f"on worker {address}: {least.fault}") if least.fault else least
 
     async def send(self, judge: Judge, request: Request) -> Reply | Failure:
+        arguments = self._run_id, judge.model_dump_json(), request.model_dump_json()
         try:
-            answer = await self._call(judge.timeout, _send, judge.model_dump_json(), request.model_dump_json())
+            answer = await self._call(judge.timeout, _send, *arguments)
         except _NoWorkerError:
             return Failure(kind="unavailable", detail="the Dask cluster has no worker left")
         except _WorkerLostError as error:
@@ -114,6 +120,10 @@ class Cluster:
             raise _WorkerLostError(f"Dask worker {address} was lost ({type(error).__name__})") from None
         finally:
             self._busy[address] -= 1
+
+    async def _close_backends(self) -> None:
+        with suppress(Exception):  # A worker or a scheduler that is gone must not spoil the end of a run.
+            await asyncio.wait_for(self._client.run(_close, self._run_id, on_error="ignore"), _WAIT_FOR_CLOSING)
 
     async def _keep_workers(self) -> None:
         """Keep a sleeping task on every thread of each worker that has had a call lately, or else of any one."""
@@ -162,12 +172,13 @@ class DaskBackend:
         return await self._cluster.send(self._judge, request)
 
     async def close(self) -> None:
-        """The cluster outlives the run."""
+        """`Cluster` closes the workers' backends when the run ends."""
 
 
 # What follows runs on the workers. Records cross as JSON, and nothing is kept on a worker's disk.
 
-_BACKENDS: dict[str, "asyncio.Task[Backend]"] = {}
+#: By run, and then by the judge's settings.
+_BACKENDS: dict[str, dict[str, "asyncio.Task[Backend]"]] = {}
 
 
 async def _is_installed() -> None:
@@ -187,14 +198,21 @@ async def _run_python(code: str, files: dict[str, bytes], limits: str, keep: int
     return ran.model_dump_json()
 
 
-async def _send(judge: str, request: str) -> str:
-    if judge not in _BACKENDS:
-        _BACKENDS[judge] = asyncio.create_task(_started_backend(Judge.model_validate_json(judge)))
+async def _send(run_id: str, judge: str, request: str) -> str:
+    backends = _BACKENDS.setdefault(run_id, {})
+    if judge not in backends:
+        backends[judge] = asyncio.create_task(_started_backend(Judge.model_validate_json(judge)))
     try:
-        backend = await _BACKENDS[judge]
+        backend = await backends[judge]
     except PendingError as error:
         return Failure(kind="denied", detail=str(error)).model_dump_json()
     return (await backend.send(Request.model_validate_json(request))).model_dump_json()
+
+
+async def _close(run_id: str) -> None:
+    for starting in _BACKENDS.pop(run_id, {}).values():
+        with suppress(Exception):  # One that failed to start has nothing to close.
+            await (await starting).close()
 
 
 async def _started_backend(judge: Judge) -> Backend:
