@@ -47,47 +47,65 @@ class JudgeSummary:
     """One judge's part of a run."""
 
     judge: str
+    """The judge's name. A chair's begins with `chair:`."""
     model: str
+    """The model that it uses."""
     to_do: int
+    """How many reviews this run set out to get from it."""
     reused: int
+    """How many of the wanted reviews the study already had, complete or incomplete."""
     cost_low: float | None
+    """The low end of the estimated cost of `to_do`, in US dollars. None if it cannot be estimated."""
     cost_high: float | None
-    """The estimate for `to_do`; None where the price is unknown."""
+    """The high end of that estimate. It is not a limit."""
     batch_cost_low: float | None
+    """Like `cost_low`, with `--batch`. The two are equal for a judge that cannot use batches."""
     batch_cost_high: float | None
-    """The same with `--batch`."""
+    """Like `cost_high`, with `--batch`."""
     in_batches: int
-    """How many of its requests are out in batches."""
+    """How many of its requests are still waiting in the provider's batches."""
     complete: int
+    """How many of the wanted reviews now have a grade, reused ones included."""
     incomplete: int
+    """How many of the wanted reviews ended without a grade, reused ones included."""
     pending: int
-    """These three count all of the judge's reviews that the run asked for, reused ones too."""
+    """How many of the wanted reviews are still to be done, those beyond `limit` included."""
     requests: int
+    """How many requests this run sent live or collected from batches, failed ones included."""
     requests_of_unknown_cost: int
+    """How many of those requests have no known cost."""
     cost_usd: float | None
-    """None if the cost of a reply is unknown. Failed requests of unknown cost are left out of it."""
+    """What those requests cost, in US dollars, less failed ones of unknown cost. None if a reply's cost is unknown."""
     fault: str | None
-    """Why the judge's work is unfinished or unusable."""
+    """Why the judge's work is unfinished or unusable. None if nothing went wrong."""
     has_stopped: bool
-    """Whether the run gave up on this judge."""
+    """Whether the run gave up on this judge, as after a refused key. `fault` says why."""
 
 
 @dataclass(frozen=True)
 class RunSummary:
-    """What a call of `grade` or `probe` did, or with `dry_run` would do. It is `results.run`."""
+    """What a call of `grade`, `probe` or `chair` did, or with `dry_run` would do. It is `results.run`."""
 
     dry_run: bool
+    """Whether the work was only counted and priced."""
     rubrics: list[str]
+    """The names of the rubrics that the run graded under."""
     judges: list[JudgeSummary]
+    """Each judge's part of the run."""
     check: dict[str, int]
-    """Submissions by what the check did: `complete`, `incomplete`, `undecided`, `pending`."""
+    """How many submissions the rubrics' checks left `complete`, `incomplete`, `undecided` and `pending`."""
     check_fault: str | None
+    """Why a check last left a submission pending. None if none did."""
     superseded: int
+    """How many paid reviews stop counting, because something that they depend on has changed."""
     budget_reached: bool
+    """Whether the run's or the study's budget held some work back."""
     budget_left: float | None
+    """What is left of the lower of those two budgets, in US dollars. None without one, and in a dry run."""
     budget_needed: float | None
-    """If the budget was reached: the least with which another run would go on."""
+    """The smallest budget with which another run would go on, in US dollars. None unless `budget_reached`."""
     study_budget_left: float | None
+    """What is left of the study's budget, in US dollars. None if it has none."""
     uncheckable: dict[str, str]
     """By problem, why this machine cannot run its check."""
     failed_requests: int
@@ -95,6 +113,7 @@ class RunSummary:
 
     @property
     def pending(self) -> int:
+        """How many reviews are still to be done, by the checks and the judges together."""
         return self.check["pending"] + sum(judge.pending for judge in self.judges)
 
     @property

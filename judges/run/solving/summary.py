@@ -20,24 +20,33 @@ class SolverSummary:
     """One solver's part of a run."""
 
     solver: str
+    """The solver's name."""
     model: str
+    """The model that it uses."""
     to_do: int
+    """How many attempts this run set out to make."""
     reused: int
+    """How many of the wanted attempts had already been made, complete or incomplete."""
     complete: int
+    """How many of the wanted attempts gave a submission, reused ones included."""
     incomplete: int
+    """How many of the wanted attempts ended without a submission, reused ones included."""
     pending: int
-    """These three count all the attempts that the run asked for. Each complete one is a submission."""
+    """How many of the wanted attempts are still to be made, those beyond `limit` included."""
     endings: dict[str, int]
-    """How many attempts ended in each way, such as `submitted` or `out_of_time`."""
+    """How many attempts ended in each way, such as `submitted` or `out_of_time`, reused ones included."""
     in_batches: int
+    """How many of its requests are still waiting in the provider's batches."""
     requests: int
+    """How many requests this run sent live or collected from batches, failed ones included."""
     cost_low: float | None
+    """The low end of the estimated cost of `to_do`, in US dollars. None if it cannot be estimated."""
     cost_high: float | None
-    """The estimate for `to_do`."""
+    """The high end of that estimate. It is not a limit."""
     cost_usd: float | None
-    """What this run spent; None if that is unknown."""
+    """What this run's requests cost, in US dollars. None if a reply's cost is unknown."""
     fault: str | None
-    """Why the solver's work is unfinished."""
+    """Why the solver's work is unfinished, or gave no submission. None if nothing went wrong."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +54,21 @@ class SolveSummary:
     """What a call of `solve` did, or with `dry_run` would do."""
 
     folder: Path
-    """For `judges.grade`."""
+    """The folder with the problems and the submissions. Give it to `judges.grade`."""
     db: Path
+    """The database that records every attempt and request."""
     rubric: str
+    """The name of the rubric that chose the solvers' default prompt and tools."""
     dry_run: bool
+    """Whether the work was only counted and priced."""
     solvers: list[SolverSummary]
+    """Each solver's part of the run."""
     budget_reached: bool
+    """Whether the budget held some work back."""
 
     @property
     def pending(self) -> int:
+        """How many attempts are still to be made, over all solvers."""
         return sum(solver.pending for solver in self.solvers)
 
     @property
