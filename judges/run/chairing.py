@@ -28,7 +28,7 @@ from judges.run.rounds import NoWork, PastWork, Round, StudyBudget
 from judges.run.summary import RunSummary, summarise_round
 from judges.store import chair as stored
 from judges.store import entries, snapshot, spending, state
-from judges.store.journal import Entry, journal_path
+from judges.store.journal import Entry
 from judges.store.problems import stored_problems
 from judges.store.snapshot import Snapshot
 from judges.store.spending import PastCost
@@ -64,10 +64,10 @@ class _Plan:
 async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: Listener) -> RunSummary:
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
-        machines = await Machines.open(options, stack, hidden=(database, journal_path(database)))
+        machines = await Machines.open(options, stack, database)
         sandbox = await machines.sandbox.status() if job.rubric.offers_code_to(job.judge) else SandboxStatus()
         plan = await asyncio.to_thread(_read_plan, job, database, sandbox)
-        if sandbox.fault and writer and any("run_python" in task.tools for task in plan.work.tasks):
+        if sandbox.fault and writer and plan.work.needs_sandbox:
             raise InputError(f"The study's judges ran code, and its chair could not: {sandbox.fault}")
         others = [judge for judge in job.panel if judge.name != job.judge.name]
         clients = await machines.clients([plan.chair, *others], plan.work, plan.past)
@@ -87,7 +87,7 @@ async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: 
             return review.status
 
         writer.append(plan.changes)
-        recorder = Recorder(writer, entries.StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
+        recorder = Recorder.resuming(plan.past, writer)
         chairing, budget = await machines.scheduler(plan.work, workers, plan.past, recorder, keep, report)
         await chairing.run()
 

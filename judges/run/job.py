@@ -15,6 +15,13 @@ from judges.core.study import Problem, Submission
 Confirm = Callable[[str], bool]
 
 
+def require_at_least_one(**options: int | None) -> None:
+    """Raise `InputError` if one of these options is given, and is less than 1."""
+    for name, number in options.items():
+        if number is not None and number < 1:
+            raise InputError(f"--{name} must be 1 or more, not {number}.")
+
+
 @dataclass(frozen=True)
 class Job:
     """The reviews that the user asked for, read from their files and checked."""
@@ -36,9 +43,7 @@ class Job:
     """How many submissions are missing because the input records an error in their place."""
 
     def __post_init__(self) -> None:
-        for name, number in (("repeats", self.repeats), ("limit", self.limit)):
-            if number is not None and number < 1:
-                raise InputError(f"--{name} must be 1 or more, not {number}.")
+        require_at_least_one(repeats=self.repeats, limit=self.limit)
 
     @property
     def is_probe(self) -> bool:

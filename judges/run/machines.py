@@ -39,6 +39,7 @@ from judges.run.rounds import PastWork, Round
 from judges.run.scheduler import Scheduler
 from judges.sandbox.python import LocalSandbox
 from judges.store.batches import BatchHistory
+from judges.store.journal import journal_path
 from judges.tools.toolbox import Toolbox
 
 #: Seconds from one turn of a batched review to the next, until the study has seen some.
@@ -62,10 +63,12 @@ class Machines:
         """By judge, why it works live whether or not the run has `--batch`."""
 
     @classmethod
-    async def open(cls, options: RunOptions, stack: AsyncExitStack, hidden: Sequence[Path]) -> Self:
-        """Everything that it starts is stopped when `stack` closes. Outside agents should not read `hidden`."""
+    async def open(
+        cls, options: RunOptions, stack: AsyncExitStack, database: Path, hidden: Sequence[Path] = ()
+    ) -> Self:
+        """All that it starts is stopped when `stack` closes. Outside agents are kept from `database` and `hidden`."""
         cluster = await Cluster.connect(options.scheduler, stack) if options.scheduler else None
-        return cls(cluster, options, stack, hidden)
+        return cls(cluster, options, stack, [*hidden, database, journal_path(database)])
 
     def unexpectedly_live(self, judges: Iterable[Judge]) -> dict[str, str]:
         """By judge, why it works live though the user has asked for a discount."""
@@ -89,7 +92,7 @@ class Machines:
 
     async def _judges(self, plan: Plan) -> dict[str, ModelGrader]:
         work = plan.judge_round()
-        if plan.sandbox.fault and not self._options.dry_run and any("run_python" in task.tools for task in work.tasks):
+        if plan.sandbox.fault and not self._options.dry_run and work.needs_sandbox:
             raise InputError(
                 f"The study's reviews were made with a sandbox, which fails now: {plan.sandbox.fault} "
                 "To regrade without one, take run_python out of the rubric's `tools`."

@@ -4,12 +4,14 @@ import json
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
+from typing import Self
 
 from judges.core.exchange import Attempt, Failure, Reply, Request, Step, ToolCall, ToolResult
 from judges.core.protocols import Client
 from judges.core.review import ReviewKey, Transcript
 from judges.run.batch_queue import AwaitingBatchError, BatchQueue
 from judges.run.budget import Budget, OverBudgetError
+from judges.run.rounds import PastWork
 from judges.store import entries
 from judges.store.journal import Entry
 from judges.store.writer import Writer
@@ -23,10 +25,15 @@ class Recorder:
     texts: entries.StoredTexts
     transcripts: dict[ReviewKey, Transcript]
     """Batches' results are added to it as they come."""
-    budget: Budget | None
+    budget: Budget | None = None
     """For live requests."""
     batches: Mapping[str, BatchQueue] = field(default_factory=dict)
     """By judge, for those that send batches or have some out."""
+
+    @classmethod
+    def resuming(cls, past: PastWork, writer: Writer) -> Self:
+        """One that replays what earlier runs paid for. It has no budget and no batches yet."""
+        return cls(writer, entries.StoredTexts(past.text_keys), dict(past.transcripts))
 
     @contextmanager
     def session(self, key: ReviewKey) -> Iterator["RecordedSession"]:

@@ -26,6 +26,10 @@ class Round(NamedTuple):
     no_work: dict[str, Counter[NoWork]]
     """By worker, its other slots."""
 
+    @property
+    def needs_sandbox(self) -> bool:
+        return any("run_python" in task.tools for task in self.tasks)
+
     def queues(self) -> dict[str, list[Task]]:
         """The tasks of each worker that has any."""
         queues = defaultdict(list)

@@ -22,8 +22,6 @@ from judges.run.recording import Recorder
 from judges.run.scheduler import Scheduler
 from judges.run.summary import RunSummary, summarise
 from judges.store import entries, snapshot
-from judges.store.entries import StoredTexts
-from judges.store.journal import journal_path
 from judges.store.writer import Writer
 
 #: The status and grade of each review that the run has stored.
@@ -34,7 +32,7 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     """Get the job's reviews that the study lacks. Every refusal and every question comes before the first write."""
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
-        machines = await Machines.open(options, stack, hidden=(database, journal_path(database)))
+        machines = await Machines.open(options, stack, database)
         plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox, options), _warm_up(job, database))
         check, judges = await machines.graders(plan)
         report(Planned(plan, machines.unexpectedly_live(job.judges)))
@@ -44,7 +42,7 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
             await _ask_first(plan, judges, machines, options, report)
 
         writer.append(plan.changes)
-        recorder = Recorder(writer, StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
+        recorder = Recorder.resuming(plan.past, writer)
         verdicts: _Verdicts = {}
         keep = partial(_keep, writer, verdicts)
         checking = Scheduler(plan.check_round(), {CHECK: check}, recorder, keep, report)

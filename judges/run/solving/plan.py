@@ -7,7 +7,6 @@ from functools import cache
 from itertools import product
 
 from judges.core import keys
-from judges.core.errors import InputError
 from judges.core.execution import SandboxStatus
 from judges.core.panel import SOLVER, reply_limit
 from judges.core.review import ReviewKey, Slot, Task
@@ -16,6 +15,7 @@ from judges.core.solving import AttemptNote, Solution, Solver, SolverTexts
 from judges.core.study import Identity, Problem, Submission
 from judges.providers.caching import REMEMBERED
 from judges.providers.models import reads_pdf
+from judges.run.job import require_at_least_one
 from judges.run.rounds import NoWork, PastWork, Round, round_of, work_under_way
 from judges.store import attempts, entries, spending, state
 from judges.store.attempts import EndedAttempt
@@ -42,9 +42,7 @@ class SolveJob:
     retry_incomplete: bool = False
 
     def __post_init__(self) -> None:
-        for name, number in (("attempts", self.attempts), ("limit", self.limit)):
-            if number is not None and number < 1:
-                raise InputError(f"--{name} must be 1 or more, not {number}.")
+        require_at_least_one(attempts=self.attempts, limit=self.limit)
 
     @property
     def wants_sandbox(self) -> bool:

@@ -28,7 +28,6 @@ from judges.run.summary import summarise_round
 from judges.solvers.prompts import SolverPrompts
 from judges.solvers.worker import SolverWorker
 from judges.store import entries, snapshot
-from judges.store.journal import journal_path
 from judges.store.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -51,7 +50,7 @@ async def run_solving(
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
         folder = OutputFolder(output)  # Read again, now that no other run can change it.
-        machines = await Machines.open(options, stack, [*hidden, *folder.hidden, database, journal_path(database)])
+        machines = await Machines.open(options, stack, database, hidden=[*hidden, *folder.hidden])
         sandbox = await machines.sandbox.status() if job.wants_sandbox else SandboxStatus()
         plan = await asyncio.to_thread(_plan, job, database, folder, sandbox)
         workers = await _workers(plan, machines, database, dry_run=options.dry_run)
@@ -67,7 +66,7 @@ async def run_solving(
 
         writer.append(plan.changes)
         prepare(folder)
-        recorder = Recorder(writer, entries.StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
+        recorder = Recorder.resuming(plan.past, writer)
         keeper = _Keeper(plan, folder, recorder, database)
         keeper.bring_folder_up_to_date()
         solving, budget = await machines.scheduler(plan.work, workers, plan.past, recorder, keeper.keep, report)
@@ -88,7 +87,7 @@ def _plan(job: SolveJob, database: Path, folder: OutputFolder, sandbox: SandboxS
 async def _workers(plan: SolvePlan, machines: Machines, database: Path, *, dry_run: bool) -> dict[str, SolverWorker]:
     """For the solvers that have work. Raises `InputError` if one cannot do it as its settings say."""
     job = plan.job
-    if plan.sandbox.fault and not dry_run and any("run_python" in task.tools for task in plan.work.tasks):
+    if plan.sandbox.fault and not dry_run and plan.work.needs_sandbox:
         raise InputError(
             f"The solvers are to run code, and there is no working sandbox: {plan.sandbox.fault} "
             "To solve without code, give them `tools: []`."
