@@ -15,8 +15,8 @@ from judges.core.panel import SOLVER, label_of
 from judges.core.wording import count
 from judges.inputs.rubrics import PinnedFiles
 from judges.inputs.solvers import read_solvers
+from judges.run.batch_clients import BatchClients
 from judges.run.batches import Batches
-from judges.run.machines import BatchClients
 from judges.store import snapshot, state
 from judges.store.batches import batch_histories
 from judges.store.writer import Writer

@@ -21,9 +21,9 @@ from judges.providers.caching import REMEMBERED
 from judges.providers.models import reads_pdf
 from judges.run.events import ChairPlanned, Estimated, Finished, Listener
 from judges.run.job import RunOptions
-from judges.run.machines import Machines
 from judges.run.plan import tools_for
 from judges.run.recording import Recorder
+from judges.run.resources import Resources
 from judges.run.rounds import NoWork, PastWork, Round, StudyBudget
 from judges.run.summary import RunSummary, summarise_round
 from judges.store import chair as stored
@@ -64,18 +64,18 @@ class _Plan:
 async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: Listener) -> RunSummary:
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
-        machines = await Machines.open(options, stack, database)
-        sandbox = await machines.sandbox.status() if job.rubric.offers_code_to(job.judge) else SandboxStatus()
+        resources = await Resources.open(options, stack, database)
+        sandbox = await resources.sandbox.status() if job.rubric.offers_code_to(job.judge) else SandboxStatus()
         plan = await asyncio.to_thread(_read_plan, job, database, sandbox)
         if sandbox.fault and writer and plan.work.needs_sandbox:
             raise InputError(f"The study's judges ran code, and its chair could not: {sandbox.fault}")
         others = [judge for judge in job.panel if judge.name != job.judge.name]
-        clients = await machines.clients([plan.chair, *others], plan.work, plan.past)
+        clients = await resources.clients([plan.chair, *others], plan.work, plan.past)
         workers = {
-            name: ChairGrader(client, machines.toolbox(sandbox), plan.dossiers, job.texts.prompt)
+            name: ChairGrader(client, resources.toolbox(sandbox), plan.dossiers, job.texts.prompt)
             for name, client in clients.items()
         }
-        estimates = machines.estimates(plan.work, workers, plan.past)
+        estimates = resources.estimates(plan.work, workers, plan.past)
         summarise = partial(summarise_round, [job.rubric.name], [plan.chair], plan.work, plan.past, estimates)
         report(ChairPlanned())
         report(Estimated(summarise({}, dry_run=options.dry_run), estimates))
@@ -88,7 +88,7 @@ async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: 
 
         writer.append(plan.changes)
         recorder = Recorder.resuming(plan.past, writer)
-        chairing, budget = await machines.scheduler(plan.work, workers, plan.past, recorder, keep, report)
+        chairing, budget = await resources.scheduler(plan.work, workers, plan.past, recorder, keep, report)
         await chairing.run()
 
     summary = summarise(chairing.progress(), budget=budget)

@@ -2,23 +2,24 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from judges.core.check import CHECK
+from judges.core.errors import InputError
 from judges.core.execution import SandboxStatus
 from judges.core.protocols import Sandbox
 from judges.core.review import Review, Slot, Task
-from judges.graders.checks.grader import obstacles
+from judges.graders.checks.grader import CheckGrader, obstacles
 from judges.graders.llm.grader import ModelGrader
 from judges.graders.llm.schema import load_instructor
 from judges.run.events import Estimated, Finished, Listener, Planned, Rechecked
 from judges.run.job import Job, RunOptions
-from judges.run.machines import Machines
 from judges.run.plan import Plan, make_plan
 from judges.run.recording import Recorder
+from judges.run.resources import Resources
 from judges.run.scheduler import Scheduler
 from judges.run.summary import RunSummary, summarise
 from judges.store import entries, snapshot
@@ -32,14 +33,15 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
     """Get the job's reviews that the study lacks. Every refusal and every question comes before the first write."""
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
-        machines = await Machines.open(options, stack, database)
-        plan, _ = await asyncio.gather(_plan(job, database, machines.sandbox, options), _warm_up(job, database))
-        check, judges = await machines.graders(plan)
-        report(Planned(plan, machines.unexpectedly_live(job.judges)))
+        resources = await Resources.open(options, stack, database)
+        plan, _ = await asyncio.gather(_plan(job, database, resources.sandbox, options), _warm_up(job, database))
+        check = stack.enter_context(closing(CheckGrader(job.folder)))
+        judges = await _judges_if_needed(plan, check, resources, dry_run=options.dry_run)
+        report(Planned(plan, resources.unexpectedly_live(job.judges)))
         if writer is None:
-            return _preview(plan, judges, machines, report, dry_run=True)
+            return _preview(plan, judges, resources, report, dry_run=True)
         if options.confirm:
-            await _ask_first(plan, judges, machines, options, report)
+            await _ask_first(plan, judges, resources, options, report)
 
         writer.append(plan.changes)
         recorder = Recorder.resuming(plan.past, writer)
@@ -50,9 +52,9 @@ async def run_job(job: Job, database: Path, options: RunOptions, report: Listene
         _report_rechecks(plan, verdicts, report)
 
         work = plan.judge_round(verdicts)
-        estimates, budget, rounds = machines.estimates(work, judges, plan.past), None, [checking]
+        estimates, budget, rounds = resources.estimates(work, judges, plan.past), None, [checking]
         if not checking.was_interrupted:
-            judging, budget = await machines.scheduler(work, judges, plan.past, recorder, keep, report)
+            judging, budget = await resources.scheduler(work, judges, plan.past, recorder, keep, report)
             report(Estimated(summarise(plan, work, estimates, checking.progress()), estimates, job))
             rounds.append(judging)
             await judging.run()
@@ -89,19 +91,43 @@ async def _warm_up(job: Job, database: Path) -> None:
         await asyncio.to_thread(load_instructor)
 
 
+async def _judges_if_needed(
+    plan: Plan, check: CheckGrader, resources: Resources, *, dry_run: bool
+) -> dict[str, ModelGrader]:
+    """A judge that the check leaves nothing to needs no key. Finding that out changes nothing in the study."""
+    try:
+        return await _judges(plan, resources, dry_run=dry_run)
+    except InputError:
+        if dry_run or plan.judge_round(checked={}).tasks or not await check.settles_all(plan.check_round().tasks):
+            raise
+        return {}
+
+
+async def _judges(plan: Plan, resources: Resources, *, dry_run: bool) -> dict[str, ModelGrader]:
+    """Those that may have work. Raises `InputError` if one of them cannot do it."""
+    work = plan.judge_round()
+    if plan.sandbox.fault and not dry_run and work.needs_sandbox:
+        raise InputError(
+            f"The study's reviews were made with a sandbox, which fails now: {plan.sandbox.fault} "
+            "To regrade without one, take run_python out of the rubric's `tools`."
+        )
+    clients, toolbox = await resources.clients(plan.job.judges, work, plan.past), resources.toolbox(plan.sandbox)
+    return {name: ModelGrader(client, toolbox) for name, client in clients.items()}
+
+
 def _preview(
-    plan: Plan, judges: Mapping[str, ModelGrader], machines: Machines, report: Listener, *, dry_run: bool
+    plan: Plan, judges: Mapping[str, ModelGrader], resources: Resources, report: Listener, *, dry_run: bool
 ) -> RunSummary:
     """Report the most that the judges can have to do, before any check has run."""
     work = plan.judge_round()
-    estimates = machines.estimates(work, judges, plan.past)
+    estimates = resources.estimates(work, judges, plan.past)
     summary = summarise(plan, work, estimates, {}, dry_run=dry_run)
     report(Estimated(summary, estimates, plan.job, checks_to_run=len(plan.check_round().tasks)))
     return summary
 
 
 async def _ask_first(
-    plan: Plan, judges: Mapping[str, ModelGrader], machines: Machines, options: RunOptions, report: Listener
+    plan: Plan, judges: Mapping[str, ModelGrader], resources: Resources, options: RunOptions, report: Listener
 ) -> None:
     if losses := plan.impact.losses:
         await options.ask(f"Supersede {' and '.join(losses)}?")
@@ -109,7 +135,7 @@ async def _ask_first(
     if plan.sandbox.fault and is_paid and not plan.past.costs and not plan.past.transcripts:
         await options.ask("Go on with judges that cannot run code?")
     if plan.job.default_panel_note and is_paid:
-        _preview(plan, judges, machines, report, dry_run=False)
+        _preview(plan, judges, resources, report, dry_run=False)
         await options.ask("Spend money on this panel?")
 
 

@@ -19,8 +19,8 @@ from judges.core.study import describe
 from judges.core.wording import count
 from judges.run.events import Estimated, Finished, Listener, SolvingPlanned
 from judges.run.job import RunOptions
-from judges.run.machines import Machines
 from judges.run.recording import Recorder
+from judges.run.resources import Resources
 from judges.run.solving.folder import OutputFolder
 from judges.run.solving.plan import SolveJob, SolvePlan, plan_solving
 from judges.run.solving.summary import SolveSummary, solve_summary
@@ -50,13 +50,13 @@ async def run_solving(
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
         folder = OutputFolder(output)  # Read again, now that no other run can change it.
-        machines = await Machines.open(options, stack, database, hidden=[*hidden, *folder.hidden])
-        sandbox = await machines.sandbox.status() if job.wants_sandbox else SandboxStatus()
+        resources = await Resources.open(options, stack, database, hidden=[*hidden, *folder.hidden])
+        sandbox = await resources.sandbox.status() if job.wants_sandbox else SandboxStatus()
         plan = await asyncio.to_thread(_plan, job, database, folder, sandbox)
-        workers = await _workers(plan, machines, database, dry_run=options.dry_run)
-        report(SolvingPlanned(plan, machines.unexpectedly_live(job.solvers)))
+        workers = await _workers(plan, resources, database, dry_run=options.dry_run)
+        report(SolvingPlanned(plan, resources.unexpectedly_live(job.solvers)))
 
-        estimates = machines.estimates(plan.work, workers, plan.past)
+        estimates = resources.estimates(plan.work, workers, plan.past)
         summarise = partial(summarise_round, [job.rubric.name], job.solvers, plan.work, plan.past, estimates)
         report(Estimated(summarise({}, dry_run=options.dry_run), estimates))
         if writer is None:
@@ -69,7 +69,7 @@ async def run_solving(
         recorder = Recorder.resuming(plan.past, writer)
         keeper = _Keeper(plan, folder, recorder, database)
         keeper.bring_folder_up_to_date()
-        solving, budget = await machines.scheduler(plan.work, workers, plan.past, recorder, keeper.keep, report)
+        solving, budget = await resources.scheduler(plan.work, workers, plan.past, recorder, keeper.keep, report)
         await solving.run()
 
     summary = summarise(solving.progress(), budget=budget)
@@ -84,7 +84,7 @@ def _plan(job: SolveJob, database: Path, folder: OutputFolder, sandbox: SandboxS
         return plan_solving(job, study, folder.notes(), sandbox)
 
 
-async def _workers(plan: SolvePlan, machines: Machines, database: Path, *, dry_run: bool) -> dict[str, SolverWorker]:
+async def _workers(plan: SolvePlan, resources: Resources, database: Path, *, dry_run: bool) -> dict[str, SolverWorker]:
     """For the solvers that have work. Raises `InputError` if one cannot do it as its settings say."""
     job = plan.job
     if plan.sandbox.fault and not dry_run and plan.work.needs_sandbox:
@@ -92,7 +92,7 @@ async def _workers(plan: SolvePlan, machines: Machines, database: Path, *, dry_r
             f"The solvers are to run code, and there is no working sandbox: {plan.sandbox.fault} "
             "To solve without code, give them `tools: []`."
         )
-    clients, toolbox = await machines.clients(job.solvers, plan.work, plan.past), machines.toolbox(plan.sandbox)
+    clients, toolbox = await resources.clients(job.solvers, plan.work, plan.past), resources.toolbox(plan.sandbox)
     workers = {}
     for solver in (solver for solver in job.solvers if solver.name in clients):
         client, prompts = clients[solver.name], SolverPrompts(solver, job.texts, plan.sandbox)

@@ -1,4 +1,4 @@
-"""Setting up a run's workers. Whatever can be found wrong without sending a request is refused here."""
+"""What every run sets up for its workers. Whatever can be found wrong without sending a request is refused here."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,23 +8,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-from judges.core.batch import Batch
-from judges.core.errors import InputError
-from judges.core.exchange import Failure
 from judges.core.execution import SandboxStatus
-from judges.core.panel import BACKGROUND_TIERS, SOLVER, Judge, label_of
+from judges.core.panel import BACKGROUND_TIERS, Judge
 from judges.core.protocols import Sandbox
 from judges.core.review import Task
-from judges.graders.checks.grader import CheckGrader
-from judges.graders.llm.grader import ModelGrader
 from judges.loop.converse import ModelWorker
 from judges.providers.backends import backend_for, require_reachable
-from judges.providers.batch.api import BatchError
 from judges.providers.batch.client import BatchClient, why_not_batched
 from judges.providers.caching import CachePolicy, Turn
 from judges.providers.client import ModelClient
 from judges.providers.local.serving import LocalServers
 from judges.providers.models import ModelInfo, model_info
+from judges.run.batch_clients import BatchClients
 from judges.run.batch_queue import BatchQueue, BatchSender
 from judges.run.batches import Batches
 from judges.run.budget import RunBudget
@@ -33,7 +28,6 @@ from judges.run.cluster import Cluster, DaskBackend
 from judges.run.estimate import CostRange, cost_range
 from judges.run.events import Listener
 from judges.run.job import RunOptions
-from judges.run.plan import Plan
 from judges.run.recording import Recorder
 from judges.run.rounds import PastWork, Round
 from judges.run.scheduler import Scheduler
@@ -46,10 +40,11 @@ from judges.tools.toolbox import Toolbox
 _USUAL_BATCH, _UNTIL_TOMORROW = 2400, 86_400
 
 
-class Machines:
-    """Where a run sends its requests from and runs its judges' code: here, or on a Dask cluster.
+class Resources:
+    """A run's clients, sandbox, batches and budget. `grade`, `chair` and `solve` all get theirs here.
 
-    Checks, local models, outside agents, users' tools, the journal and the budget always stay here.
+    With `--scheduler`, requests and the models' code go to a Dask cluster.
+    Checks, local models, outside agents, users' tools, the journal and the budget always stay on this machine.
     """
 
     def __init__(
@@ -57,9 +52,9 @@ class Machines:
     ) -> None:
         self._cluster, self._options, self._stack, self._hidden = cluster, options, stack, hidden
         self.sandbox: Sandbox = cluster or LocalSandbox()
-        self.batch_clients: dict[str, BatchClient] = {}
+        self._batch_clients: dict[str, BatchClient] = {}
         """By judge, for those that send batches in this run."""
-        self.not_batched: dict[str, str] = {}
+        self._not_batched: dict[str, str] = {}
         """By judge, why it works live whether or not the run has `--batch`."""
 
     @classmethod
@@ -73,32 +68,9 @@ class Machines:
     def unexpectedly_live(self, judges: Iterable[Judge]) -> dict[str, str]:
         """By judge, why it works live though the user has asked for a discount."""
         if self._options.batch:
-            return self.not_batched
+            return self._not_batched
         needs = "`tier: {}` needs --batch, so this run pays the full price"
         return {judge.name: needs.format(judge.tier) for judge in judges if judge.tier in BACKGROUND_TIERS}
-
-    async def graders(self, plan: Plan) -> tuple[CheckGrader, dict[str, ModelGrader]]:
-        """The check, and the judges that may have work. Raises `InputError` if one that is needed cannot work."""
-        check = CheckGrader(plan.job.folder)
-        self._stack.callback(check.close)
-        try:
-            return check, await self._judges(plan)
-        except InputError:
-            # A judge that the check leaves nothing to needs no key. Finding that out changes nothing in the study.
-            needs_judges = self._options.dry_run or plan.judge_round(checked={}).tasks
-            if needs_judges or not await check.settles_all(plan.check_round().tasks):
-                raise
-            return check, {}
-
-    async def _judges(self, plan: Plan) -> dict[str, ModelGrader]:
-        work = plan.judge_round()
-        if plan.sandbox.fault and not self._options.dry_run and work.needs_sandbox:
-            raise InputError(
-                f"The study's reviews were made with a sandbox, which fails now: {plan.sandbox.fault} "
-                "To regrade without one, take run_python out of the rubric's `tools`."
-            )
-        clients, toolbox = await self.clients(plan.job.judges, work, plan.past), self.toolbox(plan.sandbox)
-        return {name: ModelGrader(client, toolbox) for name, client in clients.items()}
 
     def toolbox(self, status: SandboxStatus) -> Toolbox:
         return self._stack.enter_context(closing(Toolbox(self.sandbox, status)))
@@ -126,7 +98,7 @@ class Machines:
     def estimates(self, work: Round, workers: Mapping[str, ModelWorker], past: PastWork) -> dict[str, CostRange | None]:
         """For each worker that has tasks."""
         return {
-            name: cost_range(workers[name], tasks, past.costs.get(name, []), can_batch=name not in self.not_batched)
+            name: cost_range(workers[name], tasks, past.costs.get(name, []), can_batch=name not in self._not_batched)
             for name, tasks in work.queues().items()
         }
 
@@ -153,7 +125,7 @@ class Machines:
         clients = BatchClients((worker.client.judge for worker in workers.values()), self._stack)
         for name, worker in workers.items():
             history, sender = past.batches.get(name) or BatchHistory(), None
-            if client := self.batch_clients.get(name):
+            if client := self._batch_clients.get(name):
                 earlier = map(Turn._make, past.turns.get((name, True), ()))
                 caching = CachePolicy(client.info, _USUAL_BATCH if options.wait else _UNTIL_TOMORROW, earlier)
                 sender = BatchSender(client, caching, recorder.texts, options.wait, options.max_outage)
@@ -172,11 +144,11 @@ class Machines:
             client = await BatchClient.open(judge, info)
             self._stack.push_async_callback(client.api.close)
             if await client.is_offered():
-                self.batch_clients[judge.name] = client
+                self._batch_clients[judge.name] = client
             else:
                 reason = "its server has no batch API"
         if reason:
-            self.not_batched[judge.name] = reason
+            self._not_batched[judge.name] = reason
 
     def _checked_info(self, judge: Judge, past: PastWork) -> ModelInfo:
         has_budget = self._options.budget is not None or past.study_budget is not None
@@ -189,41 +161,3 @@ class Machines:
 
     def _cluster_for(self, judge: Judge) -> Cluster | None:
         return None if judge.is_local or judge.is_agent else self._cluster
-
-
-class BatchClients:
-    """For batches that are out. Each is read and priced by its judge's settings of that time.
-
-    A study stores no address or key, so those come from the panel's judge of the same name.
-    """
-
-    def __init__(self, panel: Iterable[Judge], stack: AsyncExitStack) -> None:
-        self._panel, self._stack = {judge.name: judge for judge in panel}, stack
-        self._clients: dict[str, BatchClient] = {}
-
-    async def for_batch(self, batch: Batch) -> BatchClient:
-        try:
-            return await self._client(batch)
-        except InputError as error:
-            raise BatchError(Failure(kind="denied", detail=str(error))) from None
-
-    async def _client(self, batch: Batch) -> BatchClient:
-        if (now := self._panel.get(batch.judge)) is None:
-            raise InputError(
-                f"{label_of(batch.judge)} is not in the file that was given"
-                if batch.judge.startswith(SOLVER)
-                else f'the panel has no judge "{batch.judge}"'
-            )
-        then = type(now).model_validate(batch.settings)
-        if (key := then.model_dump_json()) not in self._clients:
-            then_info, now_info = [await asyncio.to_thread(model_info, each) for each in (then, now)]
-            if then_info.provider != now_info.provider:  # Its key must not go to another provider.
-                raise InputError(f"{now.label} was {then.model} when it sent the batch")
-            reach = {"api_base": now.api_base, "api_key_env": now.api_key_env}
-            judge = then.model_copy(
-                update=reach | {"params": then.params | ({"extra_headers": now.headers} if now.headers else {})}
-            )
-            require_reachable(judge)
-            self._clients[key] = await BatchClient.open(judge, await asyncio.to_thread(model_info, judge))
-            self._stack.push_async_callback(self._clients[key].api.close)
-        return self._clients[key]
