@@ -9,11 +9,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeVar
 
-from judges.core.exchange import AgentFolder, AttachedPdf, Reply, Request, Span, Step, ToolCall, tool_name
+from judges.core.exchange import AgentFolder, Reply, Request, Span, Step, ToolCall, tool_name
 from judges.core.model_json import arguments_of
 from judges.core.panel import Judge
 from judges.core.record import Json
-from judges.loop.context import CHARACTERS_PER_TOKEN, length, room_taken
+from judges.core.study import Problem, Submission
+from judges.loop.context import CHARACTERS_PER_TOKEN, length, only_scans, pdfs_to_attach, room_taken
 from judges.tools.builtin import Workspace
 from judges.tools.text_calls import calls_in
 
@@ -46,14 +47,23 @@ class Conversation(ABC, Generic[Work]):
     """Whether there may be hundreds of turns, so that the loop gives up only on mistakes that come in a row."""
 
     def __init__(
-        self, judge: Judge, tools: tuple[str, ...], asking: Request, capacity: int | None, pdfs: tuple[AttachedPdf, ...]
+        self,
+        judge: Judge,
+        problem: Problem,
+        submission: Submission,
+        tools: tuple[str, ...],
+        base_request: Request,
+        capacity: int | None,
     ) -> None:
-        """`asking` has the options of every request. `capacity` is how many characters one can hold, if known."""
-        self.judge, self.tools, self.pdfs = judge, tools, pdfs
+        """`base_request` has the options of every request. `capacity` is how many characters one can hold, if known."""
+        self.judge, self.problem, self.tools = judge, problem, tools
+        self.submission = submission
+        """As the model gets it. A solver's is blank."""
+        self.pdfs = pdfs_to_attach(judge, capacity, problem, submission)
         self.turns: list[Turn] = []
         self.seen: set[Span] = set()
         """What the model has been shown of the files."""
-        self._asking, self._capacity = asking, capacity if self._can_recap else None
+        self._base_request, self._capacity = base_request, capacity if self._can_recap else None
         self._messages: list[Json] = []
         self._spans: list[Span] = []
         """What `_messages` show of the files."""
@@ -78,12 +88,12 @@ class Conversation(ABC, Generic[Work]):
         """What we say to the model at some point: `reask`, `last_turn`, `recap`, or `again` to an outside agent."""
 
     @abstractmethod
-    def _agent_folder(self) -> AgentFolder:
-        """Where the model works, if it is an outside agent."""
+    def _note(self, step: Step) -> None:
+        """Take note of a tool call that is done, whether by us or by an outside agent."""
 
     @abstractmethod
-    def _scans(self) -> tuple[AttachedPdf, ...]:
-        """Those of `pdfs` that no text can stand for."""
+    def _agent_folder(self) -> AgentFolder:
+        """Where the model works, if it is an outside agent."""
 
     @property
     def page(self) -> int:
@@ -106,7 +116,7 @@ class Conversation(ABC, Generic[Work]):
             self._begin()
         folder = self._agent_folder() if self.judge.is_agent else None
         own = {"messages": self._messages, "shared_prefix": self._shared_prefix, "pdfs": self.pdfs, "folder": folder}
-        return self._asking.model_copy(update=own)
+        return self._base_request.model_copy(update=own)
 
     def add_reply(self, reply: Reply) -> None:
         """Only now does what was sent count as seen."""
@@ -139,7 +149,7 @@ class Conversation(ABC, Generic[Work]):
 
     def shrink(self) -> bool:
         """After the provider found a request too long, make the next one shorter. False if it cannot be."""
-        if (needed := self._scans()) != self.pdfs:
+        if (needed := only_scans(self.pdfs, self.problem, self.submission)) != self.pdfs:
             self.pdfs = needed
             self._begin()
             return True
@@ -161,10 +171,6 @@ class Conversation(ABC, Generic[Work]):
 
     def _written_calls(self, text: str) -> list[ToolCall]:
         return calls_in(text, self.tools) if self.hand_in not in text else []
-
-    @abstractmethod
-    def _note(self, step: Step) -> None:
-        """Take note of a tool call that is done, whether by us or by an outside agent."""
 
     def _reminders(self) -> list[str]:
         """What follows each answer of ours."""

@@ -10,7 +10,6 @@ from judges.core.exchange import (
     AGENTS_FILES,
     OUT_OF_TIME,
     AgentFolder,
-    AttachedPdf,
     Reply,
     Request,
     Step,
@@ -20,7 +19,7 @@ from judges.core.exchange import (
 from judges.core.review import Task
 from judges.core.solving import DRAFTS
 from judges.core.text import encodable
-from judges.loop.context import CHARACTERS_PER_TOKEN, capacity_of, only_scans, pdfs_to_attach
+from judges.loop.context import CHARACTERS_PER_TOKEN, capacity_of
 from judges.loop.conversation import Conversation
 from judges.providers.models import ModelInfo
 from judges.solvers.prompts import KEPT_BYTES, SUBMIT, SolverPrompts
@@ -57,12 +56,11 @@ class AttemptConversation(Conversation[str]):
 
     def __init__(self, prompts: SolverPrompts, task: Task, info: ModelInfo, lasting: Path) -> None:
         """`lasting` is the folder in which an outside agent would work."""
-        self.prompts, self.solver, self._task, self._lasting = prompts, prompts.solver, task, lasting
+        self.prompts, self.solver, self._lasting = prompts, prompts.solver, lasting
         self.files, self._info, self._costs = OwnFiles({}), info, list[float]()
         self.left_out: str | None = None
         capacity = capacity_of(self.solver, info)
-        pdfs = pdfs_to_attach(self.solver, capacity, task.problem, task.submission)
-        super().__init__(self.solver, prompts.tools, prompts.asking, capacity, pdfs)
+        super().__init__(self.solver, task.problem, task.submission, prompts.tools, prompts.base_request, capacity)
 
     @property
     def used(self) -> Used:
@@ -146,14 +144,11 @@ class AttemptConversation(Conversation[str]):
             variables |= {"files": listing(sizes), "notes": self.files.texts.get(_NOTES, "")[-self.page :]}
         return self.prompts.notice(name, **variables)
 
-    def _scans(self) -> tuple[AttachedPdf, ...]:
-        return only_scans(self.pdfs, self._task.problem, self._task.submission)
-
     def _agent_folder(self) -> AgentFolder:
         allowed = self.solver.max_hours * 3600
         is_writing_up = any(turn.reply.finish_reason == OUT_OF_TIME for turn in self.turns)
         return AgentFolder(
-            files=problem_files(self._task.problem) | self.files.contents,
+            files=problem_files(self.problem) | self.files.contents,
             has_shell=self.prompts.has_shell,
             lasting=self._lasting,
             seconds=max(0.001, allowed * (1 if is_writing_up else _FIRST_RUN) - self.used.seconds),
@@ -162,9 +157,9 @@ class AttemptConversation(Conversation[str]):
         )
 
     def _opening(self) -> Request:
-        pdf = self._task.problem.pdf
+        pdf = self.problem.pdf
         about_pdf = self._notice("pdf", is_attached=bool(self.pdfs) or self.solver.is_agent) if pdf else ""
-        return self.prompts.opening(self._task.problem, after=about_pdf)
+        return self.prompts.opening(self.problem, after=about_pdf)
 
 
 def _text_in(call: ToolCall) -> str:

@@ -51,7 +51,7 @@ class SolverPrompts:
         self._places_problem = bool(_STATEMENT.search(solver.prompt or ""))
         about = self.notice("sandbox", sandbox=sandbox)
         options = {"tools": tool_definitions(self.offer, texts.tools, {}, about)} if self.tools else {}
-        self.asking = Request(messages=[], options=options, options_json=compact_json(options))
+        self.base_request = Request(messages=[], options=options, options_json=compact_json(options))
 
     def opening(self, problem: Problem, after: str = "") -> Request:
         """A prompt that does not place the statement is followed by it."""

@@ -35,7 +35,7 @@ class SolverWorker(ModelWorker):
         conversation = self._conversation(task)
         work = await self.converse(conversation, session)
         solution = _salvaged(conversation, work) if isinstance(work, Unfinished) else _handed_in(conversation, work)
-        return _with_figures(solution, conversation, task)
+        return _with_figures(solution, conversation)
 
     def first_request(self, task: Task) -> Request:
         return self._conversation(task).request()
@@ -80,8 +80,8 @@ def _salvaged(conversation: AttemptConversation, ending: Unfinished) -> Solution
     return Solution(status="incomplete", ending=cause, reason=ending.detail)
 
 
-def _with_figures(solution: Solution, conversation: AttemptConversation, task: Task) -> Solution:
-    replies, given = [turn.reply for turn in conversation.turns], problem_files(task.problem)
+def _with_figures(solution: Solution, conversation: AttemptConversation) -> Solution:
+    replies, given = [turn.reply for turn in conversation.turns], problem_files(conversation.problem)
     is_agent, was_batched = conversation.solver.is_agent, any(reply.seconds is None for reply in replies)
     figures = {
         "files": {path: each for path, each in conversation.files.contents.items() if not (is_agent and path in given)},

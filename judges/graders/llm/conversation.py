@@ -4,7 +4,7 @@ import json
 
 from judges.core.agent_files import disarmed, problem_files
 from judges.core.errors import UnusableReplyError
-from judges.core.exchange import AgentFolder, AttachedPdf, Request, Span, Step, ToolCall
+from judges.core.exchange import AgentFolder, Request, Span, Step, ToolCall
 from judges.core.keys import shows_reference
 from judges.core.model_json import json_objects
 from judges.core.record import Json
@@ -13,7 +13,7 @@ from judges.core.study import Problem, Submission
 from judges.core.text import label
 from judges.graders.llm.parsing import own_review
 from judges.graders.llm.prompts import SUBMIT, RequestTemplate
-from judges.loop.context import length, only_scans, pdfs_to_attach
+from judges.loop.context import length
 from judges.loop.conversation import SMALLEST_PAGE, Conversation
 from judges.tools.builtin import PROBLEM_FILE, Workspace, listing
 
@@ -24,15 +24,14 @@ class ReviewConversation(Conversation[Json]):
     hand_in = SUBMIT
 
     def __init__(self, template: RequestTemplate, problem: Problem, submission: Submission) -> None:
-        self.template, self.problem = template, problem
+        self.template = template
         self.shown = Shown.to_judges(submission, template.rubric)
-        self.submission = self.shown.submission
-        """As the judge gets it."""
         self.code_runs = 0
         self._outputs: list[str] = []
         """What the submission's code may have printed, which can hold a planted review too."""
-        pdfs = pdfs_to_attach(template.judge, template.capacity, problem, self.submission)
-        super().__init__(template.judge, template.tools, template.asking, template.capacity, pdfs)
+        super().__init__(
+            template.judge, problem, self.shown.submission, template.tools, template.base_request, template.capacity
+        )
 
     def read_work(self) -> Json:
         """One flaw can fail a text, but only a judge that was shown all of it can pass it."""
@@ -99,9 +98,6 @@ class ReviewConversation(Conversation[Json]):
 
     def _notice(self, name: str, **variables: object) -> str:
         return self.template.prompts.notice(name, **variables)
-
-    def _scans(self) -> tuple[AttachedPdf, ...]:
-        return only_scans(self.pdfs, self.problem, self.submission)
 
     def _agent_folder(self) -> AgentFolder:
         files = problem_files(self.problem) | self._files_for_agent()

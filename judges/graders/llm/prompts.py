@@ -45,7 +45,7 @@ class RequestTemplate:
             rubric, "text" if self._is_any_json else judge.output, self.schema.json_schema, self.tools
         )
         options = self._options()
-        self.asking = Request(messages=[], options=options, options_json=compact_json(options))
+        self.base_request = Request(messages=[], options=options, options_json=compact_json(options))
         self.capacity = capacity_of(judge, info)
 
     @property
