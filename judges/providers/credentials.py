@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from judges.core.errors import InputError
 from judges.core.panel import Judge
@@ -15,6 +16,7 @@ _USUAL_VARIABLES = {
     "anthropic": ("ANTHROPIC_API_KEY",),
     "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
 }
+_MASK = "[key]"
 _NO_KEY = "no-key"  # Clients insist on a key even for servers that have none.
 
 
@@ -52,9 +54,14 @@ def secrets(judge: Judge, shortest: int) -> list[str]:
 
 def redact(message: str, judge: Judge) -> str:
     """An error message without the keys that providers and HTTP clients echo."""
-    for secret in secrets(judge, shortest=6):
-        message = message.replace(secret, "[key]")
-    return _IN_ADDRESS.sub("[key]", message)
+    return _IN_ADDRESS.sub(_MASK, masked(message, secrets(judge, shortest=6)))
+
+
+def masked(text: str, keys: Iterable[str]) -> str:
+    """The text with a placeholder for each of `keys`, which come from `secrets`."""
+    for key in keys:
+        text = text.replace(key, _MASK)
+    return text
 
 
 def _missing_variables(model: str) -> list[str]:

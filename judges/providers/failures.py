@@ -53,7 +53,7 @@ _WRAPPING = re.compile(r"litellm\.\w+: |\b\w+(Error|Exception)( \w+Error)?(:| -)
 
 def from_response(status: int, headers: Mapping[str, str], body: str, judge: Judge) -> Failure:
     """The provider's own error response, which is not billed."""
-    failure = _from_status(status, body, _one_line(_message_in(body), judge), headers, judge)
+    failure = _from_status(status, body, one_line(_message_in(body), judge), headers, judge)
     is_from_proxy = status == 404 and not body.lstrip().startswith(("{", "["))  # As while its server restarts.
     return failure.model_copy(update={"is_general": True}) if is_from_proxy else failure
 
@@ -63,7 +63,7 @@ def from_error_in_reply(error: object, judge: Judge) -> Failure:
     said = json.dumps(error)
     code = error.get("code") if isinstance(error, dict) else None
     status = int(code) if isinstance(code, int | str) and re.fullmatch(r"[45]\d\d", str(code)) else None
-    message = _one_line(_message_in(said) if isinstance(error, dict) else str(error), judge)
+    message = one_line(_message_in(said) if isinstance(error, dict) else str(error), judge)
     if status is None:
         return Failure(kind=_kind(None, said), detail=f"the provider failed in mid-reply: {message}")
     return _from_status(status, said, message, {}, judge)
@@ -75,7 +75,7 @@ def from_exception(error: Exception, judge: Judge, *, in_reply: bool = False) ->
     causes = list(_causes(error))
     classes = _class_names(causes)
     said = f"{type(error).__name__} {error} {getattr(error, 'body', None) or ''}"
-    detail = _one_line(_WRAPPING.sub("", str(error)), judge)
+    detail = one_line(_WRAPPING.sub("", str(error)), judge)
     status = getattr(error, "status_code", None)
     if classes & _NEVER_CONNECTED:
         return Failure(
@@ -154,7 +154,8 @@ def _message_in(body: str) -> str:
         return body
 
 
-def _one_line(message: str, judge: Judge) -> str:
+def one_line(message: str, judge: Judge) -> str:
+    """An error message as a `Failure` keeps it: short, and without keys."""
     return encodable(" ".join(redact(message, judge).split())[:500])
 
 

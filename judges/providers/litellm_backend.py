@@ -64,9 +64,10 @@ class LitellmBackend:
 
     async def send(self, request: Request) -> Reply | Failure:
         arguments = self._arguments | with_marks(request, self._judge, self._info)
+        is_responses_api = arguments["model"].startswith("openai/responses/")
         if quirks.takes_http_client(arguments["model"]):
             arguments["client"] = self._http_client
-        elif arguments["model"].startswith("openai/responses/"):
+        elif is_responses_api:
             watch_responses_api()
         response = None
         with RawResponse(self._reader) as raw:
@@ -74,7 +75,6 @@ class LitellmBackend:
                 async with asyncio.timeout(self._judge.timeout):  # litellm's own is for each gap between bytes.
                     response = await litellm().acompletion(**arguments, logger_fn=raw.log)
                     chunks = await _chunks_of(response) if self._judge.stream else None
-                    is_responses_api = arguments["model"].startswith("openai/responses/")
                     outcome = self._translated.read(response, chunks, raw, is_responses_api=is_responses_api)
             except AlreadyRead as read:
                 outcome = read.outcome

@@ -128,9 +128,7 @@ class ReplyReader:
         return cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None
 
     def _storable(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return encodable(text)
+        return encodable(credentials.masked(text, self._secrets))
 
 
 def discounted(outcome: Reply | Failure, share: float, *, besides: float = 0) -> Reply | Failure:

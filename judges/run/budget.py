@@ -32,18 +32,16 @@ class Outlook(NamedTuple):
     """In earlier runs."""
 
 
-@dataclass
 class _History:
     """What one judge's reviews have cost."""
 
-    reviews: int = 0
-    total: float = 0
-    dearest: float = 0
-    overrun: float = 0
-    """The cost of a request that passed its worst case."""
+    def __init__(self, costs: Sequence[float] = ()) -> None:
+        self.reviews, self.total, self.highest = len(costs), sum(costs), max(costs, default=0)
+        self.overrun = 0.0
+        """The cost of a request that passed its worst case."""
 
     def add(self, cost: float) -> None:
-        self.reviews, self.total, self.dearest = self.reviews + 1, self.total + cost, max(self.dearest, cost)
+        self.reviews, self.total, self.highest = self.reviews + 1, self.total + cost, max(self.highest, cost)
 
     def typical(self, outlook: Outlook) -> float:
         """With nothing to go by, the least that it could need: one request."""
@@ -53,7 +51,7 @@ class _History:
         """The short reviews finish first, so the margin is wide while there are few."""
         if not self.reviews:
             return outlook.worst_case * outlook.most_requests
-        return max(outlook.worst_case, self.dearest, self.typical(outlook) * (1.2 + 3 / self.reviews))
+        return max(outlook.worst_case, self.highest, self.typical(outlook) * (1.2 + 3 / self.reviews))
 
 
 class Budget:
@@ -83,10 +81,7 @@ class Budget:
         self._spent_on: dict[Slot, float] = {}
         """For each review that is under way."""
         self._in_flight: dict[Slot, float] = {}
-        self._history: dict[str, _History] = defaultdict(_History)
-        for judge, costs in (past_costs or {}).items():
-            for cost in costs:
-                self._history[judge].add(cost)
+        self._history = defaultdict(_History, {judge: _History(costs) for judge, costs in (past_costs or {}).items()})
         self._last_admitted: Slot | None = None
         self._priced_out: set[str] = set()
         """The judges that will begin nothing more."""
@@ -207,7 +202,7 @@ class Budget:
 
     def _refuse(self, judges: Iterable[str], needed: float) -> None:
         self._priced_out.update(judges)
-        self.needed = min(needed, needed if self.needed is None else self.needed)
+        self.needed = needed if self.needed is None else min(needed, self.needed)
 
     def _wake_waiters(self) -> None:
         self._changed.set()
@@ -225,9 +220,7 @@ class BatchBudget:
         """With what is out at its worst case."""
         self.needed: float | None = None
         """While something has not fitted: the least that would let it go."""
-        self._history = _History()
-        for cost in past_costs:
-            self._history.add(cost)
+        self._history = _History(past_costs)
         self._kept_for: dict[Slot, float] = {}
         """For each review that is under way, what it is likely to need after its present request."""
         self._kept = 0.0

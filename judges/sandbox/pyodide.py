@@ -31,6 +31,7 @@ _INTEGRITY = "sha512-74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+
 #: numpy and scipy are compiled, so this machine's copies are of no use there.
 PACKAGES = ("sympy", "mpmath", "networkx")
 _LONGEST_DOWNLOAD = 300  # seconds
+_DENO_SETTINGS = {"DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_COLOR": "1"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def deno_environment(folder: Path) -> dict[str, str]:
     """Nothing of the user's. Whatever Deno stores goes into `folder`."""
     needed = {name: value for name, value in os.environ.items() if name.upper() == "SYSTEMROOT"}  # by Windows
     places = dict.fromkeys(("DENO_DIR", "HOME", "TMPDIR", "TMP", "TEMP"), str(folder))
-    return needed | places | {"DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_COLOR": "1"}
+    return needed | places | _DENO_SETTINGS
 
 
 def installed(run: Run) -> Runtime:
@@ -101,8 +102,7 @@ def _download(target: Path) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         Path(scratch, "deno.lock").write_text(json.dumps(lock), encoding="ascii")
         command = [deno(), "cache", "--quiet", "--no-config", "--lock=deno.lock", "--frozen", f"npm:{name}"]
-        own = {"DENO_DIR": scratch, "DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_COLOR": "1"}
-        environment = {"DENO_TLS_CA_STORE": "system,mozilla"} | os.environ | own
+        environment = {"DENO_TLS_CA_STORE": "system,mozilla"} | os.environ | _DENO_SETTINGS | {"DENO_DIR": scratch}
         try:
             done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, timeout=_LONGEST_DOWNLOAD)
         except subprocess.TimeoutExpired:

@@ -13,7 +13,7 @@ from judges.core.execution import Execution, Limits
 from judges.core.record import Json
 from judges.core.study import Problem, Submission
 from judges.graders.checks.code import program, submitted_code
-from judges.graders.checks.needs import PACKAGES, lacks_package, needs_bubblewrap, uses_sage
+from judges.graders.checks.needs import PACKAGES, lacks_package, needs_bubblewrap, uses_sage, validator_files
 from judges.sandbox import python
 
 _DIGITS = 20
@@ -43,14 +43,16 @@ def check_computed(check: Check, problem: Problem, submission: Submission, limit
     limits = limits.model_copy(
         update={"seconds": check.seconds or (300 if points else 600), "output_bytes": _RESULT_BYTES}
     )
-    request = {"calls": [point["args"] for point in points] if points else [[]], "numeric": bool(points)}
+    calls = [point["args"] for point in points] if points else [[]]
+    request = {"calls": calls, "numeric": bool(points)}
     ran, values = _run("call_solution.py", request, {**submission.contents, "_solution.py": code.encode()}, limits)
-    if not (isinstance(values, list) and len(values) == len(request["calls"])):  # type: ignore[arg-type]
-        if _is_wasm() and not _PLAIN_MISTAKE.match(_failure(ran)):
-            raise PendingError(needs_bubblewrap(f"a submission gave no result ({_failure(ran)})"))
-        if (missing := _NO_MODULE.search(_failure(ran))) and missing[1] in PACKAGES:
+    if not (isinstance(values, list) and len(values) == len(calls)):
+        failure = _failure(ran)
+        if _is_wasm() and not _PLAIN_MISTAKE.match(failure):
+            raise PendingError(needs_bubblewrap(f"a submission gave no result ({failure})"))
+        if (missing := _NO_MODULE.search(failure)) and missing[1] in PACKAGES:
             raise PendingError(lacks_package("a submission", missing[1]))
-        return Verdict(result="rejected", reason=f"the submission gave no result ({_failure(ran)})")
+        return Verdict(result="rejected", reason=f"the submission gave no result ({failure})")
     return _closed_form(values, points) if points else _construction(values[0], problem, limits)
 
 
@@ -85,9 +87,9 @@ def _closed_form(values: list[Any], points: list[Json]) -> Verdict:
 
 
 def _construction(solution: object, problem: Problem, limits: Limits) -> Verdict:
-    sources = {f"validators/{name}": text for name, text in problem.data["validators"].items()} | problem.packages
+    files = {path: text.encode() for path, text in validator_files(problem).items()}
     request = {"validator": problem.id, "solution": solution, "has_sage": uses_sage(problem)}
-    ran, said = _run("call_validator.py", request, {name: text.encode() for name, text in sources.items()}, limits)
+    ran, said = _run("call_validator.py", request, files, limits)
     has_verdict = isinstance(said, dict) and isinstance(said["valid"], bool)
     complaint = _failure(ran) if not has_verdict else "" if said["valid"] else str(said["message"])
     is_no_verdict = not has_verdict or _OWN_FAILURE.match(complaint)

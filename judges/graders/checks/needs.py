@@ -48,9 +48,14 @@ def uses_sage(problem: Problem) -> bool:
     return any(map(_SAGE_SCRIPT.search, _imported(problem)[1]))
 
 
+def validator_files(problem: Problem) -> dict[str, str]:
+    """By path, the benchmark's own source files that the problem's validator runs with."""
+    return {f"validators/{path}": text for path, text in problem.data.get("validators", {}).items()} | problem.packages
+
+
 def _imported(problem: Problem) -> tuple[set[str], list[str]]:
     """The outside modules that loading the validator imports, and the source of the benchmark's own that it does."""
-    own = {f"validators/{path}": text for path, text in problem.data.get("validators", {}).items()} | problem.packages
+    own = validator_files(problem)
     outside: set[str] = set()
     seen: dict[str, str] = {}
     waiting = [path for path in (f"validators/{problem.id}.py", "validators/__init__.py") if path in own]

@@ -30,7 +30,7 @@ from judges.providers import credentials
 from judges.providers.agents import claude_code, codex, gemini_cli, opencode
 from judges.providers.agents.environment import environment_for
 from judges.providers.agents.outcomes import NO_SANDBOX, outcome_of
-from judges.providers.agents.preset import Account, Assignment, events_in
+from judges.providers.agents.preset import Account, Assignment, Preset, events_in
 from judges.providers.agents.scratch import Scratch, scratch_for
 from judges.providers.agents.supervisor import Ended, supervised
 from judges.providers.models import ModelInfo
@@ -103,8 +103,10 @@ class AgentBackend:
         run = self._assignment(prompt, given, scratch)
         if fault := await self._fault_of_sandbox(run):
             return Failure(kind="denied", detail=f"{self._version}: {NO_SANDBOX.format(fault)}")
-        start = self._run_preset if self._preset else self._run_command
-        ended, account = await start(run, given, scratch, reason_to_stop)
+        if self._preset:
+            ended, account = await self._run_preset(self._preset, run, scratch, reason_to_stop)
+        else:
+            ended, account = await self._run_command(run, given, scratch, reason_to_stop)
         scratch.save_clock(less=0 if account.is_finished else ended.seconds_waiting)
         if not given.lasting:
             return outcome_of(ended, account, self._judge, self._info, self._version)
@@ -149,15 +151,14 @@ class AgentBackend:
         )
 
     async def _run_preset(
-        self, run: Assignment, given: AgentFolder, scratch: Scratch, reason_to_stop: Callable[[], str | None]
+        self, preset: Preset, run: Assignment, scratch: Scratch, reason_to_stop: Callable[[], str | None]
     ) -> tuple[Ended, Account]:
-        assert self._preset is not None
-        invocation = self._preset.invocation(run)
+        invocation = preset.invocation(run)
         scratch.add(invocation.settings_files)
         arguments = [installed_program(self._judge), *invocation.arguments, *(self._judge.args or ())]
         ended = await self._run(arguments, invocation.stdin, scratch, invocation.variables, reason_to_stop)
         try:
-            return ended, self._preset.account(events_in(ended.stdout))
+            return ended, preset.account(events_in(ended.stdout))
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             return ended, Account(error=f"this version prints its events in a form that is not known ({error!r})")
 
@@ -222,9 +223,7 @@ class AgentBackend:
         )
 
     def _without_keys(self, text: str) -> str:
-        for secret in credentials.secrets(self._judge, _SHORTEST_KEY):
-            text = text.replace(secret, "[key]")
-        return text
+        return credentials.masked(text, credentials.secrets(self._judge, _SHORTEST_KEY))
 
 
 def _has_draft(scratch: Scratch) -> bool:

@@ -8,7 +8,7 @@ from judges.core.record import Json
 from judges.core.text import encodable
 from judges.providers.agents.preset import Account
 from judges.providers.agents.supervisor import Ended
-from judges.providers.credentials import redact
+from judges.providers.failures import one_line
 from judges.providers.models import ModelInfo
 
 #: What to tell the user when an agent's own sandbox cannot start.
@@ -49,8 +49,7 @@ def outcome_of(ended: Ended, account: Account, judge: Judge, info: ModelInfo, ve
             response=response,
             steps=tuple(account.steps),
         )
-    said = account.error or ended.last_retry or ended.stderr.strip()[-400:]
-    said = encodable(" ".join(redact(said, judge).split())[:500])
+    said = one_line(account.error or ended.last_retry or ended.stderr.strip()[-400:], judge)
     how = ended.stopped_by or f"it ended with exit code {ended.exit_code} and no answer"
     kind = "crashed" if ended.stopped_by else _kind(account if judge.agent else Account(), said)
     if judge.agent and _LACKS_SANDBOX.search(said):
