@@ -7,7 +7,7 @@ import pytest
 
 from judges.core.exchange import Request
 from judges.core.panel import Judge
-from judges.providers.caching import CachePolicy, Turn
+from judges.providers.caching import CachePolicy, TurnTiming
 from judges.providers.models import model_info
 from tests.billing import FILLER, Biller
 from tests.conftest import run, run_json, sql
@@ -69,7 +69,7 @@ def test_long_lived_writes_are_recorded_at_their_price(study, provider, monkeypa
     ],
 )
 def test_the_lifetime_is_the_cheapest_for_how_turns_have_gone(api, seconds, turns, chosen):
-    earlier = [Turn(seconds, goes_on=at % turns > 0) for at in range(200)]
+    earlier = [TurnTiming(seconds, goes_on=at % turns > 0) for at in range(200)]
     policy = CachePolicy(model_info(Judge(name=api, model=MODELS[api])), 300, earlier)
     assert policy.applied(Request(messages=[], options={"tools": [{}, {}]})).caching == chosen
 

@@ -33,7 +33,7 @@ class ChairTexts(NamedTuple):
     form: str
 
 
-class Dossier:
+class PanelReviews:
     """The panel's reviews of one submission, under letters, in an order that tells nothing and is always the same."""
 
     def __init__(self, reviews: list[Json], reviews_key: str, *, has_true_lines: bool = True) -> None:
@@ -92,8 +92,8 @@ def chairs_rubric(rubric: Rubric, texts: ChairTexts, *, has_tools: bool) -> Rubr
 
 
 class ChairConversation(ReviewConversation):
-    def __init__(self, template: RequestTemplate, task: Task, dossier: Dossier, prompt: str) -> None:
-        self.dossier, self._prompt, self._was_reminded = dossier, prompt, False
+    def __init__(self, template: RequestTemplate, task: Task, panel_reviews: PanelReviews, prompt: str) -> None:
+        self.panel_reviews, self._prompt, self._was_reminded = panel_reviews, prompt, False
         super().__init__(template, task.problem, task.submission)
 
     def read_work(self) -> Json:
@@ -101,7 +101,7 @@ class ChairConversation(ReviewConversation):
 
         But a full solution's grade needs an answer to every decisive one.
         """
-        report, known = super().read_work(), self.dossier.objections
+        report, known = super().read_work(), self.panel_reviews.objections
         for finding in report["findings"]:
             finding["objections"] = list(dict.fromkeys(map(_number, finding["objections"])))
         answered = {number for finding in report["findings"] for number in finding["objections"]}
@@ -123,7 +123,7 @@ class ChairConversation(ReviewConversation):
 
     def findings(self, report: Json) -> list[Json]:
         """The report's, each with who raised it and where its quote is; then any objection that it left out."""
-        known, found = self.dossier.objections, []
+        known, found = self.panel_reviews.objections, []
         for finding in report["findings"]:
             raised = [known[number] for number in finding["objections"]]
             who = {"raised_by": sorted({each.judge for each in raised})}
@@ -135,7 +135,7 @@ class ChairConversation(ReviewConversation):
         if same := next((each.place for each in raised if each.quote == quote and each.place), None):
             return same
         place = self.shown.place(locate(quote, self.submission.texts))
-        return place | ({} if self.dossier.has_true_lines else {"line": None}) if place["quote_found"] else None
+        return place | ({} if self.panel_reviews.has_true_lines else {"line": None}) if place["quote_found"] else None
 
     def _contradictions(self, report: Json) -> Iterator[str]:
         grade, rubric = report["grade"], self.template.rubric
@@ -146,7 +146,7 @@ class ChairConversation(ReviewConversation):
             yield f"the grade `{grade}` is partial, but no gap is upheld or unsettled"
 
     def _notices(self) -> str:
-        return "\n\n".join(filter(None, (super()._notices(), self.dossier.as_shown(self._prompt))))
+        return "\n\n".join(filter(None, (super()._notices(), self.panel_reviews.as_shown(self._prompt))))
 
 
 def _number(written: str) -> str:
@@ -172,16 +172,16 @@ class ChairGrader(ModelGrader):
     """Its tasks have the rubric that `chairs_rubric` gives."""
 
     def __init__(
-        self, client: ModelClient, toolbox: Toolbox, dossiers: Mapping[ReviewKey, Dossier], prompt: str
+        self, client: ModelClient, toolbox: Toolbox, panel_reviews: Mapping[ReviewKey, PanelReviews], prompt: str
     ) -> None:
         super().__init__(client, toolbox)
-        self._dossiers, self._prompt = dossiers, prompt
+        self._panel_reviews, self._prompt = panel_reviews, prompt
 
     def conversation(self, task: Task) -> ChairConversation:
-        return ChairConversation(self._template_for(task), task, self._dossiers[task.key], self._prompt)
+        return ChairConversation(self._template_for(task), task, self._panel_reviews[task.key], self._prompt)
 
     def _evidence(self, conversation: ReviewConversation, reply: Json) -> Json:
         assert isinstance(conversation, ChairConversation)
-        reviewers = {letter: review["judge"] for letter, review in conversation.dossier.reviews.items()}
+        reviewers = {letter: review["judge"] for letter, review in conversation.panel_reviews.reviews.items()}
         own = {"reviewers": reviewers, "findings": conversation.findings(reply) if reply else []}
         return super()._evidence(conversation, reply) | own

@@ -24,7 +24,7 @@ _UNTIL_WRITTEN = 10.0  # seconds, by which a provider has read a prompt and so h
 _SHORTEST_CACHED = 2000  # characters; providers cache nothing below 512 tokens
 
 
-class Turn(NamedTuple):
+class TurnTiming(NamedTuple):
     """What was seen of one request."""
 
     seconds: float
@@ -36,12 +36,14 @@ class Turn(NamedTuple):
 class CachePolicy:
     """Chooses how much of each request to cache, by how one judge's latest turns went."""
 
-    def __init__(self, info: ModelInfo, usual_seconds: float, earlier: Iterable[Turn] = ()) -> None:
+    def __init__(self, info: ModelInfo, usual_seconds: float, earlier: Iterable[TurnTiming] = ()) -> None:
         """Until there are turns to go by, a review with tools is taken to have four, each of `usual_seconds`."""
         self._info = info
-        self._turns = deque([*(Turn(usual_seconds, goes_on=at > 0) for at in range(4)), *earlier], maxlen=REMEMBERED)
+        self._turns = deque(
+            [*(TurnTiming(usual_seconds, goes_on=at > 0) for at in range(4)), *earlier], maxlen=REMEMBERED
+        )
 
-    def note(self, turn: Turn) -> None:
+    def note(self, turn: TurnTiming) -> None:
         self._turns.append(turn)
 
     def applied(self, request: Request) -> Request:

@@ -15,9 +15,9 @@ from judges.core.exchange import TOKENS_A_PAGE, Attempt, Failure, Reply, Request
 from judges.core.panel import Judge
 from judges.core.protocols import Backend, GraderStatus, Interruptible
 from judges.core.stopping import StopSignal
-from judges.providers.caching import CachePolicy, Turn, WarmStart
+from judges.providers.caching import CachePolicy, TurnTiming, WarmStart
 from judges.providers.models import ModelInfo
-from judges.providers.outage import Outage, Trouble
+from judges.providers.outage import FailureStreak, Outage
 from judges.providers.rate_limit import RateLimiter
 from judges.providers.truncation import unless_prompt_was_cut
 
@@ -60,7 +60,7 @@ class ModelClient:
     """Sends one judge's requests through a `Backend`, within the judge's concurrency and rate limits."""
 
     def __init__(
-        self, judge: Judge, info: ModelInfo, backend: Backend, max_outage: float, earlier: Iterable[Turn] = ()
+        self, judge: Judge, info: ModelInfo, backend: Backend, max_outage: float, earlier: Iterable[TurnTiming] = ()
     ) -> None:
         """`earlier` are the judge's latest live turns in this study."""
         self.judge, self.info = judge, info
@@ -83,9 +83,9 @@ class ModelClient:
         Each step waits for the caller to ask for it, so the caller can record and pay for each attempt in between.
         """
         await self._start()
-        request, trouble = self._caching.applied(request), Trouble()
-        async for retry in self._retrying(trouble):
-            await self._outage.wait_for_turn(trouble)
+        request, streak = self._caching.applied(request), FailureStreak()
+        async for retry in self._retrying(streak):
+            await self._outage.wait_for_turn(streak)
             warm = self._warm_start.turn(request) if self.info.cache else nullcontext()
             async with warm, aclosing(self._send(request)) as steps:
                 async for step in steps:
@@ -93,11 +93,11 @@ class ModelClient:
             assert isinstance(step, Attempt)
             if step.is_answer:
                 return
-            self._outage.note_failure(trouble)
+            self._outage.note_failure(streak)
             retry.retry_state.set_result(step.outcome)
         assert isinstance(step, Attempt)
         assert isinstance(step.outcome, Failure)
-        self._give_up(step.outcome, trouble)
+        self._give_up(step.outcome, streak)
         raise PendingError(step.outcome.detail)
 
     def worst_case(self, request: Request) -> float:
@@ -159,12 +159,12 @@ class ModelClient:
         attempt = Attempt(outcome, seconds)
         self.count(outcome)
         if isinstance(outcome, Reply):
-            self._caching.note(Turn(attempt.seconds, outcome.goes_on))
+            self._caching.note(TurnTiming(attempt.seconds, outcome.goes_on))
         if attempt.is_answer:
             self._outage.note_answer(sent_at)
         yield attempt
 
-    def _retrying(self, trouble: Trouble) -> AsyncRetrying:
+    def _retrying(self, streak: FailureStreak) -> AsyncRetrying:
         """The retries of one request: exponential backoff with jitter, after any wait that the provider asks for.
 
         When its `RetryPolicy` is spent, it goes on only during an outage, which then sets the pace.
@@ -185,7 +185,7 @@ class ModelClient:
             is_late = times[-1] - times[0] + state.upcoming_sleep > seconds + (failure.retry_after or 0)
             if self._asks_too_long_a_wait(failure):
                 return True
-            return (len(times) >= policy.attempts or is_late) and not self._outage.goes_on(failure, trouble)
+            return (len(times) >= policy.attempts or is_late) and not self._outage.goes_on(failure, streak)
 
         return AsyncRetrying(
             retry=retry_if_result(lambda failure: failure.kind in RETRY_POLICIES),
@@ -199,12 +199,12 @@ class ModelClient:
         longest = self._outage.longest if self._outage.has_answered else RETRY_POLICIES["rate_limited"].seconds
         return isinstance(outcome, Failure) and (outcome.retry_after or 0) > longest
 
-    def _give_up(self, failure: Failure, trouble: Trouble) -> None:
+    def _give_up(self, failure: Failure, streak: FailureStreak) -> None:
         """Stop the judge if other requests would fail too. One bad request must not, or it would on every run."""
         said, is_agent = failure.detail.rstrip("."), self.judge.is_agent
         if is_agent and self._stop.is_set:  # We ended it ourselves.
             return
-        if self._outage.has_outlasted(trouble):
+        if self._outage.has_outlasted(streak):
             waited = f"It has not answered for {self._outage.longest:g} s (--max-outage)"
             self._fail(f"{said}. {waited}. Run the same command again when it is back.")
         elif (

@@ -18,7 +18,7 @@ from judges.core.stopping import StopSignal
 from judges.core.wording import count
 from judges.providers.batch.api import BatchError
 from judges.providers.batch.client import BatchClient
-from judges.providers.caching import CachePolicy, Turn
+from judges.providers.caching import CachePolicy, TurnTiming
 from judges.providers.client import ModelClient
 from judges.run.batches import Batches, Queued, Settled, tokens_in
 from judges.run.budget import BatchBudget
@@ -50,10 +50,10 @@ class BatchQueue:
         batches: Batches,
         live: ModelClient,
         transcripts: dict[ReviewKey, Transcript],
-        sending: BatchSender | None,
+        sender: BatchSender | None,
     ) -> None:
-        """Without `sending` the judge works live, and only collects what is out. `live` counts the cost."""
-        self._batches, self._live, self._transcripts, self.sending = batches, live, transcripts, sending
+        """Without `sender` the judge works live, and only collects what is out. `live` counts the cost."""
+        self._batches, self._live, self._transcripts, self.sender = batches, live, transcripts, sender
         self.budget: BatchBudget | None = None
         self.collected_usd = 0.0
         """The cost of what this run has collected; where that is unknown, its worst case."""
@@ -105,11 +105,11 @@ class BatchQueue:
 
     def add(self, key: ReviewKey, turn: int, request: Request) -> None:
         """Queue a request for the next batch, if the budget has room for it now."""
-        assert self.sending is not None
-        worst_case = self.sending.client.worst_case(request)
+        assert self.sender is not None
+        worst_case = self.sender.client.worst_case(request)
         paid = self._transcripts[key].cost_usd if turn > 1 else None
         if self.budget is None or self.budget.reserve(key.slot, worst_case or 0, paid):
-            self._queued.append(Queued(key, turn, self.sending.caching.applied(request), worst_case))
+            self._queued.append(Queued(key, turn, self.sender.caching.applied(request), worst_case))
 
     def end(self, key: ReviewKey, *, finished: bool) -> None:
         """The review needs nothing more in this run."""
@@ -119,13 +119,13 @@ class BatchQueue:
 
     async def exchange(self) -> bool:
         """Send what is queued, and wait for results. Returns whether some review may now be able to go on."""
-        if self.sending is None:
+        if self.sender is None:
             return False
-        must_retry, was_refused = await self._send(self.sending)
-        if was_refused or not self.sending.waits:
+        must_retry, was_refused = await self._send(self.sender)
+        if was_refused or not self.sender.waits:
             return was_refused and not self._stop.is_set
         pause = FIRST_POLL
-        while (must_retry or self._is_worth_waiting) and not self._has_waited_too_long(self.sending):
+        while (must_retry or self._is_worth_waiting) and not self._has_waited_too_long(self.sender):
             await self._stop.sleep(pause if not must_retry else 20 * FIRST_POLL)
             if self._stop.is_set:
                 break
@@ -143,23 +143,23 @@ class BatchQueue:
     @property
     def _is_worth_waiting(self) -> bool:
         errors = self._batches.errors
-        return any(name not in errors or errors[name].may_pass for name in self._batches.open)
+        return any(name not in errors or errors[name].is_transient for name in self._batches.open)
 
-    def _has_waited_too_long(self, sending: BatchSender) -> bool:
-        return self._failing_since is not None and time.monotonic() - self._failing_since > sending.max_outage
+    def _has_waited_too_long(self, sender: BatchSender) -> bool:
+        return self._failing_since is not None and time.monotonic() - self._failing_since > sender.max_outage
 
     def _note_health(self, *, is_failing: bool) -> None:
         self._failing_since = (self._failing_since or time.monotonic()) if is_failing else None
 
-    async def _send(self, sending: BatchSender) -> tuple[bool, bool]:
+    async def _send(self, sender: BatchSender) -> tuple[bool, bool]:
         """Returns whether a failure may pass, and whether the provider refused a batch that can be sent in parts."""
         queued, self._queued = self._queued, []
         unsent = {each.key: each for each in queued}
-        parts = self._parts(queued, sending.client)
+        parts = self._parts(queued, sender.client)
         must_retry = was_refused = False
         try:
             while not self._stop.is_set and (part := await asyncio.to_thread(next, parts, None)):
-                refused = await self._batches.submit(sending.client, *part, sending.texts)
+                refused = await self._batches.submit(sender.client, *part, sender.texts)
                 for each in part[0]:
                     self._out.add(unsent.pop(each.key).key)
                 self._take_in(refused)
@@ -169,7 +169,7 @@ class BatchQueue:
                     break
         except BatchError as error:
             self._note_health(is_failing=True)
-            must_retry = error.may_pass and sending.waits and not self._has_waited_too_long(sending)
+            must_retry = error.is_transient and sender.waits and not self._has_waited_too_long(sender)
             self._failed |= {} if must_retry else dict.fromkeys(unsent, f"no batch was sent: {error.failure.detail}")
         if self.budget:
             self.budget.settle(sum(each.worst_case or 0 for each in unsent.values()), 0)
@@ -214,5 +214,5 @@ class BatchQueue:
                 self._transcripts.setdefault(key, Transcript()).add(request.row["turn"], outcome, outcome.cost_usd)
             elif not isinstance(outcome, Reply):
                 self._failed[key] = outcome.detail
-            if self.sending and isinstance(outcome, Reply):
-                self.sending.caching.note(Turn(attempt.seconds, outcome.goes_on))
+            if self.sender and isinstance(outcome, Reply):
+                self.sender.caching.note(TurnTiming(attempt.seconds, outcome.goes_on))

@@ -18,7 +18,7 @@ from judges.core.exchange import TOKENS_A_PAGE, Attempt, Failure, Reply, Request
 from judges.core.keys import digest_of
 from judges.core.record import Json
 from judges.core.review import ReviewKey
-from judges.providers.batch.api import BatchError, Ending, Line
+from judges.providers.batch.api import BatchEnding, BatchError, BatchRequest
 from judges.providers.batch.client import BatchClient
 from judges.store import entries
 from judges.store.batches import BatchHistory
@@ -74,9 +74,9 @@ class Batches:
     def trouble_with(self, name: str) -> str:
         """For one of `errors`: what is wrong, and what the user can do."""
         error, reason = self.errors[name], self.errors[name].failure.detail.rstrip(".")
-        if error.may_pass and self.open[name].batch.state == "unconfirmed":
+        if error.is_transient and self.open[name].batch.state == "unconfirmed":
             return f"the provider has not confirmed batch {name} ({reason}). It will be looked for, and not sent twice."
-        if error.may_pass:
+        if error.is_transient:
             return f"batch {name} cannot be reached for now: {reason}."
         return (
             f"batch {name} cannot be collected: {reason}. It needs the judge and the key that sent it. Only if it is "
@@ -94,7 +94,8 @@ class Batches:
             rows.append(Entry("sent", sent.row | {"batch": name}))
             out[sent.row["request_id"]] = OutRequest(rows[-1].row, each.request.options_as_json())
         lines = [
-            Line(id_, body, digest_of(*each.key)[:32]) for id_, body, each in zip(out, bodies, queued, strict=True)
+            BatchRequest(id_, body, digest_of(*each.key)[:32])
+            for id_, body, each in zip(out, bodies, queued, strict=True)
         ]
         prepared = await _checked(client.api.prepare(name, lines))
         batch = Batch(
@@ -114,7 +115,7 @@ class Batches:
             if error.failure.cost_usd is None:
                 self.errors[name] = error
                 return []
-            refused = await self._end(name, Ending("never created", {}, error.failure.detail), client)
+            refused = await self._end(name, BatchEnding("never created", {}, error.failure.detail), client)
             if not refused[0].was_never_run:
                 raise
             return refused
@@ -142,17 +143,17 @@ class Batches:
 
     async def forget(self, name: str) -> None:
         """Give a batch up. Its cost is then unknown, and its reviews can be asked for again."""
-        await self._end(name, Ending("forgotten", {}, are_the_rest_free=False), None)
+        await self._end(name, BatchEnding("forgotten", {}, are_the_rest_free=False), None)
 
-    async def _ending(self, name: str, client: BatchClient) -> Ending | None:
+    async def _ending(self, name: str, client: BatchClient) -> BatchEnding | None:
         batch, requests = self.open[name]
         if batch.state == "prepared":
-            return Ending("never created", {})
+            return BatchEnding("never created", {})
         if (provider_id := batch.provider_id) is None:
             since = batch.submitted_at.replace(tzinfo=UTC) - _CLOCKS_DIFFER
             provider_id, is_certain = await client.api.find(name, requests.keys(), since, self._provider_ids)
             if provider_id is None:
-                return Ending("never created", {}) if is_certain and batch.seconds_old >= UNTIL_LISTED else None
+                return BatchEnding("never created", {}) if is_certain and batch.seconds_old >= UNTIL_LISTED else None
             await self._confirm(name, provider_id)
         return await client.api.ending(provider_id, requests.keys())
 
@@ -160,7 +161,7 @@ class Batches:
         self._provider_ids.add(provider_id)
         await self._change(name, state="running", provider_id=provider_id)
 
-    async def _end(self, name: str, ending: Ending, client: BatchClient | None) -> list[Settled]:
+    async def _end(self, name: str, ending: BatchEnding, client: BatchClient | None) -> list[Settled]:
         """The results are recorded first. If the process dies among them, the next run records only the rest."""
         batch, requests = self.open[name]
         said = f"the batch ended without it ({ending.state}){f': {ending.detail}' if ending.detail else ''}"

@@ -31,12 +31,12 @@ def run_budget(
     if not limits:
         return None
     total = min(limits)
-    batched = {name: queue for name, queue in queues.items() if queue.sending}
+    batched = {name: queue for name, queue in queues.items() if queue.sender}
     live = [task for task in work.tasks if task.key.slot.judge not in batched]
     shares = _shares(work, judges, batched)
     for name, queue in batched.items():
-        assert queue.sending is not None
-        costs = [each.live * queue.sending.client.api.price_share for each in past.costs.get(name, ())]
+        assert queue.sender is not None
+        costs = [each.live * queue.sender.client.api.price_share for each in past.costs.get(name, ())]
         queue.keep_to(BatchBudget(total * shares.get(name, 0) if total > 0 else total, costs))
     live_share = 1 - sum(shares.get(name, 0) for name in batched)
     return RunBudget(
@@ -52,8 +52,8 @@ def _shares(work: Round, judges: Mapping[str, ModelWorker], batched: Mapping[str
     """In proportion to what each judge could need, so that all get about equally far."""
     needs = {}
     for name, tasks in work.queues().items() if batched else ():
-        sending = batched[name].sending if name in batched else None
-        worst_case = sending.client.worst_case if sending else judges[name].client.worst_case
+        sender = batched[name].sender if name in batched else None
+        worst_case = sender.client.worst_case if sender else judges[name].client.worst_case
         requests = map(judges[name].first_request, tasks[:: len(tasks) // _SAMPLE + 1])
         needs[name] = len(tasks) * fmean(worst_case(request) or 0 for request in requests)
     return {name: need / sum(needs.values()) for name, need in needs.items() if need}

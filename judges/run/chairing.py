@@ -16,7 +16,7 @@ from judges.core.review import Review, ReviewKey, Slot, Task
 from judges.core.rubric import Rubric
 from judges.core.study import Identity
 from judges.core.wording import count
-from judges.graders.chair import ChairGrader, ChairTexts, Dossier, chairs_rubric
+from judges.graders.chair import ChairGrader, ChairTexts, PanelReviews, chairs_rubric
 from judges.providers.caching import REMEMBERED
 from judges.providers.models import reads_pdf
 from judges.run.events import ChairPlanned, Estimated, Finished, Listener
@@ -56,7 +56,7 @@ class ChairJob:
 class _Plan:
     chair: Chair
     work: Round
-    dossiers: dict[ReviewKey, Dossier]
+    panel_reviews: dict[ReviewKey, PanelReviews]
     changes: list[Entry]
     past: PastWork
 
@@ -72,7 +72,7 @@ async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: 
         others = [judge for judge in job.panel if judge.name != job.judge.name]
         clients = await resources.clients([plan.chair, *others], plan.work, plan.past)
         workers = {
-            name: ChairGrader(client, resources.toolbox(sandbox), plan.dossiers, job.texts.prompt)
+            name: ChairGrader(client, resources.toolbox(sandbox), plan.panel_reviews, job.texts.prompt)
             for name, client in clients.items()
         }
         estimates = resources.estimates(plan.work, workers, plan.past)
@@ -83,7 +83,7 @@ async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: 
             return summarise({}, dry_run=True)
 
         def keep(task: Task, review: Review) -> str:
-            writer.append([entries.chair_report(task.key, plan.dossiers[task.key].key, plan.chair, review)])
+            writer.append([entries.chair_report(task.key, plan.panel_reviews[task.key].key, plan.chair, review)])
             return review.status
 
         writer.append(plan.changes)
@@ -129,13 +129,13 @@ def _plan(job: ChairJob, study: Snapshot, sandbox: SandboxStatus) -> _Plan:
     tasks = [Task(key, rubric, problems[key.slot.problem_id], submissions[key.slot.submission], tools) for key in due]
     if any(task.submission.pdf or task.problem.pdf for task in tasks):
         chair = chair.model_copy(update={"reads_pdf": reads_pdf(chair)})
-    dossiers = {
-        key: Dossier(each.reviews, each.reviews_key, has_true_lines=key.slot.submission not in joined)
+    panel_reviews = {
+        key: PanelReviews(each.reviews, each.reviews_key, has_true_lines=key.slot.submission not in joined)
         for key in due
         for each in [chosen[key.slot.submission]]
     }
     work = Round(tasks, {chair.name: no_work})
-    return _Plan(chair, work, dossiers, changes, _past(study, job.rubric.name, chair))
+    return _Plan(chair, work, panel_reviews, changes, _past(study, job.rubric.name, chair))
 
 
 def _chosen(job: ChairJob, study: Snapshot) -> dict[Identity, stored.Reviewed]:

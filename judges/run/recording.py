@@ -43,9 +43,9 @@ class Recorder:
         try:
             if queue:
                 queue.raise_if_held(key)
-            if self.budget and not self.budget.may_begin(key.slot) and not (queue and queue.sending):
+            if self.budget and not self.budget.may_begin(key.slot) and not (queue and queue.sender):
                 raise OverBudgetError
-            yield RecordedSession(key, self, queue if queue and queue.sending else None)
+            yield RecordedSession(key, self, queue if queue and queue.sender else None)
             finished = True
         except AwaitingBatchError:
             is_awaiting = True

@@ -15,7 +15,7 @@ from judges.core.review import Task
 from judges.loop.converse import ModelWorker
 from judges.providers.backends import backend_for, require_reachable
 from judges.providers.batch.client import BatchClient, why_not_batched
-from judges.providers.caching import CachePolicy, Turn
+from judges.providers.caching import CachePolicy, TurnTiming
 from judges.providers.client import ModelClient
 from judges.providers.local.serving import LocalServers
 from judges.providers.models import ModelInfo, model_info
@@ -87,7 +87,7 @@ class Resources:
             backend = (
                 DaskBackend(judge, cluster) if cluster else backend_for(judge, info, servers, models, self._hidden)
             )
-            earlier = map(Turn._make, past.turns.get((judge.name, False), ()))
+            earlier = map(TurnTiming._make, past.turns.get((judge.name, False), ()))
             clients[judge.name] = ModelClient(judge, info, backend, self._options.max_outage, earlier)
             await self._choose_batches(judge, info)
             self._stack.push_async_callback(clients[judge.name].close)
@@ -126,7 +126,7 @@ class Resources:
         for name, worker in workers.items():
             history, sender = past.batches.get(name) or BatchHistory(), None
             if client := self._batch_clients.get(name):
-                earlier = map(Turn._make, past.turns.get((name, True), ()))
+                earlier = map(TurnTiming._make, past.turns.get((name, True), ()))
                 caching = CachePolicy(client.info, _USUAL_BATCH if options.wait else _UNTIL_TOMORROW, earlier)
                 sender = BatchSender(client, caching, recorder.texts, options.wait, options.max_outage)
             if sender or history.open:

@@ -32,7 +32,7 @@ def used_by(turns: Sequence[Turn], costs: Sequence[float], solver: Solver) -> Us
 
     `costs` has one for each turn.
     """
-    seconds = list(map(seconds_of, turns))
+    seconds = list(map(_seconds_of, turns))
     limits: dict[Ending, tuple[Sequence[float], float | None]] = {
         "out_of_turns": ([1] * len(turns), solver.max_turns),
         "out_of_time": (seconds, solver.max_hours * 3600),
@@ -48,6 +48,6 @@ def used_by(turns: Sequence[Turn], costs: Sequence[float], solver: Solver) -> Us
     return Used(len(turns), sum(seconds), sum(costs), share, first)
 
 
-def seconds_of(turn: Turn) -> float:
+def _seconds_of(turn: Turn) -> float:
     """The model's and its tools'. The wait for a batch does not count."""
     return (turn.reply.seconds or 0) + sum(step.result.seconds for step in turn.steps)

@@ -16,9 +16,9 @@ from judges.core.shown import Shown
 from judges.core.stopping import StopSignal
 from judges.core.study import Problem
 from judges.graders.checks.computed import check_computed
+from judges.graders.checks.in_helper import check_in_helper
 from judges.graders.checks.lean import check_lean, lean_lacks, target_of
 from judges.graders.checks.needs import lacking, lacking_in_wasm
-from judges.graders.checks.worker import check_in_helper
 from judges.sandbox import process, python
 
 
@@ -74,7 +74,7 @@ class CheckGrader:
         """Blocks. Raises `PendingError` if this machine cannot tell."""
         check, limits = task.rubric.check, task.rubric.sandbox
         assert check is not None
-        if reason := obstacle(task.rubric, task.problem, self._folder):
+        if reason := _obstacle(task.rubric, task.problem, self._folder):
             raise PendingError(reason)
         submission = Shown.to_checks(task.submission, task.rubric).submission
         try:
@@ -92,11 +92,11 @@ class CheckGrader:
 def obstacles(pairs: Iterable[tuple[Rubric, Problem]], folder: Path) -> dict[str, str]:
     """By problem, why it cannot be checked on this machine. It blocks, and runs no submission."""
     distinct = {(rubric.name, problem.id): (rubric, problem) for rubric, problem in pairs if rubric.check}
-    reasons = ((problem.id, obstacle(rubric, problem, folder)) for rubric, problem in distinct.values())
+    reasons = ((problem.id, _obstacle(rubric, problem, folder)) for rubric, problem in distinct.values())
     return {problem_id: reason for problem_id, reason in reasons if reason}
 
 
-def obstacle(rubric: Rubric, problem: Problem, folder: Path) -> str | None:
+def _obstacle(rubric: Rubric, problem: Problem, folder: Path) -> str | None:
     """What this machine lacks to check any submission to the problem, and what to do."""
     use = rubric.check.use if rubric.check else ""
     if use == "lean-proof":

@@ -30,9 +30,9 @@ from judges.providers import credentials
 from judges.providers.agents import claude_code, codex, gemini_cli, opencode
 from judges.providers.agents.environment import environment_for
 from judges.providers.agents.outcomes import NO_SANDBOX, outcome_of
-from judges.providers.agents.preset import Account, Assignment, Preset, events_in
+from judges.providers.agents.preset import AgentReport, Assignment, Preset, events_in
 from judges.providers.agents.scratch import Scratch, scratch_for
-from judges.providers.agents.supervisor import Ended, supervised
+from judges.providers.agents.supervisor import ProcessResult, supervised
 from judges.providers.models import ModelInfo
 
 PRESETS = {
@@ -104,33 +104,35 @@ class AgentBackend:
         if fault := await self._fault_of_sandbox(run):
             return Failure(kind="denied", detail=f"{self._version}: {NO_SANDBOX.format(fault)}")
         if self._preset:
-            ended, account = await self._run_preset(self._preset, run, scratch, reason_to_stop)
+            ended, report = await self._run_preset(self._preset, run, scratch, reason_to_stop)
         else:
-            ended, account = await self._run_command(run, given, scratch, reason_to_stop)
-        scratch.save_clock(less=0 if account.is_finished else ended.seconds_waiting)
+            ended, report = await self._run_command(run, given, scratch, reason_to_stop)
+        scratch.save_clock(less=0 if report.is_finished else ended.seconds_waiting)
         if not given.lasting:
-            return outcome_of(ended, account, self._judge, self._info, self._version)
+            return outcome_of(ended, report, self._judge, self._info, self._version)
         return self._outcome_for_solver(
-            ended, account, await asyncio.to_thread(self._files_left, given, scratch), scratch
+            ended, report, await asyncio.to_thread(self._files_left, given, scratch), scratch
         )
 
-    def _outcome_for_solver(self, ended: Ended, account: Account, files: Step, scratch: Scratch) -> Reply | Failure:
+    def _outcome_for_solver(
+        self, ended: ProcessResult, report: AgentReport, files: Step, scratch: Scratch
+    ) -> Reply | Failure:
         """Whatever ends an attempt is a reply, so that the files come with it. A failure leaves them in the folder."""
-        if ended.stopped_by == OUT_OF_TIME and not account.is_finished:
-            has_worked = account.steps or files.result.files or _has_draft(scratch)
+        if ended.stopped_by == OUT_OF_TIME and not report.is_finished:
+            has_worked = report.steps or files.result.files or _has_draft(scratch)
             if has_worked and not ended.last_retry:
-                account.text, account.finish_reason, account.is_finished = "", OUT_OF_TIME, True
+                report.text, report.finish_reason, report.is_finished = "", OUT_OF_TIME, True
             else:  # The time may have gone to its provider's fault, which must not give an empty submission.
                 scratch.save_clock(less=0 if has_worked else scratch.seconds())
                 how = "as it waited for its provider" if ended.last_retry else "before it had done anything"
                 ended = ended._replace(stopped_by=f"its time (`max_hours`) ran out {how}")
-        if account.finish_reason == OUT_OF_TIME or scratch.is_resumed:
-            account.usage = account.cost_usd = None  # What it has told is not all that it spent.
-        account.steps.append(files)
-        outcome = outcome_of(ended, account, self._judge, self._info, self._version)
+        if report.finish_reason == OUT_OF_TIME or scratch.is_resumed:
+            report.usage = report.cost_usd = None  # What it has told is not all that it spent.
+        report.steps.append(files)
+        outcome = outcome_of(ended, report, self._judge, self._info, self._version)
         if isinstance(outcome, Failure) and outcome.kind == "refused":
-            account.text, account.finish_reason, account.is_finished = outcome.detail, "content_filter", True
-            outcome = outcome_of(ended, account, self._judge, self._info, self._version)
+            report.text, report.finish_reason, report.is_finished = outcome.detail, "content_filter", True
+            outcome = outcome_of(ended, report, self._judge, self._info, self._version)
         if isinstance(outcome, Reply):
             return outcome.model_copy(update={"seconds": round(scratch.seconds(), 3)})
         # After an overflow it can go on from its files, with an empty context.
@@ -152,19 +154,19 @@ class AgentBackend:
 
     async def _run_preset(
         self, preset: Preset, run: Assignment, scratch: Scratch, reason_to_stop: Callable[[], str | None]
-    ) -> tuple[Ended, Account]:
+    ) -> tuple[ProcessResult, AgentReport]:
         invocation = preset.invocation(run)
         scratch.add(invocation.settings_files)
         arguments = [installed_program(self._judge), *invocation.arguments, *(self._judge.args or ())]
         ended = await self._run(arguments, invocation.stdin, scratch, invocation.variables, reason_to_stop)
         try:
-            return ended, preset.account(events_in(ended.stdout))
+            return ended, preset.read_events(events_in(ended.stdout))
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            return ended, Account(error=f"this version prints its events in a form that is not known ({error!r})")
+            return ended, AgentReport(error=f"this version prints its events in a form that is not known ({error!r})")
 
     async def _run_command(
         self, run: Assignment, given: AgentFolder, scratch: Scratch, reason_to_stop: Callable[[], str | None]
-    ) -> tuple[Ended, Account]:
+    ) -> tuple[ProcessResult, AgentReport]:
         schema, output = scratch.records / "schema.json", scratch.records / "output"
         schema.write_text(json.dumps(given.reply_schema), encoding="utf-8")
         _, *written = self._judge.program or self._judge.command or ()
@@ -175,10 +177,10 @@ class AgentBackend:
             text = self._without_keys(output.read_bytes().decode(errors="replace")) if output.is_file() else ""
             ended = ended if ended.exit_code == 0 else ended._replace(stdout=ended.stdout + text)
         has_answered = bool(text.strip() or (given.lasting and _has_draft(scratch)))
-        account = Account(text.removeprefix("\ufeff"), is_finished=ended.exit_code == 0 and has_answered)
+        report = AgentReport(text.removeprefix("\ufeff"), is_finished=ended.exit_code == 0 and has_answered)
         if ended.exit_code == 0 and not has_answered and self._judge.writes_output:
-            account.error = f"it wrote nothing to {{output}}. {ended.stderr[-300:]}"
-        return ended, account
+            report.error = f"it wrote nothing to {{output}}. {ended.stderr[-300:]}"
+        return ended, report
 
     async def _run(
         self,
@@ -187,14 +189,14 @@ class AgentBackend:
         scratch: Scratch,
         variables: Mapping[str, str],
         reason_to_stop: Callable[[], str | None],
-    ) -> Ended:
+    ) -> ProcessResult:
         environment, retry_line = {**self._environment, **variables}, self._preset.retry_line if self._preset else None
         ended = await supervised(
             command, stdin, scratch.folder, environment, scratch.records, reason_to_stop, retry_line
         )
         return ended._replace(stdout=self._without_keys(ended.stdout), stderr=self._without_keys(ended.stderr))
 
-    async def _try(self, command: list[str]) -> Ended:
+    async def _try(self, command: list[str]) -> ProcessResult:
         """Run something that costs nothing."""
         deadline = time.monotonic() + _LONGEST_TEST
         with scratch_for(AgentFolder(files={}, has_shell=False), "") as scratch:
@@ -238,5 +240,5 @@ def _script_versions(judge: Judge) -> list[str]:
     return [f"{path.name}@{digest(path.read_bytes())[:8]}" for path in small]
 
 
-def _complaint(ended: Ended) -> str:
+def _complaint(ended: ProcessResult) -> str:
     return ended.stopped_by or " ".join((ended.stderr or ended.stdout).split())[-300:] or f"exit code {ended.exit_code}"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from judges.core.exchange import Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
-from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
+from judges.providers.agents.preset import AgentReport, Assignment, Invocation, Preset
 
 _KEY = "ANTHROPIC_API_KEY"
 _SIGN_IN = (_KEY, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -54,8 +54,8 @@ def _sandbox_test(run: Assignment, program: str) -> list[str] | None:
     return "bwrap --unshare-all --ro-bind / / true".split() if sys.platform == "linux" else None
 
 
-def _account(events: Iterator[Json]) -> Account:
-    account, calls = Account(), dict[str, Json]()
+def _read_events(events: Iterator[Json]) -> AgentReport:
+    report, calls = AgentReport(), dict[str, Json]()
     said = beginning = ""  # After `max_tokens` it has the model go on, and its result is only the last piece.
     for event in events:
         match event:
@@ -70,29 +70,29 @@ def _account(events: Iterator[Json]) -> Account:
                     if call := calls.get(block.get("tool_use_id")):
                         output = block.get("content", "")
                         ran = call["name"] == "Bash" and (not block.get("is_error") or "Exit code" in output)
-                        account.add_step(call["name"], call["input"], output, ran_code=ran)
+                        report.add_step(call["name"], call["input"], output, ran_code=ran)
             case {"type": "result"}:
-                _read_result(event, account)
-                account.text = beginning + account.text
-    return account
+                _read_result(event, report)
+                report.text = beginning + report.text
+    return report
 
 
-def _read_result(result: Json, account: Account) -> None:
+def _read_result(result: Json, report: AgentReport) -> None:
     said = result.get("result") or "; ".join(result.get("errors") or ())
     if result.get("stop_reason") == "refusal":
-        account.text, account.finish_reason, account.is_finished = said, "content_filter", True
+        report.text, report.finish_reason, report.is_finished = said, "content_filter", True
     elif result.get("is_error"):
-        account.error, account.status = said or result.get("subtype"), result.get("api_error_status")
+        report.error, report.status = said or result.get("subtype"), result.get("api_error_status")
     else:
-        account.text, account.is_finished = said, True
+        report.text, report.is_finished = said, True
     by_model = result.get("modelUsage") or {}
 
     def total(name: str) -> int:
         return sum(used.get(name, 0) for used in by_model.values())
 
     cached, written = total("cacheReadInputTokens"), total("cacheCreationInputTokens")
-    account.models = list(by_model)
-    account.usage = Usage(
+    report.models = list(by_model)
+    report.usage = Usage(
         input_tokens=total("inputTokens") + cached + written,
         output_tokens=total("outputTokens"),
         cached_tokens=cached,
@@ -100,7 +100,7 @@ def _read_result(result: Json, account: Account) -> None:
         long_cache_write_tokens=total("cacheCreationEphemeral1hInputTokens"),
     )
     if all(used.get("costBasis") != "unknown" for used in by_model.values()):  # Otherwise it has guessed a price.
-        account.cost_usd = result.get("total_cost_usd")
+        report.cost_usd = result.get("total_cost_usd")
 
 
-PRESET = Preset("claude", "@anthropic-ai/claude-code", _variables, _invocation, _account, _RETRY, _sandbox_test)
+PRESET = Preset("claude", "@anthropic-ai/claude-code", _variables, _invocation, _read_events, _RETRY, _sandbox_test)

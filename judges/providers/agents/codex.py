@@ -10,7 +10,7 @@ from pathlib import Path
 
 from judges.core.exchange import Usage
 from judges.core.record import Json
-from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
+from judges.providers.agents.preset import AgentReport, Assignment, Invocation, Preset
 
 _KEY = "CODEX_API_KEY"
 _RETRY = re.compile(r'{"type":"error","message":"Reconnecting')
@@ -73,28 +73,28 @@ def _toml(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _account(events: Iterator[Json]) -> Account:
-    account = Account()
+def _read_events(events: Iterator[Json]) -> AgentReport:
+    report = AgentReport()
     for event in events:
         match event:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": text}}:
-                account.text = text
+                report.text = text
             case {"type": "item.completed", "item": {"type": "command_execution", "command": command} as item}:
                 ran = item.get("exit_code") is not None
-                account.add_step("shell", {"command": command}, item.get("aggregated_output", ""), ran_code=ran)
+                report.add_step("shell", {"command": command}, item.get("aggregated_output", ""), ran_code=ran)
             case {"type": "item.completed", "item": {"type": "file_change" | "web_search" | "mcp_tool_call"} as item}:
-                account.add_step(item["type"], item, item.get("status", ""))
+                report.add_step(item["type"], item, item.get("status", ""))
             case {"type": "turn.failed", "error": {"message": message}}:
-                account.error = message
+                report.error = message
             case {"type": "turn.completed", "usage": usage}:
-                account.is_finished = True
-                account.usage = Usage(
+                report.is_finished = True
+                report.usage = Usage(
                     input_tokens=usage["input_tokens"],
                     output_tokens=usage["output_tokens"],
                     cached_tokens=usage.get("cached_input_tokens", 0),
                     cache_write_tokens=usage.get("cache_write_input_tokens", 0),
                 )
-    return account
+    return report
 
 
-PRESET = Preset("codex", "@openai/codex", lambda _: ("CODEX_",), _invocation, _account, _RETRY, _sandbox_test)
+PRESET = Preset("codex", "@openai/codex", lambda _: ("CODEX_",), _invocation, _read_events, _RETRY, _sandbox_test)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from judges.core.exchange import Usage
 from judges.core.record import Json
-from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
+from judges.providers.agents.preset import AgentReport, Assignment, Invocation, Preset
 
 _KEY = "GEMINI_API_KEY"
 _SHELL = "run_shell_command"
@@ -44,29 +44,29 @@ def _invocation(run: Assignment) -> Invocation:
     )
 
 
-def _account(events: Iterator[Json]) -> Account:
-    account, calls = Account(), dict[str, Json]()
+def _read_events(events: Iterator[Json]) -> AgentReport:
+    report, calls = AgentReport(), dict[str, Json]()
     for event in events:
         match event:
             case {"type": "message", "role": "assistant", "content": piece}:
-                account.text += piece
+                report.text += piece
             case {"type": "tool_use", "tool_id": name}:
-                account.text, calls[name] = "", event
+                report.text, calls[name] = "", event
             case {"type": "tool_result", "tool_id": name}:
                 tool, ran = calls[name]["tool_name"], event.get("status") == "success"
                 output = event.get("output") or event.get("error") or ""
-                account.add_step(tool, calls[name].get("parameters"), output, ran_code=ran and tool == _SHELL)
+                report.add_step(tool, calls[name].get("parameters"), output, ran_code=ran and tool == _SHELL)
             case {"type": "error", "severity": "error", "message": message}:
-                account.error = message
+                report.error = message
             case {"type": "result", "status": status}:
-                account.is_finished = status == "success"
-                account.error = None if account.is_finished else event.get("error", {}).get("message", account.error)
+                report.is_finished = status == "success"
+                report.error = None if report.is_finished else event.get("error", {}).get("message", report.error)
                 if stats := event.get("stats"):
-                    account.models = list(stats.get("models", ()))
+                    report.models = list(stats.get("models", ()))
                     read = stats["input_tokens"]
                     written = max(stats["total_tokens"] - read, stats["output_tokens"])  # The total has its thinking.
-                    account.usage = Usage(input_tokens=read, output_tokens=written, cached_tokens=stats["cached"])
-    return account
+                    report.usage = Usage(input_tokens=read, output_tokens=written, cached_tokens=stats["cached"])
+    return report
 
 
-PRESET = Preset("gemini", "@google/gemini-cli", lambda _: ("GEMINI_", "GOOGLE_"), _invocation, _account, _RETRY)
+PRESET = Preset("gemini", "@google/gemini-cli", lambda _: ("GEMINI_", "GOOGLE_"), _invocation, _read_events, _RETRY)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from judges.core.exchange import Usage
 from judges.core.panel import Judge
 from judges.core.record import Json
-from judges.providers.agents.preset import Account, Assignment, Invocation, Preset
+from judges.providers.agents.preset import AgentReport, Assignment, Invocation, Preset
 
 _KEY = "JUDGES_AGENT_KEY"
 _TURNED_OFF = "PROJECT_CONFIG CLAUDE_CODE EXTERNAL_SKILLS AUTOUPDATE LSP_DOWNLOAD".split()
@@ -40,40 +40,40 @@ def _variables(judge: Judge) -> tuple[str, ...]:
     return ("OPENCODE_", f"{provider}_", *_ALSO_READ.get(provider, ()))
 
 
-def _account(events: Iterator[Json]) -> Account:
-    account, tokens, cost = Account(), Counter[str](), 0.0
+def _read_events(events: Iterator[Json]) -> AgentReport:
+    report, tokens, cost = AgentReport(), Counter[str](), 0.0
     answers: list[str] = []  # For each step, its text if that could have been the last.
     before_summary = ""
     for event in events:
         match event:
             case {"type": "step_start"}:
-                account.text, account.is_finished = "", False
+                report.text, report.is_finished = "", False
             case {"type": "text", "part": {"synthetic": True}}:
                 # It has had the conversation summed up, and asks for more even if the model had just answered.
                 before_summary = "".join(answers[-2:-1]) or before_summary
             case {"type": "text", "part": {"text": text}}:
-                account.text += text
+                report.text += text
             case {"type": "tool_use", "part": {"tool": tool, "state": state}}:
                 before_summary, ran = "", tool == "bash" and state["status"] == "completed"
-                account.add_step(tool, state.get("input"), state.get("output") or state.get("error", ""), ran_code=ran)
+                report.add_step(tool, state.get("input"), state.get("output") or state.get("error", ""), ran_code=ran)
             case {"type": "step_finish", "part": {"reason": reason, "tokens": used} as part}:
-                account.is_finished, cost = reason in _FINISH_REASONS, cost + part.get("cost", 0)
-                account.finish_reason = _FINISH_REASONS.get(reason, "stop")
-                answers.append(account.text if reason == "stop" else "")
+                report.is_finished, cost = reason in _FINISH_REASONS, cost + part.get("cost", 0)
+                report.finish_reason = _FINISH_REASONS.get(reason, "stop")
+                answers.append(report.text if reason == "stop" else "")
                 tokens.update(used["cache"], input=used["input"], output=used["output"] + used["reasoning"])
             case {"type": "error", "error": error}:
                 details = error.get("data", {})
-                account.error, account.status = details.get("message", error.get("name")), details.get("statusCode")
-    account.text = before_summary or account.text
+                report.error, report.status = details.get("message", error.get("name")), details.get("statusCode")
+    report.text = before_summary or report.text
     if tokens:
-        account.cost_usd = cost or None  # It gives 0 for a model whose price it does not know.
-        account.usage = Usage(
+        report.cost_usd = cost or None  # It gives 0 for a model whose price it does not know.
+        report.usage = Usage(
             input_tokens=tokens["input"] + tokens["read"] + tokens["write"],
             output_tokens=tokens["output"],
             cached_tokens=tokens["read"],
             cache_write_tokens=tokens["write"],
         )
-    return account
+    return report
 
 
-PRESET = Preset("opencode", "opencode-ai", _variables, _invocation, _account, _RETRY)
+PRESET = Preset("opencode", "opencode-ai", _variables, _invocation, _read_events, _RETRY)

@@ -6,8 +6,8 @@ from judges.core.exchange import Failure, FailureKind, Reply
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.core.text import encodable
-from judges.providers.agents.preset import Account
-from judges.providers.agents.supervisor import Ended
+from judges.providers.agents.preset import AgentReport
+from judges.providers.agents.supervisor import ProcessResult
 from judges.providers.failures import one_line
 from judges.providers.models import ModelInfo
 
@@ -33,38 +33,40 @@ _LACKS_SANDBOX = re.compile(r"sandbox (is )?required but unavailable|failIfUnava
 _MOST_KEPT = 8_000_000  # characters of each stream
 
 
-def outcome_of(ended: Ended, account: Account, judge: Judge, info: ModelInfo, version: str) -> Reply | Failure:
+def outcome_of(
+    ended: ProcessResult, report: AgentReport, judge: Judge, info: ModelInfo, version: str
+) -> Reply | Failure:
     """An agent that has finished its answer counts as having answered, however it then ended."""
-    response: Json = {"agent": version, "exit_code": ended.exit_code, "models": account.models or None}
+    response: Json = {"agent": version, "exit_code": ended.exit_code, "models": report.models or None}
     response |= {"stdout": _shortened(ended.stdout), "stderr": _shortened(ended.stderr)}
-    cost = account.cost_usd
+    cost = report.cost_usd
     if info.price:  # The user's own price wins, as for any judge.
-        cost = info.cost(account.usage) if account.usage else 0.0 if info.is_free else cost
-    if account.is_finished:
+        cost = info.cost(report.usage) if report.usage else 0.0 if info.is_free else cost
+    if report.is_finished:
         return Reply(
-            message={"role": "assistant", "content": encodable(account.text)},
-            finish_reason=account.finish_reason,
-            usage=account.usage,
+            message={"role": "assistant", "content": encodable(report.text)},
+            finish_reason=report.finish_reason,
+            usage=report.usage,
             cost_usd=cost,
             response=response,
-            steps=tuple(account.steps),
+            steps=tuple(report.steps),
         )
-    said = one_line(account.error or ended.last_retry or ended.stderr.strip()[-400:], judge)
+    said = one_line(report.error or ended.last_retry or ended.stderr.strip()[-400:], judge)
     how = ended.stopped_by or f"it ended with exit code {ended.exit_code} and no answer"
-    kind = "crashed" if ended.stopped_by else _kind(account if judge.agent else Account(), said)
+    kind = "crashed" if ended.stopped_by else _kind(report if judge.agent else AgentReport(), said)
     if judge.agent and _LACKS_SANDBOX.search(said):
         kind, said = "denied", NO_SANDBOX.format(said[:200])
     detail = ": ".join(filter(None, (how, said))) if kind == "crashed" else said
-    return Failure(kind=kind, detail=f"{version}: {detail}", usage=account.usage, cost_usd=cost, response=response)
+    return Failure(kind=kind, detail=f"{version}: {detail}", usage=report.usage, cost_usd=cost, response=response)
 
 
-def _kind(account: Account, said: str) -> FailureKind:
+def _kind(report: AgentReport, said: str) -> FailureKind:
     """Only an agent's own report of an error can close a review. What a program merely printed cannot."""
-    if account.status in (401, 402, 403, 404) or _DENIED.search(said):
+    if report.status in (401, 402, 403, 404) or _DENIED.search(said):
         return "denied"
-    if account.error and _TOO_LONG.search(said):
+    if report.error and _TOO_LONG.search(said):
         return "context_overflow"
-    return "refused" if account.error and _FILTERED.search(said) else "crashed"
+    return "refused" if report.error and _FILTERED.search(said) else "crashed"
 
 
 def _shortened(text: str) -> str:

@@ -46,7 +46,7 @@ class Invocation(NamedTuple):
 
 
 @dataclass
-class Account:
+class AgentReport:
     """What an agent told of its run."""
 
     text: str = ""
@@ -77,7 +77,7 @@ class Preset:
     variables: Callable[[Judge], tuple[str, ...]]
     """The beginnings of the names of the variables by which it signs in."""
     invocation: Callable[[Assignment], Invocation]
-    account: Callable[[Iterator[Json]], Account]
+    read_events: Callable[[Iterator[Json]], AgentReport]
     """From the events that it printed. It may raise `LookupError` and the like if they have changed their form."""
     retry_line: re.Pattern[str]
     """The start of a line by which it says that its provider has failed, and that it will ask again."""

@@ -35,7 +35,7 @@ class Scratch:
             _write(given.files, draft)
             draft.rename(self.folder)
         for name in _SETTINGS:
-            remove(self.folder / name)
+            _remove(self.folder / name)
 
     def add(self, files: Mapping[str, str]) -> None:
         _write({path: text.encode() for path, text in files.items()}, self.folder)
@@ -73,7 +73,7 @@ def scratch_for(given: AgentFolder, prompt: str) -> Iterator[Scratch]:
         yield Scratch(given, prompt, Path(temporary).resolve())
 
 
-def remove(path: Path) -> None:
+def _remove(path: Path) -> None:
     """A file, a link or a folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)

@@ -30,7 +30,7 @@ _WATCH_EVERY = 0.05  # seconds
 _MOST_PRINTED = 256_000_000  # bytes
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
     exit_code: int | None
     stopped_by: str | None
     """Why we ended it, if we did."""
@@ -72,7 +72,7 @@ async def supervised(
     records: Path,
     reason_to_stop: Callable[[], str | None],
     retry_line: re.Pattern[str] | None,
-) -> Ended:
+) -> ProcessResult:
     """Run `command` in `folder`. What it is given and prints goes through files in `records`."""
     mark, given, streams = uuid.uuid4().hex, records / "stdin", (records / "stdout", records / "stderr")
     given.write_bytes(stdin.encode(errors="replace"))
@@ -100,7 +100,7 @@ async def supervised(
         process.stdin.close()
         await asyncio.shield(asyncio.to_thread(_clear_up, process, mark))
     exit_code = None if stopped_by else process.returncode
-    return Ended(exit_code, stopped_by, _text_of(streams[0]), _text_of(streams[1]), retries.line, waiting)
+    return ProcessResult(exit_code, stopped_by, _text_of(streams[0]), _text_of(streams[1]), retries.line, waiting)
 
 
 def _text_of(path: Path) -> str:

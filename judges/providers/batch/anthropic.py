@@ -5,7 +5,7 @@ from datetime import datetime
 
 from judges.core.exchange import Failure
 from judges.core.record import Json
-from judges.providers.batch.api import BatchApi, Ending, Line, Search
+from judges.providers.batch.api import BatchApi, BatchEnding, BatchRequest, SearchResult
 
 _STATUSES = {
     "invalid_request_error": 400,
@@ -28,13 +28,13 @@ class AnthropicBatches(BatchApi):
     async def probe(self) -> None:
         await self._json("GET", self._url, params={"limit": 1})
 
-    async def prepare(self, name: str, lines: list[Line]) -> Json:
+    async def prepare(self, name: str, lines: list[BatchRequest]) -> Json:
         return {"requests": [{"custom_id": line.id, "params": line.body} for line in lines]}
 
     async def create(self, prepared: Json) -> str:
         return str((await self._json("POST", self._url, json=prepared))["id"])
 
-    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> Search:
+    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> SearchResult:
         """A batch has no name here. Only its size shows until it has ended, and then its requests' ids do."""
         is_certain = True
         async for batch in self._pages(self._url, "after_id", 1000):
@@ -45,10 +45,10 @@ class AnthropicBatches(BatchApi):
             if batch["processing_status"] != "ended":
                 is_certain = False
             elif any(line["custom_id"] in ids for line in await self._lines(f"{self._url}/{batch['id']}/results")):
-                return Search(batch["id"])
-        return Search(None, is_certain)
+                return SearchResult(batch["id"])
+        return SearchResult(None, is_certain)
 
-    async def ending(self, batch: str, ids: Collection[str]) -> Ending | None:
+    async def ending(self, batch: str, ids: Collection[str]) -> BatchEnding | None:
         found = await self._json("GET", f"{self._url}/{batch}")
         if found["processing_status"] != "ended":
             return None
@@ -56,7 +56,7 @@ class AnthropicBatches(BatchApi):
         results = {id_: self._result(each) for id_, each in lines.items() if each["type"] in ("succeeded", "errored")}
         counts = found["request_counts"]
         state = "cancelled" if counts["canceled"] else "expired" if counts["expired"] else "completed"
-        return Ending(state, results, are_the_rest_free=lines.keys() >= set(ids))
+        return BatchEnding(state, results, are_the_rest_free=lines.keys() >= set(ids))
 
     async def cancel(self, batch: str) -> None:
         await self._call("POST", f"{self._url}/{batch}/cancel")

@@ -11,7 +11,7 @@ from judges.core.exchange import Failure
 from judges.core.panel import Judge
 from judges.core.record import Json
 from judges.providers import failures
-from judges.providers.batch.translation import Native
+from judges.providers.batch.translation import NativeRequest
 from judges.providers.connections import session_for
 
 if TYPE_CHECKING:
@@ -28,11 +28,11 @@ class BatchError(Exception):
         self.failure, self.status = failure, status
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         return self.failure.kind in ("unavailable", "rate_limited", "timeout")
 
 
-class Line(NamedTuple):
+class BatchRequest(NamedTuple):
     """One request of a batch."""
 
     id: str
@@ -41,7 +41,7 @@ class Line(NamedTuple):
     """The same for every turn of one review."""
 
 
-class Ending(NamedTuple):
+class BatchEnding(NamedTuple):
     """How a batch ended."""
 
     state: str
@@ -53,7 +53,7 @@ class Ending(NamedTuple):
     """Whether the requests that `results` lacks are known not to be billed."""
 
 
-class Search(NamedTuple):
+class SearchResult(NamedTuple):
     """The result of looking for a batch whose creation was never confirmed."""
 
     id: str | None
@@ -68,7 +68,7 @@ class BatchApi(ABC):
     most_bytes: ClassVar[int]
     halves_cache_reads: ClassVar[bool] = True
 
-    def __init__(self, judge: Judge, live: Native) -> None:
+    def __init__(self, judge: Judge, live: NativeRequest) -> None:
         """`live` is any request of the judge's. It has the address and the credentials."""
         self._judge, self._live = judge, live
         self._session: ClientSession | None = None
@@ -83,7 +83,7 @@ class BatchApi(ABC):
         """A free call that only a server with this API answers."""
 
     @abstractmethod
-    async def prepare(self, name: str, lines: list[Line]) -> Json:
+    async def prepare(self, name: str, lines: list[BatchRequest]) -> Json:
         """Do whatever is free, such as uploading, and return what `create` needs."""
 
     @abstractmethod
@@ -91,11 +91,11 @@ class BatchApi(ABC):
         """Start the work, and return the provider's id for it. Calling it twice would be paid for twice."""
 
     @abstractmethod
-    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> Search:
+    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> SearchResult:
         """Look for the batch with this name and these requests. `known` are the provider's ids of other batches."""
 
     @abstractmethod
-    async def ending(self, batch: str, ids: Collection[str]) -> Ending | None:
+    async def ending(self, batch: str, ids: Collection[str]) -> BatchEnding | None:
         """None while it is still running."""
 
     @abstractmethod

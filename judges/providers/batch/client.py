@@ -60,7 +60,7 @@ class BatchClient:
         return self.api.price_share * self.info.worst_case(request) if self.info.is_bounded else None
 
     def outcome(self, result: Json | Failure, options: Json) -> Reply | Failure:
-        """One of `Ending.results`, at the batch price."""
+        """One of `BatchEnding.results`, at the batch price."""
         if isinstance(result, Failure):
             return result
         live = self.translator.outcome(result, options)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from judges.core.exchange import Failure
 from judges.core.record import Json
-from judges.providers.batch.api import BatchApi, Ending, Line, Search
+from judges.providers.batch.api import BatchApi, BatchEnding, BatchRequest, SearchResult
 
 _ENDED = {"SUCCEEDED": "completed", "FAILED": "failed", "EXPIRED": "expired", "CANCELLED": "cancelled"}
 #: An error within a batch has the code of Google's RPC, and not of HTTP.
@@ -24,7 +24,7 @@ class GeminiBatches(BatchApi):
     async def probe(self) -> None:
         await self._json("GET", f"{self._base}/batches", params={"pageSize": 1})
 
-    async def prepare(self, name: str, lines: list[Line]) -> Json:
+    async def prepare(self, name: str, lines: list[BatchRequest]) -> Json:
         requests = [{"request": line.body, "metadata": {"key": line.id}} for line in lines]
         return {"batch": {"displayName": name, "inputConfig": {"requests": {"requests": requests}}}}
 
@@ -34,18 +34,18 @@ class GeminiBatches(BatchApi):
             (await self._json("POST", f"{self._base}/models/{model}:batchGenerateContent", json=prepared))["name"]
         )
 
-    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> Search:
+    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> SearchResult:
         query: Json = {"pageSize": 100}
         while True:
             page = await self._json("GET", f"{self._base}/batches", params=query)
             for batch in page.get("operations", ()):
                 if batch["metadata"].get("displayName") == name:
-                    return Search(batch["name"])
+                    return SearchResult(batch["name"])
             if not page.get("nextPageToken"):
-                return Search(None)
+                return SearchResult(None)
             query["pageToken"] = page["nextPageToken"]
 
-    async def ending(self, batch: str, ids: Collection[str]) -> Ending | None:
+    async def ending(self, batch: str, ids: Collection[str]) -> BatchEnding | None:
         found = await self._json("GET", f"{self._base}/{batch}")
         if (state := _ENDED.get(found["metadata"]["state"].rpartition("_")[2])) is None:
             return None
@@ -55,7 +55,9 @@ class GeminiBatches(BatchApi):
             root, _, version = self._base.rpartition("/")
             lines = await self._lines(f"{root}/download/{version}/{file}:download", params={"alt": "media"})
         results = {line.get("key") or line["metadata"]["key"]: self._result(line) for line in lines}
-        return Ending(state, results, (found.get("error") or {}).get("message"), are_the_rest_free=state == "failed")
+        return BatchEnding(
+            state, results, (found.get("error") or {}).get("message"), are_the_rest_free=state == "failed"
+        )
 
     async def cancel(self, batch: str) -> None:
         await self._call("POST", f"{self._base}/{batch}:cancel")

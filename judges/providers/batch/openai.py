@@ -8,7 +8,7 @@ from datetime import datetime
 from judges.core.exchange import Failure, compact_json
 from judges.core.panel import TIER_SHARES
 from judges.core.record import Json
-from judges.providers.batch.api import BatchApi, BatchError, Ending, Line, Search
+from judges.providers.batch.api import BatchApi, BatchEnding, BatchError, BatchRequest, SearchResult
 
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _NEVER_RUN = ("batch_expired", "batch_cancelled")
@@ -24,7 +24,7 @@ class OpenAiBatches(BatchApi):
     async def probe(self) -> None:
         await self._json("GET", f"{self._base}/batches", params={"limit": 1})
 
-    async def prepare(self, name: str, lines: list[Line]) -> Json:
+    async def prepare(self, name: str, lines: list[BatchRequest]) -> Json:
         from aiohttp import FormData
 
         endpoint = "/v1/responses" if "input" in lines[0].body else "/v1/chat/completions"
@@ -42,15 +42,15 @@ class OpenAiBatches(BatchApi):
     async def create(self, prepared: Json) -> str:
         return str((await self._json("POST", f"{self._base}/batches", json=prepared))["id"])
 
-    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> Search:
+    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> SearchResult:
         async for batch in self._pages(f"{self._base}/batches", "after", 100):
             if (batch.get("metadata") or {}).get("judges") == name:
-                return Search(batch["id"])
+                return SearchResult(batch["id"])
             if batch["created_at"] < since.timestamp():
                 break
-        return Search(None)
+        return SearchResult(None)
 
-    async def ending(self, batch: str, ids: Collection[str]) -> Ending | None:
+    async def ending(self, batch: str, ids: Collection[str]) -> BatchEnding | None:
         found = await self._json("GET", f"{self._base}/batches/{batch}")
         if found["status"] not in _ENDED:
             return None
@@ -62,7 +62,7 @@ class OpenAiBatches(BatchApi):
         errors = [
             f"{each.get('code')}: {each.get('message')}" for each in (found.get("errors") or {}).get("data") or ()
         ]
-        return Ending(found["status"], results, next(iter(errors), None), found["status"] != "completed")
+        return BatchEnding(found["status"], results, next(iter(errors), None), found["status"] != "completed")
 
     async def cancel(self, batch: str) -> None:
         await self._call("POST", f"{self._base}/batches/{batch}/cancel")
@@ -86,7 +86,7 @@ class OpenAiBackground(OpenAiBatches):
     async def probe(self) -> None:
         """There is no free call."""
 
-    async def prepare(self, name: str, lines: list[Line]) -> Json:
+    async def prepare(self, name: str, lines: list[BatchRequest]) -> Json:
         [line] = lines
         options = {"completion_window": self._judge.tier, "continuation_id": line.review}
         # A response that is not stored is deleted within minutes, and could not be fetched tomorrow.
@@ -95,18 +95,18 @@ class OpenAiBackground(OpenAiBatches):
     async def create(self, prepared: Json) -> str:
         return str((await self._json("POST", f"{self._base}/responses", json=prepared))["id"])
 
-    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> Search:
+    async def find(self, name: str, ids: Collection[str], since: datetime, known: Collection[str]) -> SearchResult:
         raise BatchError(
             Failure(kind="rejected", detail="OpenAI never confirmed it, and has no list of responses to search")
         )
 
-    async def ending(self, batch: str, ids: Collection[str]) -> Ending | None:
+    async def ending(self, batch: str, ids: Collection[str]) -> BatchEnding | None:
         found = await self._json("GET", f"{self._base}/responses/{batch}")
         if found["status"] in ("queued", "in_progress"):
             return None
         if found["status"] == "cancelled":
-            return Ending("cancelled", {}, are_the_rest_free=False)
-        return Ending("completed", dict.fromkeys(ids, found))
+            return BatchEnding("cancelled", {}, are_the_rest_free=False)
+        return BatchEnding("completed", dict.fromkeys(ids, found))
 
     async def cancel(self, batch: str) -> None:
         await self._call("POST", f"{self._base}/responses/{batch}/cancel")

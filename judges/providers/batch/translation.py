@@ -26,7 +26,7 @@ _OF_THE_CONNECTION = {"host", "content-length", "content-type", "accept-encoding
 ANY_REQUEST = Request(messages=[{"role": "user", "content": "Hello."}])
 
 
-class Native(NamedTuple):
+class NativeRequest(NamedTuple):
     """The HTTP request that would have been sent live."""
 
     url: str
@@ -37,7 +37,7 @@ class Native(NamedTuple):
 class _Caught(BaseException):
     """Ends litellm's call at its request. As with a cancellation, litellm lets it pass."""
 
-    def __init__(self, native: Native) -> None:
+    def __init__(self, native: NativeRequest) -> None:
         self.native = native
 
 
@@ -48,16 +48,16 @@ class Translator:
         self._judge, self._info = judge.model_copy(update={"stream": False}), info
         self._reader = LitellmReader(self._judge, info)
 
-    def native(self, request: Request) -> Native:
+    def native(self, request: Request) -> NativeRequest:
         """Raises `PendingError` if litellm does not accept the judge's settings."""
         if is_direct(self._judge):
             url, headers, body = HttpBackend(self._judge, self._info).prepared(request)
-            return Native(url, _without_framing(headers), json.loads(body))
+            return NativeRequest(url, _without_framing(headers), json.loads(body))
 
         def catch(sent: Any) -> Any:
             key = credentials.batch_key(self._judge, self._info.provider)
             headers = {name: value.replace(_PLACEHOLDER, key) for name, value in sent.headers.items()}
-            raise _Caught(Native(str(sent.url), _without_framing(headers), json.loads(sent.read())))
+            raise _Caught(NativeRequest(str(sent.url), _without_framing(headers), json.loads(sent.read())))
 
         try:
             self._call(with_marks(request, self._judge, self._info), catch)
