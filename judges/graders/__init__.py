@@ -1,1 +1,1 @@
-"""The two kinds of `Grader`: deterministic checks, and model judges."""
+"""The workers that give reviews: deterministic checks, model judges, and the chair."""

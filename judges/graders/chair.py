@@ -34,10 +34,10 @@ class ChairTexts(NamedTuple):
 
 
 class PanelReviews:
-    """The panel's reviews of one submission, under letters, in an order that tells nothing and is always the same."""
+    """The panel's reviews of one submission, with letters for the judges' names, shuffled in a repeatable way."""
 
     def __init__(self, reviews: list[Json], reviews_key: str, *, has_true_lines: bool = True) -> None:
-        """`reviews` are rows of that view. A text that LaTeX joined from several files does not have true lines."""
+        """`reviews` are rows of the view `reviews`. Line numbers are not true for LaTeX joined from several files."""
         shuffled = sorted(reviews, key=lambda review: digest_of(reviews_key, review["judge"]))
         self.key, self.has_true_lines = reviews_key, has_true_lines
         self.reviews = dict(zip(_letters(), shuffled, strict=False))
@@ -92,6 +92,8 @@ def chairs_rubric(rubric: Rubric, texts: ChairTexts, *, has_tools: bool) -> Rubr
 
 
 class ChairConversation(ReviewConversation):
+    """A review's conversation that also shows the panel's reviews, and checks that their objections are answered."""
+
     def __init__(self, template: RequestTemplate, task: Task, panel_reviews: PanelReviews, prompt: str) -> None:
         self.panel_reviews, self._prompt, self._was_reminded = panel_reviews, prompt, False
         super().__init__(template, task.problem, task.submission)
@@ -150,7 +152,7 @@ class ChairConversation(ReviewConversation):
 
 
 def _number(written: str) -> str:
-    """`A1`, however it is dressed."""
+    """An objection's number in its plain form: `Objection a-1` becomes `A1`."""
     return re.sub(r"(?i)objection|\W", "", written).upper()
 
 

@@ -23,7 +23,7 @@ def capacity_of(judge: Judge, info: ModelInfo) -> int | None:
 
 
 def length(messages: list[Json]) -> int:
-    """About as the model will be given them."""
+    """Roughly how many characters of the context these messages take."""
     texts = (message.get(name) for message in messages for name in ("content", "reasoning_content", "reasoning"))
     calls = (json.dumps(message["tool_calls"]) for message in messages if message.get("tool_calls"))
     return _TOOLS_AND_FRAMING + sum(len(text) for text in (*texts, *calls) if isinstance(text, str))
@@ -50,12 +50,12 @@ def pdfs_to_attach(
 
 
 def only_scans(pdfs: tuple[AttachedPdf, ...], problem: Problem, submission: Submission) -> tuple[AttachedPdf, ...]:
-    """Those that no text can stand for."""
+    """The PDFs that have no text to send in their place."""
     return tuple(each for each in pdfs if (pdf := problem.pdf if each.is_shared else submission.pdf) and pdf.is_scan)
 
 
 def room_taken(pdfs: tuple[AttachedPdf, ...]) -> int:
-    """In characters of the context."""
+    """How many characters of the context these PDFs take."""
     return int(sum(pdf.pages for pdf in pdfs) * TOKENS_A_PAGE * CHARACTERS_PER_TOKEN)
 
 

@@ -24,7 +24,7 @@ class Unfinished(NamedTuple):
     cause: Literal["refused", "too_long", "cut_off", "out_of_turns", "bad_calls", "unusable"]
     detail: str
     reply: Reply | None = None
-    """The last, unless the provider turned the request down."""
+    """The last reply. None if the provider turned the request down."""
 
 
 class ModelWorker(ABC):
@@ -39,7 +39,7 @@ class ModelWorker(ABC):
 
     @abstractmethod
     def first_request(self, task: Task) -> Request:
-        """For estimates of cost."""
+        """The request that the task would begin with, for estimates of cost."""
 
     def most_requests(self, task: Task) -> int:
         """For a budget: how many requests like the first the task can come to."""
@@ -126,7 +126,7 @@ def _read_work(conversation: Conversation[Work], reply: Reply, mistakes: _Mistak
 
 
 def ended_early(reply: Reply) -> Unfinished | None:
-    """If the reply was cut off or refused."""
+    """Why the reply is unusable, if it was cut off or refused."""
     if reply.finish_reason == "length":
         return Unfinished("cut_off", "cut off at max_tokens (or at the end of the context window)", reply)
     refusal = reply.message.get("refusal") or reply.message.get("provider_specific_fields", {}).get("refusal")

@@ -21,7 +21,7 @@ def render(source: str, variables: Json, where: str) -> str:
 
 
 def variables_in(source: str, allowed: Collection[str], where: str) -> set[str]:
-    """Those that a user's template uses."""
+    """The variables that a user's template uses. Raises `InputError` for one that is not `allowed`."""
     try:
         used = meta.find_undeclared_variables(_JINJA.parse(source))
     except TemplateSyntaxError as error:

@@ -25,7 +25,7 @@ _SHORTEST_CACHED = 2000  # characters; providers cache nothing below 512 tokens
 
 
 class TurnTiming(NamedTuple):
-    """What was seen of one request."""
+    """How long one request took, and whether another followed."""
 
     seconds: float
     """From sending it to having its reply."""

@@ -20,7 +20,7 @@ _GEMINI_PART = 32_768  # tokens, after which Gemini stops and must be asked to c
 
 
 class Lifetime(NamedTuple):
-    """Of an entry in a prompt cache."""
+    """How long an entry in a prompt cache lasts, and what writing it costs."""
 
     name: str
     seconds: float

@@ -31,6 +31,8 @@ _FAULT = re.compile(r"error|abort|cancel|timeout|fail|overload|interrupt|insuffi
 
 
 class ReplyReader:
+    """Turns one judge's responses into replies or failures, priced and without keys."""
+
     def __init__(self, judge: Judge, info: ModelInfo, listed: Callable[[Usage], float | None] | None = None) -> None:
         """`listed` prices by litellm's list, which has tiers that `info` lacks."""
         self.judge, self._info, self._listed = judge, info, listed

@@ -1,6 +1,6 @@
 """A judge's reviews, taken through their turns a batch at a time.
 
-The judge's loop does not know of batches. Its session queues the request that has no answer yet, and ends the try with
+The judge's loop does not know of batches. Its session queues the request that has no answer yet, and raises
 `AwaitingBatchError`. When the answer has come the scheduler begins the review again, and replay takes it further.
 """
 
@@ -45,6 +45,8 @@ class BatchSender:
 
 
 class BatchQueue:
+    """One judge's requests for the next batch. The scheduler fills it, calls `exchange`, and repeats."""
+
     def __init__(
         self,
         batches: Batches,
@@ -52,7 +54,7 @@ class BatchQueue:
         transcripts: dict[ReviewKey, Transcript],
         sender: BatchSender | None,
     ) -> None:
-        """Without `sender` the judge works live, and only collects what is out. `live` counts the cost."""
+        """Without `sender` the judge works live, and only collects earlier batches. `live` counts the cost of both."""
         self._batches, self._live, self._transcripts, self.sender = batches, live, transcripts, sender
         self.budget: BatchBudget | None = None
         self.collected_usd = 0.0
@@ -71,7 +73,7 @@ class BatchQueue:
 
     @property
     def reserved_usd(self) -> float:
-        """The worst case of what is out."""
+        """The most that the requests still in batches can cost."""
         return sum(request.reserved_usd for request in self._batches.requests)
 
     @property
@@ -152,7 +154,7 @@ class BatchQueue:
         self._failing_since = (self._failing_since or time.monotonic()) if is_failing else None
 
     async def _send(self, sender: BatchSender) -> tuple[bool, bool]:
-        """Returns whether a failure may pass, and whether the provider refused a batch that can be sent in parts."""
+        """Returns whether sending failed and is worth retrying, and whether a batch was too large for the queue."""
         queued, self._queued = self._queued, []
         unsent = {each.key: each for each in queued}
         parts = self._parts(queued, sender.client)

@@ -52,6 +52,8 @@ class Settled(NamedTuple):
 
 
 class Batches:
+    """The batches that one judge has out: sent to the provider, with their results not yet recorded."""
+
     def __init__(
         self, client_for: Callable[[Batch], Awaitable[BatchClient]], history: BatchHistory, writer: Writer
     ) -> None:
@@ -186,7 +188,7 @@ class Batches:
         return settled
 
     def _limit_in(self, detail: str, batch: Batch) -> int | None:
-        """If the provider's queue was too full for a batch: a size that it should take, unless there can be none."""
+        """If the provider's queue was too full for a batch, how many tokens to keep to. None if fewer cannot help."""
         if not _QUEUE_IS_FULL.search(detail) or (batch.requests == 1 and len(self.open) == 1):
             return None
         stated = re.search(r"limit\W{1,3}([\d,]{4,})", detail, re.I)
@@ -203,7 +205,7 @@ class Batches:
 
 
 def tokens_in(request: Request) -> int:
-    """Rather too many than too few."""
+    """An estimate that errs on the high side."""
     return request.characters // 3 + request.pages * TOKENS_A_PAGE
 
 

@@ -1,4 +1,4 @@
-"""A limit on a run's spending that is never passed, and that goes on finished reviews.
+"""A limit on a run's spending. It is never exceeded, and the money goes to finished reviews, not half-done ones.
 
 There are two rules. A request goes out only if its worst case fits beside those of all requests in flight. And a review
 begins, or goes on, only if that leaves room to finish those that began before it, going by what reviews have cost.
@@ -44,18 +44,21 @@ class _History:
         self.reviews, self.total, self.highest = self.reviews + 1, self.total + cost, max(self.highest, cost)
 
     def typical(self, outlook: Outlook) -> float:
-        """With nothing to go by, the least that it could need: one request."""
+        """The mean cost of a review. Until one has finished, the worst case of a single request."""
         return self.total / self.reviews if self.reviews else outlook.worst_case
 
     def cautious(self, outlook: Outlook) -> float:
-        """The short reviews finish first, so the margin is wide while there are few."""
+        """A high estimate for one review. Short reviews finish first, so the margin is wide while there are few."""
         if not self.reviews:
             return outlook.worst_case * outlook.most_requests
         return max(outlook.worst_case, self.highest, self.typical(outlook) * (1.2 + 3 / self.reviews))
 
 
 class Budget:
-    """For each review call `begin`, then `reserve` and `settle` around each request, and at last `end`."""
+    """The budget that the live judges share. A request that does not fit waits for those in flight.
+
+    For each review call `begin`, then `reserve` and `settle` around each request, and at last `end`.
+    """
 
     def __init__(
         self,
@@ -67,7 +70,7 @@ class Budget:
         """`slots` are in the order in which they will be begun. `past_costs` are of each judge's finished reviews."""
         self.limit = limit
         self.spent = 0.0
-        """With requests of unknown cost at their worst case."""
+        """A request of unknown cost counts at its worst case."""
         self.needed: float | None = None
         """Once something has not fitted: the least that a run would need to go on."""
         self._outlook = outlook
@@ -79,7 +82,7 @@ class Budget:
         """By judge, how many admitted reviews have sent nothing yet. There can be thousands, for a slow judge."""
         self._latest: dict[str, Outlook] = {}
         self._spent_on: dict[Slot, float] = {}
-        """For each review that is under way."""
+        """What each review that is under way has cost so far."""
         self._in_flight: dict[Slot, float] = {}
         self._history = defaultdict(_History, {judge: _History(costs) for judge, costs in (past_costs or {}).items()})
         self._last_admitted: Slot | None = None
@@ -175,7 +178,7 @@ class Budget:
         return waiting + sum(map(self._still_needs, self._spent_on))
 
     def _still_needs(self, slot: Slot) -> float:
-        """For a review under way. One that has run past its estimate may well cost as much again."""
+        """What a review under way may yet cost. One that has run past its estimate may well cost as much again."""
         outlook, spent = self._outlooks[slot], self._spent_on[slot]
         return max(outlook.worst_case, self._history[slot.judge].cautious(outlook) - spent, spent)
 
@@ -210,14 +213,16 @@ class Budget:
 
 
 class BatchBudget:
-    """One judge's budget for batches. It keeps the same two rules, but nothing waits for room: a request that does not
-    fit is left for a later batch."""
+    """One judge's budget for batches.
+
+    It keeps the same two rules as `Budget`, but never waits: a request that does not fit is left for a later batch.
+    """
 
     def __init__(self, limit: float, past_costs: Sequence[float]) -> None:
         """`past_costs` are at the batch price."""
         self.limit = limit
         self.spent = 0.0
-        """With what is out at its worst case."""
+        """A request that is still in a batch counts at its worst case."""
         self.needed: float | None = None
         """While something has not fitted: the least that would let it go."""
         self._history = _History(past_costs)
@@ -241,7 +246,7 @@ class BatchBudget:
         return True
 
     def keep_room(self, slot: Slot, worst_case: float, paid: float) -> None:
-        """For the likely rest of a review whose request is out."""
+        """Set aside what a review is likely to need after the request that it has in a batch."""
         rest = self._rest(worst_case, paid)
         self._kept += rest - self._kept_for.get(slot, 0)
         self._kept_for[slot] = rest

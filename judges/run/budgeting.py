@@ -21,7 +21,7 @@ def run_budget(
 ) -> RunBudget | None:
     """The lower of this run's limit and what the study has left. Each queue that sends batches is given its part.
 
-    What earlier runs have out counts against both, so that running a command again never stakes its budget twice.
+    What earlier runs have out counts against both, so that running a command again never commits its budget twice.
     """
     committed = sum(queue.collected_usd + queue.reserved_usd for queue in queues.values())
     was_out = (request for request in past.out if request.key.slot.judge in queues)
@@ -49,7 +49,7 @@ def run_budget(
 
 
 def _shares(work: Round, judges: Mapping[str, ModelWorker], batched: Mapping[str, BatchQueue]) -> dict[str, float]:
-    """In proportion to what each judge could need, so that all get about equally far."""
+    """Each judge's share of the budget, in proportion to what it could need, so that all get about equally far."""
     needs = {}
     for name, tasks in work.queues().items() if batched else ():
         sender = batched[name].sender if name in batched else None

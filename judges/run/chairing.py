@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ChairJob:
+    """The reports that the user asked for."""
+
     judge: Judge
     panel: list[Judge]
     """An outside agent is kept from their keys."""
@@ -155,7 +157,7 @@ def _chosen(job: ChairJob, study: Snapshot) -> dict[Identity, stored.Reviewed]:
 
 
 def _tools(job: ChairJob, study: Snapshot, sandbox: SandboxStatus) -> tuple[str, ...]:
-    """It runs code if it can, and must be able to if the judges did."""
+    """The chair gets `run_python` if a sandbox works. If the judges had it, the chair needs it regardless."""
     offers = state.code_offers(study)
     runs_code = not sandbox.fault or any(ran for (rubric, _), ran in offers.items() if rubric == job.rubric.name)
     return tools_for(job.rubric, job.judge, {(job.rubric.name, job.judge.name): runs_code})

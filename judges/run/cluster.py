@@ -79,7 +79,7 @@ class Cluster:
         return cluster
 
     async def status(self) -> SandboxStatus:
-        """That of the worker that has least, since any of them may get the code."""
+        """The status of the worker with the poorest sandbox, since any of them may get the code."""
         answers = await self._client.run(_sandbox_status)
         found = {address: SandboxStatus.model_validate_json(answer) for address, answer in answers.items()}
         address, least = min(found.items(), key=lambda pair: (not pair[1].fault, len(pair[1].packages)))

@@ -27,12 +27,15 @@ _BELOW, _ABOVE = 1.7, 2.4  # standard errors
 
 
 class CostRange(NamedTuple):
+    """An estimate, in US dollars."""
+
     low: float
     high: float
     batch_low: float
     batch_high: float
     """With `--batch`. They equal the others for a judge that would still work live."""
     from_history: bool
+    """Whether it comes from what this study's reviews have cost, and not from the sizes of the prompts."""
 
 
 def cost_range(
@@ -69,7 +72,7 @@ def range_from(past: Sequence[tuple[str, float]], reviews: int, problems: int) -
 
 
 def _without_history(grader: ModelWorker, tasks: list[Task]) -> tuple[float, float, float]:
-    """For one review: a single short reply; many turns and long reasoning; and those with no cache."""
+    """Three costs of one review: a single short reply, many turns of long reasoning, and the latter uncached."""
     judge, info = grader.client.judge, grader.client.info
     sample = [(each.characters, each.pages) for each in map(grader.first_request, tasks[:: len(tasks) // _SAMPLE + 1])]
     size, pages = map(fmean, zip(*sample, strict=True))

@@ -69,6 +69,8 @@ class Stopping:
 
 @dataclass(frozen=True)
 class Finished:
+    """The run has ended, perhaps early."""
+
     summary: RunSummary
 
 

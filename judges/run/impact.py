@@ -35,6 +35,8 @@ class StudyState:
 
 @dataclass(frozen=True)
 class Impact:
+    """What stops counting, what counts again, and what is left out, if a job is run."""
+
     superseded: Counter[str]
     """Paid reviews that will no longer count, by what changed."""
     detached_expert_grades: int

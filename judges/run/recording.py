@@ -116,7 +116,7 @@ class RecordedSession:
                     await self._reserve(client, request)
 
     async def _reserve(self, client: Client, request: Request) -> float | None:
-        """Returns how much, if there is a budget."""
+        """Wait until the budget has room for the request. Returns the amount reserved; None without a budget."""
         if not (budget := self._recorder.budget):
             return None
         await budget.begin(self._key.slot)

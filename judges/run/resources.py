@@ -76,7 +76,7 @@ class Resources:
         return self._stack.enter_context(closing(Toolbox(self.sandbox, status)))
 
     async def clients(self, models: Sequence[Judge], work: Round, past: PastWork) -> dict[str, ModelClient]:
-        """For those of the models that have work, or batches out. Raises `InputError` if one cannot be reached."""
+        """A client for each model that has work, or batches out. Raises `InputError` if one cannot be reached."""
         busy = work.queues().keys() | {name for name, history in past.batches.items() if history.open}
         judges = [judge for judge in models if judge.name in busy]
         servers = self._stack.enter_context(closing(LocalServers(judges)))
@@ -96,7 +96,7 @@ class Resources:
         return clients
 
     def estimates(self, work: Round, workers: Mapping[str, ModelWorker], past: PastWork) -> dict[str, CostRange | None]:
-        """For each worker that has tasks."""
+        """The likely cost for each worker that has tasks."""
         return {
             name: cost_range(workers[name], tasks, past.costs.get(name, []), can_batch=name not in self._not_batched)
             for name, tasks in work.queues().items()
@@ -111,7 +111,7 @@ class Resources:
         keep: Callable[[Task, Any], str],
         report: Listener,
     ) -> tuple[Scheduler[Any], RunBudget | None]:
-        """For a round of paid work, with its batches collected and its budget set up. It has yet to be run."""
+        """The scheduler and the budget for a round of paid work. Finished batches are collected; nothing is sent."""
         queues = await self._open_batches(workers, past, recorder)
         budget = run_budget(self._options.budget, past, work, workers, queues)
         recorder = replace(recorder, budget=budget.live if budget else None, batches=queues)

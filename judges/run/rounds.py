@@ -39,6 +39,8 @@ class Round(NamedTuple):
 
 
 class StudyBudget(NamedTuple):
+    """The cap on all that a study may spend, and what it has spent, in US dollars."""
+
     cap: float
     spent: float
 

@@ -29,7 +29,7 @@ def is_installed() -> bool:
 
 
 def how_to_get_bubblewrap() -> str:
-    """For after it has failed to start."""
+    """What to tell the user once bubblewrap has failed to start."""
     if not is_installed():
         return _GENERAL
     if any((ROOT / mark).exists() for mark in (".dockerenv", "run/.containerenv")):

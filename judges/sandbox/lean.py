@@ -13,6 +13,8 @@ from judges.sandbox.bubblewrap import Toolchain
 
 @dataclass(frozen=True)
 class LeanSetup:
+    """Where Lean and its libraries are on this machine."""
+
     prefix: Path
     libraries: tuple[Path, ...]
     sources: tuple[Path, ...]

@@ -130,7 +130,7 @@ def _limit_passed(
 
 
 def _memory_used(pid: int) -> int:
-    """By the process and all that it started, together."""
+    """The bytes used by the process and all that it started, together."""
     import psutil
 
     used = 0

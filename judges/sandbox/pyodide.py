@@ -36,6 +36,8 @@ _DENO_SETTINGS = {"DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_
 
 @dataclass(frozen=True)
 class Runtime:
+    """Where Pyodide and its packages are on this machine."""
+
     pyodide: Path
     packages: Path | None = None
     """A zip file of `PACKAGES`."""

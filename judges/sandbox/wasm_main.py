@@ -32,9 +32,8 @@ def main(script: str) -> int:
         traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
         return 1
     finally:
-        for (
-            each
-        ) in gc.get_objects():  # This Python is never shut down, which would write the files that are still open.
+        # This Python is never shut down, so nothing else would flush the files that are still open.
+        for each in gc.get_objects():
             with suppress(Exception):
                 if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
                     each.flush()

@@ -67,7 +67,7 @@ class AttemptConversation(Conversation[str]):
         return self.used_in(len(self.turns))
 
     def used_in(self, turns: int) -> Used:
-        """In the first so many."""
+        """What the first `turns` turns used."""
         return used_by(self.turns[:turns], self._costs[:turns], self.solver)
 
     @property

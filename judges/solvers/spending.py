@@ -14,11 +14,13 @@ _WARNING_SHARE = 0.8
 
 
 class Used(NamedTuple):
+    """What an attempt has used so far."""
+
     turns: int
     seconds: float
     cost_usd: float
     share: float
-    """Of the limit that is nearest."""
+    """The share that it has used of whichever limit is nearest."""
     reached: Ending | None
     """The limit that leaves room for only one more turn, if one does."""
 
@@ -49,5 +51,5 @@ def used_by(turns: Sequence[Turn], costs: Sequence[float], solver: Solver) -> Us
 
 
 def _seconds_of(turn: Turn) -> float:
-    """The model's and its tools'. The wait for a batch does not count."""
+    """The time that the model and its tools took. The wait for a batch does not count."""
     return (turn.reply.seconds or 0) + sum(step.result.seconds for step in turn.steps)

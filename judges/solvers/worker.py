@@ -54,7 +54,7 @@ def _handed_in(conversation: AttemptConversation, text: str) -> Solution:
 
 
 def _limit_met(conversation: AttemptConversation) -> Ending | None:
-    """The one at which the solver was told to stop."""
+    """The limit at which the solver was told to stop, if it was."""
     turns = conversation.turns
     if any(turn.reply.finish_reason == OUT_OF_TIME for turn in turns):
         return "out_of_time"

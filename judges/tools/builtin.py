@@ -37,10 +37,11 @@ class Files(Protocol):
 
     @property
     def texts(self) -> dict[str, str]:
-        """Those to search."""
+        """The files that `search_files` looks through."""
 
     @property
-    def readable(self) -> dict[str, str]: ...
+    def readable(self) -> dict[str, str]:
+        """The files that `read_file` can show."""
 
 
 class Offer(NamedTuple):

@@ -13,7 +13,7 @@ _LARGEST_EXPONENT = 10_000
 
 
 class UnreadableError(Exception):
-    pass
+    """The text is ambiguous, or is not in the part of LaTeX that is read here."""
 
 
 def value_of(latex: str) -> Any:
@@ -28,6 +28,8 @@ def value_of(latex: str) -> Any:
 
 
 class _Reader:
+    """A recursive-descent parser: sums of products of powers of atoms."""
+
     def __init__(self, tokens: list[str]) -> None:
         self._tokens = tokens
 

@@ -1,1 +1,1 @@
-"""A model as a judge: its prompts, its loop, and how its reply is read."""
+"""A model as a judge: its prompts, its conversation, and how its reply is read."""

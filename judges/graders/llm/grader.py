@@ -53,7 +53,7 @@ class ModelGrader(ModelWorker):
         return self._templates[name]
 
     def _incomplete(self, ending: Unfinished) -> Review:
-        """With what the judge last wrote."""
+        """An incomplete review, which keeps what the judge last wrote."""
         reason = _REASONS[ending.cause].format(detail=ending.detail, max_turns=self.client.judge.max_turns)
         if (reply := ending.reply) is None:
             return Review.incomplete(reason)

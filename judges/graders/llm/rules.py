@@ -8,6 +8,8 @@ from judges.core.rubric import Rubric
 
 
 class Rule(NamedTuple):
+    """One thing that a review with certain grades must satisfy."""
+
     name: str
     """By which `prompts/protocol.md.j2` states it."""
     grades: tuple[str, ...]

@@ -47,7 +47,7 @@ class Invocation(NamedTuple):
 
 @dataclass
 class AgentReport:
-    """What an agent told of its run."""
+    """What an agent reported of its own run."""
 
     text: str = ""
     """Its last message."""

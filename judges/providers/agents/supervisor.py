@@ -31,6 +31,8 @@ _MOST_PRINTED = 256_000_000  # bytes
 
 
 class ProcessResult(NamedTuple):
+    """How an agent's process ended, and what it printed."""
+
     exit_code: int | None
     stopped_by: str | None
     """Why we ended it, if we did."""

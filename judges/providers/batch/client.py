@@ -33,6 +33,8 @@ def why_not_batched(judge: Judge, info: ModelInfo) -> str | None:
 
 
 class BatchClient:
+    """One judge's batch API, with the translation and the prices that go with it."""
+
     def __init__(self, judge: Judge, info: ModelInfo, translator: Translator, api: BatchApi) -> None:
         self.judge, self.info, self.translator, self.api = judge, info, translator, api
 

@@ -31,7 +31,7 @@ _TAGS = {"cost": "cost_usd", "input_tokens": "input_tokens", "output_tokens": "o
 
 
 class OutputFolder:
-    """Making one only reads."""
+    """The submissions on the disk, each with its note. Creating the object writes nothing."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._tree = path, path / "submissions"
@@ -47,7 +47,7 @@ class OutputFolder:
         return [self._tree, self.path / SUPERSEDED, self.path / "problems.json"]
 
     def notes(self) -> dict[Identity, AttemptNote]:
-        """Of the submissions that are there."""
+        """The notes of the submissions that are in the folder."""
         return {identity: note for identity, (folder, note) in self._notes.items() if (folder / MAIN_FILE).is_file()}
 
     def require_room_for(self, solvers: Iterable[Solver], problems: Iterable[str]) -> None:
@@ -167,7 +167,7 @@ def _clash(path: str, other: str) -> bool:
 
 
 def _file_name(name: str) -> str:
-    """The true name is in the note."""
+    """A name that any file system takes. The note keeps the original."""
     plain = re.sub(r"[^\w.+=@,-]+", "-", name).strip(".-")[:60].rstrip(".")
     return plain if is_portable_path(plain) and plain not in ("", "problems", "validators") else f"_{plain}"
 

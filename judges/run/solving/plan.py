@@ -106,7 +106,7 @@ def plan_solving(
 
 
 def _with_pdf_readers(job: SolveJob, ended: _Ended) -> SolveJob:
-    """A solver keeps its first answer, whatever a later litellm lists."""
+    """The job with `reads_pdf` settled for each solver. Its first value is kept, whatever a later litellm lists."""
     if not any(problem.pdf for problem in job.problems.values()):
         return job
     earlier = {

@@ -106,7 +106,7 @@ async def _workers(plan: SolvePlan, resources: Resources, database: Path, *, dry
 
 
 def _agents_folder(database: Path, key: ReviewKey) -> Path:
-    """Away from the study, and under a name that says nothing of the problem."""
+    """Where an outside agent works: away from the study, under a name that says nothing of the problem."""
     return cache_folder() / "solvers" / digest_of(str(database), key)
 
 
