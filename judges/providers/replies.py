@@ -31,6 +31,8 @@ _FAULT = re.compile(r"error|abort|cancel|timeout|fail|overload|interrupt|insuffi
 
 
 class ReplyReader:
+    """Turns one judge's responses into replies or failures, priced and without keys."""
+
     def __init__(self, judge: Judge, info: ModelInfo, listed: Callable[[Usage], float | None] | None = None) -> None:
         """`listed` prices by litellm's list, which has tiers that `info` lacks."""
         self.judge, self._info, self._listed = judge, info, listed
@@ -128,9 +130,7 @@ class ReplyReader:
         return cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None
 
     def _storable(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return encodable(text)
+        return encodable(credentials.masked(text, self._secrets))
 
 
 def discounted(outcome: Reply | Failure, share: float, *, besides: float = 0) -> Reply | Failure:

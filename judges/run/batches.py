@@ -18,7 +18,7 @@ from judges.core.exchange import TOKENS_A_PAGE, Attempt, Failure, Reply, Request
 from judges.core.keys import digest_of
 from judges.core.record import Json
 from judges.core.review import ReviewKey
-from judges.providers.batch.api import BatchError, Ending, Line
+from judges.providers.batch.api import BatchEnding, BatchError, BatchRequest
 from judges.providers.batch.client import BatchClient
 from judges.store import entries
 from judges.store.batches import BatchHistory
@@ -52,6 +52,8 @@ class Settled(NamedTuple):
 
 
 class Batches:
+    """The batches that one judge has out: sent to the provider, with their results not yet recorded."""
+
     def __init__(
         self, client_for: Callable[[Batch], Awaitable[BatchClient]], history: BatchHistory, writer: Writer
     ) -> None:
@@ -74,9 +76,9 @@ class Batches:
     def trouble_with(self, name: str) -> str:
         """For one of `errors`: what is wrong, and what the user can do."""
         error, reason = self.errors[name], self.errors[name].failure.detail.rstrip(".")
-        if error.may_pass and self.open[name].batch.state == "unconfirmed":
+        if error.is_transient and self.open[name].batch.state == "unconfirmed":
             return f"the provider has not confirmed batch {name} ({reason}). It will be looked for, and not sent twice."
-        if error.may_pass:
+        if error.is_transient:
             return f"batch {name} cannot be reached for now: {reason}."
         return (
             f"batch {name} cannot be collected: {reason}. It needs the judge and the key that sent it. Only if it is "
@@ -94,7 +96,8 @@ class Batches:
             rows.append(Entry("sent", sent.row | {"batch": name}))
             out[sent.row["request_id"]] = OutRequest(rows[-1].row, each.request.options_as_json())
         lines = [
-            Line(id_, body, digest_of(*each.key)[:32]) for id_, body, each in zip(out, bodies, queued, strict=True)
+            BatchRequest(id_, body, digest_of(*each.key)[:32])
+            for id_, body, each in zip(out, bodies, queued, strict=True)
         ]
         prepared = await _checked(client.api.prepare(name, lines))
         batch = Batch(
@@ -114,7 +117,7 @@ class Batches:
             if error.failure.cost_usd is None:
                 self.errors[name] = error
                 return []
-            refused = await self._end(name, Ending("never created", {}, error.failure.detail), client)
+            refused = await self._end(name, BatchEnding("never created", {}, error.failure.detail), client)
             if not refused[0].was_never_run:
                 raise
             return refused
@@ -142,17 +145,17 @@ class Batches:
 
     async def forget(self, name: str) -> None:
         """Give a batch up. Its cost is then unknown, and its reviews can be asked for again."""
-        await self._end(name, Ending("forgotten", {}, are_the_rest_free=False), None)
+        await self._end(name, BatchEnding("forgotten", {}, are_the_rest_free=False), None)
 
-    async def _ending(self, name: str, client: BatchClient) -> Ending | None:
+    async def _ending(self, name: str, client: BatchClient) -> BatchEnding | None:
         batch, requests = self.open[name]
         if batch.state == "prepared":
-            return Ending("never created", {})
+            return BatchEnding("never created", {})
         if (provider_id := batch.provider_id) is None:
             since = batch.submitted_at.replace(tzinfo=UTC) - _CLOCKS_DIFFER
             provider_id, is_certain = await client.api.find(name, requests.keys(), since, self._provider_ids)
             if provider_id is None:
-                return Ending("never created", {}) if is_certain and batch.seconds_old >= UNTIL_LISTED else None
+                return BatchEnding("never created", {}) if is_certain and batch.seconds_old >= UNTIL_LISTED else None
             await self._confirm(name, provider_id)
         return await client.api.ending(provider_id, requests.keys())
 
@@ -160,7 +163,7 @@ class Batches:
         self._provider_ids.add(provider_id)
         await self._change(name, state="running", provider_id=provider_id)
 
-    async def _end(self, name: str, ending: Ending, client: BatchClient | None) -> list[Settled]:
+    async def _end(self, name: str, ending: BatchEnding, client: BatchClient | None) -> list[Settled]:
         """The results are recorded first. If the process dies among them, the next run records only the rest."""
         batch, requests = self.open[name]
         said = f"the batch ended without it ({ending.state}){f': {ending.detail}' if ending.detail else ''}"
@@ -185,7 +188,7 @@ class Batches:
         return settled
 
     def _limit_in(self, detail: str, batch: Batch) -> int | None:
-        """If the provider's queue was too full for a batch: a size that it should take, unless there can be none."""
+        """If the provider's queue was too full for a batch, how many tokens to keep to. None if fewer cannot help."""
         if not _QUEUE_IS_FULL.search(detail) or (batch.requests == 1 and len(self.open) == 1):
             return None
         stated = re.search(r"limit\W{1,3}([\d,]{4,})", detail, re.I)
@@ -202,7 +205,7 @@ class Batches:
 
 
 def tokens_in(request: Request) -> int:
-    """Rather too many than too few."""
+    """An estimate that errs on the high side."""
     return request.characters // 3 + request.pages * TOKENS_A_PAGE
 
 

@@ -16,19 +16,19 @@ from judges.core.review import Review, ReviewKey, Slot, Task
 from judges.core.rubric import Rubric
 from judges.core.study import Identity
 from judges.core.wording import count
-from judges.graders.chair import ChairGrader, ChairTexts, Dossier, chairs_rubric
+from judges.graders.chair import ChairGrader, ChairTexts, PanelReviews, chairs_rubric
 from judges.providers.caching import REMEMBERED
 from judges.providers.models import reads_pdf
 from judges.run.events import ChairPlanned, Estimated, Finished, Listener
 from judges.run.job import RunOptions
-from judges.run.machines import Machines
 from judges.run.plan import tools_for
 from judges.run.recording import Recorder
+from judges.run.resources import Resources
 from judges.run.rounds import NoWork, PastWork, Round, StudyBudget
 from judges.run.summary import RunSummary, summarise_round
 from judges.store import chair as stored
 from judges.store import entries, snapshot, spending, state
-from judges.store.journal import Entry, journal_path
+from judges.store.journal import Entry
 from judges.store.problems import stored_problems
 from judges.store.snapshot import Snapshot
 from judges.store.spending import PastCost
@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ChairJob:
+    """The reports that the user asked for."""
+
     judge: Judge
     panel: list[Judge]
     """An outside agent is kept from their keys."""
@@ -56,7 +58,7 @@ class ChairJob:
 class _Plan:
     chair: Chair
     work: Round
-    dossiers: dict[ReviewKey, Dossier]
+    panel_reviews: dict[ReviewKey, PanelReviews]
     changes: list[Entry]
     past: PastWork
 
@@ -64,18 +66,18 @@ class _Plan:
 async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: Listener) -> RunSummary:
     async with AsyncExitStack() as stack:
         writer = None if options.dry_run else stack.enter_context(Writer(database))
-        machines = await Machines.open(options, stack, hidden=(database, journal_path(database)))
-        sandbox = await machines.sandbox.status() if job.rubric.offers_code_to(job.judge) else SandboxStatus()
+        resources = await Resources.open(options, stack, database)
+        sandbox = await resources.sandbox.status() if job.rubric.offers_code_to(job.judge) else SandboxStatus()
         plan = await asyncio.to_thread(_read_plan, job, database, sandbox)
-        if sandbox.fault and writer and any("run_python" in task.tools for task in plan.work.tasks):
+        if sandbox.fault and writer and plan.work.needs_sandbox:
             raise InputError(f"The study's judges ran code, and its chair could not: {sandbox.fault}")
         others = [judge for judge in job.panel if judge.name != job.judge.name]
-        clients = await machines.clients([plan.chair, *others], plan.work, plan.past)
+        clients = await resources.clients([plan.chair, *others], plan.work, plan.past)
         workers = {
-            name: ChairGrader(client, machines.toolbox(sandbox), plan.dossiers, job.texts.prompt)
+            name: ChairGrader(client, resources.toolbox(sandbox), plan.panel_reviews, job.texts.prompt)
             for name, client in clients.items()
         }
-        estimates = machines.estimates(plan.work, workers, plan.past)
+        estimates = resources.estimates(plan.work, workers, plan.past)
         summarise = partial(summarise_round, [job.rubric.name], [plan.chair], plan.work, plan.past, estimates)
         report(ChairPlanned())
         report(Estimated(summarise({}, dry_run=options.dry_run), estimates))
@@ -83,12 +85,12 @@ async def run_chair(job: ChairJob, database: Path, options: RunOptions, report: 
             return summarise({}, dry_run=True)
 
         def keep(task: Task, review: Review) -> str:
-            writer.append([entries.chair_report(task.key, plan.dossiers[task.key].key, plan.chair, review)])
+            writer.append([entries.chair_report(task.key, plan.panel_reviews[task.key].key, plan.chair, review)])
             return review.status
 
         writer.append(plan.changes)
-        recorder = Recorder(writer, entries.StoredTexts(plan.past.text_keys), dict(plan.past.transcripts), budget=None)
-        chairing, budget = await machines.scheduler(plan.work, workers, plan.past, recorder, keep, report)
+        recorder = Recorder.resuming(plan.past, writer)
+        chairing, budget = await resources.scheduler(plan.work, workers, plan.past, recorder, keep, report)
         await chairing.run()
 
     summary = summarise(chairing.progress(), budget=budget)
@@ -129,13 +131,13 @@ def _plan(job: ChairJob, study: Snapshot, sandbox: SandboxStatus) -> _Plan:
     tasks = [Task(key, rubric, problems[key.slot.problem_id], submissions[key.slot.submission], tools) for key in due]
     if any(task.submission.pdf or task.problem.pdf for task in tasks):
         chair = chair.model_copy(update={"reads_pdf": reads_pdf(chair)})
-    dossiers = {
-        key: Dossier(each.reviews, each.reviews_key, has_true_lines=key.slot.submission not in joined)
+    panel_reviews = {
+        key: PanelReviews(each.reviews, each.reviews_key, has_true_lines=key.slot.submission not in joined)
         for key in due
         for each in [chosen[key.slot.submission]]
     }
     work = Round(tasks, {chair.name: no_work})
-    return _Plan(chair, work, dossiers, changes, _past(study, job.rubric.name, chair))
+    return _Plan(chair, work, panel_reviews, changes, _past(study, job.rubric.name, chair))
 
 
 def _chosen(job: ChairJob, study: Snapshot) -> dict[Identity, stored.Reviewed]:
@@ -155,7 +157,7 @@ def _chosen(job: ChairJob, study: Snapshot) -> dict[Identity, stored.Reviewed]:
 
 
 def _tools(job: ChairJob, study: Snapshot, sandbox: SandboxStatus) -> tuple[str, ...]:
-    """It runs code if it can, and must be able to if the judges did."""
+    """The chair gets `run_python` if a sandbox works. If the judges had it, the chair needs it regardless."""
     offers = state.code_offers(study)
     runs_code = not sandbox.fault or any(ran for (rubric, _), ran in offers.items() if rubric == job.rubric.name)
     return tools_for(job.rubric, job.judge, {(job.rubric.name, job.judge.name): runs_code})

@@ -4,12 +4,14 @@ import json
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
+from typing import Self
 
 from judges.core.exchange import Attempt, Failure, Reply, Request, Step, ToolCall, ToolResult
 from judges.core.protocols import Client
 from judges.core.review import ReviewKey, Transcript
 from judges.run.batch_queue import AwaitingBatchError, BatchQueue
 from judges.run.budget import Budget, OverBudgetError
+from judges.run.rounds import PastWork
 from judges.store import entries
 from judges.store.journal import Entry
 from judges.store.writer import Writer
@@ -23,10 +25,15 @@ class Recorder:
     texts: entries.StoredTexts
     transcripts: dict[ReviewKey, Transcript]
     """Batches' results are added to it as they come."""
-    budget: Budget | None
+    budget: Budget | None = None
     """For live requests."""
     batches: Mapping[str, BatchQueue] = field(default_factory=dict)
     """By judge, for those that send batches or have some out."""
+
+    @classmethod
+    def resuming(cls, past: PastWork, writer: Writer) -> Self:
+        """One that replays what earlier runs paid for. It has no budget and no batches yet."""
+        return cls(writer, entries.StoredTexts(past.text_keys), dict(past.transcripts))
 
     @contextmanager
     def session(self, key: ReviewKey) -> Iterator["RecordedSession"]:
@@ -36,9 +43,9 @@ class Recorder:
         try:
             if queue:
                 queue.raise_if_held(key)
-            if self.budget and not self.budget.may_begin(key.slot) and not (queue and queue.sending):
+            if self.budget and not self.budget.may_begin(key.slot) and not (queue and queue.sender):
                 raise OverBudgetError
-            yield RecordedSession(key, self, queue if queue and queue.sending else None)
+            yield RecordedSession(key, self, queue if queue and queue.sender else None)
             finished = True
         except AwaitingBatchError:
             is_awaiting = True
@@ -109,7 +116,7 @@ class RecordedSession:
                     await self._reserve(client, request)
 
     async def _reserve(self, client: Client, request: Request) -> float | None:
-        """Returns how much, if there is a budget."""
+        """Wait until the budget has room for the request. Returns the amount reserved; None without a budget."""
         if not (budget := self._recorder.budget):
             return None
         await budget.begin(self._key.slot)

@@ -14,11 +14,13 @@ _WARNING_SHARE = 0.8
 
 
 class Used(NamedTuple):
+    """What an attempt has used so far."""
+
     turns: int
     seconds: float
     cost_usd: float
     share: float
-    """Of the limit that is nearest."""
+    """The share that it has used of whichever limit is nearest."""
     reached: Ending | None
     """The limit that leaves room for only one more turn, if one does."""
 
@@ -32,7 +34,7 @@ def used_by(turns: Sequence[Turn], costs: Sequence[float], solver: Solver) -> Us
 
     `costs` has one for each turn.
     """
-    seconds = list(map(seconds_of, turns))
+    seconds = list(map(_seconds_of, turns))
     limits: dict[Ending, tuple[Sequence[float], float | None]] = {
         "out_of_turns": ([1] * len(turns), solver.max_turns),
         "out_of_time": (seconds, solver.max_hours * 3600),
@@ -48,6 +50,6 @@ def used_by(turns: Sequence[Turn], costs: Sequence[float], solver: Solver) -> Us
     return Used(len(turns), sum(seconds), sum(costs), share, first)
 
 
-def seconds_of(turn: Turn) -> float:
-    """The model's and its tools'. The wait for a batch does not count."""
+def _seconds_of(turn: Turn) -> float:
+    """The time that the model and its tools took. The wait for a batch does not count."""
     return (turn.reply.seconds or 0) + sum(step.result.seconds for step in turn.steps)

@@ -33,6 +33,8 @@ def why_not_batched(judge: Judge, info: ModelInfo) -> str | None:
 
 
 class BatchClient:
+    """One judge's batch API, with the translation and the prices that go with it."""
+
     def __init__(self, judge: Judge, info: ModelInfo, translator: Translator, api: BatchApi) -> None:
         self.judge, self.info, self.translator, self.api = judge, info, translator, api
 
@@ -60,7 +62,7 @@ class BatchClient:
         return self.api.price_share * self.info.worst_case(request) if self.info.is_bounded else None
 
     def outcome(self, result: Json | Failure, options: Json) -> Reply | Failure:
-        """One of `Ending.results`, at the batch price."""
+        """One of `BatchEnding.results`, at the batch price."""
         if isinstance(result, Failure):
             return result
         live = self.translator.outcome(result, options)
