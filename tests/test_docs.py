@@ -30,6 +30,10 @@ def shows(shown, printed):
     return bool(re.fullmatch(pattern, " ".join(printed.split())))
 
 
+def plotted(svg):
+    return re.findall(r'aria-label="([^"]*\d[^"]*)"', svg.read_text(encoding="utf-8"))
+
+
 def type_in(line, monkeypatch):
     """Run one line of a page, and return what it printed."""
     program, *arguments = shlex.split(line, comments=True)
@@ -74,6 +78,8 @@ def test_the_examples_run_and_print_what_is_shown(study, provider, path, monkeyp
             for line in re.findall("^judges .*", content, re.M):
                 type_in(line, monkeypatch)
     assert steps
+    if path.name == "tutorial.md":
+        assert plotted(Path("../demo/figure.svg")) == plotted(path.with_name("figure.svg")) != []
 
 
 def test_an_excerpt_must_match_in_order_and_to_both_ends():
