@@ -78,7 +78,9 @@ def main() -> None:
         for extra in JOBS:
             sizes = [try_install(extra, url, address) for url in (wheel.as_uri(), f"git+{ROOT.resolve().as_uri()}")]
             base = base or sizes[0]
-            print(f"{extra or 'no extra':10} wheel {sizes[0]:4.0f} MB, git {sizes[1]:4.0f} MB, adds {sizes[0] - base:4.0f} MB")
+            print(
+                f"{extra or 'no extra':10} wheel {sizes[0]:4.0f} MB, git {sizes[1]:4.0f} MB, adds {sizes[0] - base:4.0f} MB"
+            )
 
 
 if __name__ == "__main__":

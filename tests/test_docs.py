@@ -30,6 +30,15 @@ def shows(shown, printed):
     return bool(re.fullmatch(pattern, " ".join(printed.split())))
 
 
+def fitting_reply(call):
+    """As a solver, as the judge that `doctor` tries, or as any other judge or chair."""
+    if "submit_solution" in call.text:
+        return Answer(calls=[("submit_solution", {"text": "A proof."})])
+    return review(
+        "correct" if "incorrect" in call.text.splitlines() else "solved", confidence="high", findings=[], established=[]
+    )
+
+
 def plotted(svg):
     return re.findall(r'aria-label="([^"]*\d[^"]*)"', svg.read_text(encoding="utf-8"))
 
@@ -57,10 +66,7 @@ def type_in(line, monkeypatch):
 def test_the_examples_run_and_print_what_is_shown(study, provider, path, monkeypatch):
     """Files to save are saved, and console and Python blocks are run, with the scripted provider as the panel."""
     study.panel("a", "b", params={"max_tokens": 1000})
-    solution = Answer(calls=[("submit_solution", {"text": "A proof."})])
-    provider.script = lambda call: (
-        solution if "submit_solution" in call.text else review(confidence="high", findings=[], established=[])
-    )
+    provider.script = fitting_reply
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     steps = 0
     for name, language, content in BLOCK.findall(path.read_text(encoding="utf-8")):

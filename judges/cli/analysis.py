@@ -102,7 +102,13 @@ def compare(
 
 @_printed
 @_selecting
-def ab(results: "api.Results", selection: Selection, *, rubric_a: Annotated[str, Argument(help="The rubric to start from.")], rubric_b: Annotated[str, Argument(help="The rubric to compare with it.")]) -> "Result":
+def ab(
+    results: "api.Results",
+    selection: Selection,
+    *,
+    rubric_a: Annotated[str, Argument(help="The rubric to start from.")],
+    rubric_b: Annotated[str, Argument(help="The rubric to compare with it.")],
+) -> "Result":
     """Compare two rubrics on the same submissions and judges."""
     return results.ab(rubric_a, rubric_b, **selection)
 

@@ -49,7 +49,9 @@ def show(
         print_reviews(console("stdout"), problem, full=full)
 
 
-def sql(query: Annotated[str, Argument(help="A SELECT in DuckDB's SQL.")], db: Db = DEFAULT_DB, as_json: AsJson = False) -> None:
+def sql(
+    query: Annotated[str, Argument(help="A SELECT in DuckDB's SQL.")], db: Db = DEFAULT_DB, as_json: AsJson = False
+) -> None:
     """Run one read-only query on the study's views. Try: SHOW TABLES."""
     from judges.cli.console import console, print_table
     from judges.report.tables import Table

@@ -26,7 +26,9 @@ def columns():
 
 
 def sections():
-    yield table(["View", ""], [(link(view), entry["about"].split(". ")[0].rstrip(".")) for view, entry in MEANINGS.items()])
+    yield table(
+        ["View", ""], [(link(view), entry["about"].split(". ")[0].rstrip(".")) for view, entry in MEANINGS.items()]
+    )
     for view, entry in MEANINGS.items():
         meanings = _SHARED | entry.get("columns", {})
         yield f"## {view}"
