@@ -1,7 +1,7 @@
 """The size of an install with each extra, and whether it works away from the checkout: `uv run benchmarks/install.py`.
 
-Each is installed twice into a new environment, from a wheel and from the git URL of the last commit, and then does a job
-that needs that extra. Linux only.
+Each is installed twice into a new environment, from a wheel and from the git URL of the last commit, and then does a
+job that needs that extra. Linux only.
 """
 
 import os
@@ -26,7 +26,9 @@ JOBS = {
         r"rows = [{'problem_id': 'p', 'problem': 'Halve 1.', 'reference': '0.5', 'text': r'\boxed{1/2}'}]"
         "\nassert judges.grade(rows, rubric='final-answer', db='answers.duckdb').run.check['complete'] == 1"
     ),
-    "wasm": "import os; os.environ['JUDGES_SANDBOX'] = 'wasm'; assert 'run code in WebAssembly' in str(judges.doctor())",
+    "wasm": (
+        "import os; os.environ['JUDGES_SANDBOX'] = 'wasm'\nassert 'run code in WebAssembly' in str(judges.doctor())"
+    ),
     "typeset": (
         "import logging\n"
         "logging.basicConfig(filename='log')\n"
@@ -76,11 +78,10 @@ def main() -> None:
         [wheel] = Path(built).glob("*.whl")
         base = None
         for extra in JOBS:
-            sizes = [try_install(extra, url, address) for url in (wheel.as_uri(), f"git+{ROOT.resolve().as_uri()}")]
-            base = base or sizes[0]
-            print(
-                f"{extra or 'no extra':10} wheel {sizes[0]:4.0f} MB, git {sizes[1]:4.0f} MB, adds {sizes[0] - base:4.0f} MB"
-            )
+            size = try_install(extra, wheel.as_uri(), address)
+            from_git = try_install(extra, f"git+{ROOT.resolve().as_uri()}", address)
+            base = base or size
+            print(f"{extra or 'none':10} {size:4.0f} MB, {size - base:4.0f} MB more; from git {from_git:4.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A simulated study for the notebooks. A seeded random generator made every grade; no model and no person did."""
 
 import csv
+import logging
 import tempfile
 from itertools import product
 from pathlib import Path
@@ -32,7 +33,9 @@ def simulated_study() -> Path:
             seen = quality[n, solver] + misleads[n, solver] + LENIENCE[judge] + shift + chance.normal(0, 0.35)
             rows.append((f"P{n}", solver, judge, repeat, _grade(seen), "mathematics" if n < 46 else "physics"))
         results = judges.import_grades(_saved(folder, rows), rubric=rubric, db=database)
+    logging.disable(logging.WARNING)  # It would warn that there are no texts for the experts to read.
     results.audit(folder / "packet", size=90)
+    logging.disable(logging.NOTSET)
     items = results.rows("FROM audit_items")
     rows = [
         (each["item"], "simulated-reference", _grade(quality[int(each["problem_id"][1:]), each["solver"]]))

@@ -123,6 +123,17 @@ def test_links_lead_somewhere(path):
     assert broken == []
 
 
+@pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
+def test_the_files_that_contributors_are_sent_to_exist(name):
+    text = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    named = set(re.findall(r"`([a-z_/]+(?:\.py|\.yaml|\.txt|/))`", text))
+    folders = ("judges", "tests", "prompts", "rubrics", "data", "benchmarks", "notebooks")
+    paths = [path for folder in folders for path in (ROOT / folder, *(ROOT / folder).rglob("*"))]
+    there = "\n".join(path.as_posix() + "/" * path.is_dir() for path in paths) + "\n"
+    assert named
+    assert [each for each in named if f"/{each}\n" not in there and not (ROOT / each).exists()] == []
+
+
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"({name_of(page)})" not in readme] == []

@@ -59,7 +59,7 @@ def fix_check(monkeypatch, name):
     monkeypatch.setitem(BUNDLED_CHECKS, name, BUNDLED_CHECKS[name]._replace(version=BUNDLED_CHECKS[name].version + 1))
 
 
-#: By row of the table in docs/reference/runs.md: edits, each with the rubrics whose judges and whose check then work again.
+#: By row of the table in docs/reference/runs.md: edits, each with the rubrics whose judges and check then work again.
 EDITS = {
     "A submission's text or files": [(lambda _: submission(text="A proof!"), BOTH, BOTH)],
     "A submission's tags, or where its file lies": [(lambda _: submission(effort="high"), NONE, NONE)],

@@ -13,7 +13,7 @@ from judges.inputs.panels import panel_of
 from judges.inputs.rubrics import PinnedFiles, rubric_name
 from judges.run.chairing import ChairJob, run_chair
 from judges.run.events import Listener, listener_for
-from judges.run.job import RunOptions
+from judges.run.job import RunOptions, require_at_least_one
 from judges.store import snapshot, state
 
 
@@ -51,8 +51,7 @@ async def chair_async(
         The study. Its `run` says what this call did.
     """
     options, database = RunOptions(budget, dry_run), database_path(db)
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit must be 1 or more, not {limit}.")
+    require_at_least_one(limit=limit)
 
     def read_job() -> ChairJob:
         snapshot.check(database)

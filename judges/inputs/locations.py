@@ -114,9 +114,10 @@ def _from_hub(name: str, address: re.Match[str]) -> list[Path]:
 
     within = address["within"].rstrip("/")
     tables = [f"{within}/*.{kind}".lstrip("/") for kind in ("parquet", "arrow", "jsonl", "json", "csv", "tsv", "eval")]
+    patterns = [within, *tables] if within else tables  # Older versions of the library fail on an empty one.
     try:
         folder = snapshot_download(
-            address["repository"], repo_type="dataset", revision=address["revision"], allow_patterns=[within, *tables]
+            address["repository"], repo_type="dataset", revision=address["revision"], allow_patterns=patterns
         )
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]

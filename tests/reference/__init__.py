@@ -1,4 +1,4 @@
-"""The generated parts of docs/reference. `uv run --group dev python -m tests.reference` writes them.
+"""The generated parts of docs/reference. `python -m tests.reference` writes them.
 
 Each page begins with an introduction that is edited in place. What follows `MARK` comes from the code.
 """

@@ -51,6 +51,7 @@ def _answer(check: Check, problem: Json, text: str) -> str:
 @cache
 def _function(use: str, source: str | None) -> Any:
     if source is None:
+        assert use == "final-answer", f"{use} has no branch in CheckGrader"
         from judges.graders.checks.answers import check_answer
 
         return lambda problem, text: check_answer(text, problem["reference"])
