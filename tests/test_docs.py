@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import judges
+from judges.api.init import init
 from tests import reference
 from tests.conftest import ROOT, run, write
 from tests.provider import Answer, review
@@ -52,12 +54,15 @@ def type_in(line, monkeypatch):
     if program == "cat":
         return Path(*arguments).read_text(encoding="utf-8")
     assert program == "judges"
-    printed = run(*arguments, exits=3 if "# exits with 3" in line else 0).output
-    if arguments[0] == "init":  # The scripted provider takes the place of the models that it chose.
-        shutil.copy("panel.yaml", arguments[1])
-        solvers = Path("panel.yaml").read_text().replace("judges:", "solvers:").replace("name: ", "name: s")
-        write(Path(arguments[1], "solvers.yaml"), solvers)
-    return printed
+    return run(*arguments, exits=3 if "# exits with 3" in line else 0).output
+
+
+def init_with_the_scripted_provider(folder):
+    """It takes the place of the models that `init` chooses."""
+    init(folder)
+    shutil.copy("panel.yaml", folder)
+    solvers = Path("panel.yaml").read_text().replace("judges:", "solvers:").replace("name: ", "name: s")
+    write(Path(folder, "solvers.yaml"), solvers)
 
 
 @pytest.mark.slow
@@ -67,6 +72,7 @@ def test_the_examples_run_and_print_what_is_shown(study, provider, path, monkeyp
     """Files to save are saved, and console and Python blocks are run, with the scripted provider as the panel."""
     study.panel("a", "b", params={"max_tokens": 1000})
     provider.script = fitting_reply
+    monkeypatch.setattr(judges, "init", init_with_the_scripted_provider, raising=False)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     steps = 0
     for name, language, content in BLOCK.findall(path.read_text(encoding="utf-8")):
@@ -132,6 +138,11 @@ def test_the_files_that_contributors_are_sent_to_exist(name):
     there = "\n".join(path.as_posix() + "/" * path.is_dir() for path in paths) + "\n"
     assert named
     assert [each for each in named if f"/{each}\n" not in there and not (ROOT / each).exists()] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=name_of)
+def test_every_code_fence_is_closed(path):
+    assert len(re.findall("^```", path.read_text(encoding="utf-8"), re.M)) % 2 == 0
 
 
 def test_the_readme_leads_to_every_page():

@@ -155,7 +155,8 @@ async def _try(judge: Judge, panel: list[Judge]) -> Finding:
         return Finding(judge.name, False, str(error))
     if not replies:
         return Finding(judge.name, False, fault or "")
-    detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({_spending(replies)}); {_reasoning(replies)}"
+    detail = f"{judge.model} answered in {time.monotonic() - began:.1f} s ({_spending(replies)})"
+    detail += "" if judge.command else f"; {_reasoning(replies)}"
     return Finding(judge.name, not fault, f"{detail}. But {fault}" if fault else detail)
 
 
@@ -182,7 +183,12 @@ async def _exchange(judge: Judge, info: ModelInfo, backend: Backend, replies: li
         try:
             conversation.read_work()
         except UnusableReplyError as error:
-            return f"not usably: {error}. If this happens again, try another `output`"
+            advice = (
+                "It must follow the schema that it is given"
+                if judge.is_agent
+                else "If this happens again, try another `output`"
+            )
+            return f"not usably: {error}. {advice}"
         if turn or not tools:
             return None
         conversation.add_correction(f"you have not read {_FILE.path}")

@@ -214,7 +214,8 @@ def conclude(summary: RunSummary, verb: str, role: str) -> None:
     if total["incomplete"]:
         incomplete = count(total["incomplete"], noun)
         where = {"solver": "The view `attempts`", "chair": "The view `chair_reports`"}.get(role, "`judges status`")
-        say(f"Warning: {incomplete} incomplete. {where} says why; --retry-incomplete asks again.", "yellow")
+        advice = "Raise max_tokens if replies were cut off; otherwise --retry-incomplete asks again."
+        say(f"Warning: {incomplete} incomplete. {where} says why. {advice}", "yellow")
     for judge in summary.judges:
         if judge.fault and not judge.has_stopped:
             say(f"{label_of(judge.judge)}: {judge.fault}", "yellow")
