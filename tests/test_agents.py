@@ -265,6 +265,13 @@ def test_doctor_tries_an_agent():
     assert "Not logged in." in found["detail"]
 
 
+def test_doctor_gives_a_program_no_advice_that_is_meant_for_models():
+    seat("""print('{"summary": "Fine.", "grade": "solved"}')""")
+    [found] = run_json("doctor", exits=3)["judges"]
+    assert "follow the schema" in found["detail"]
+    assert "reasoning" not in found["detail"]
+
+
 @pytest.fixture
 def solving(provider):
     return Solving(provider)
