@@ -72,6 +72,7 @@ def test_calling_computations_sound_without_running_anything_is_marked(study, pr
     assert "without running any code" in run("show", "p1").stdout
 
 
+@pytest.mark.slow
 def test_mistakes_in_tool_calls_go_back_to_the_judge_and_no_path_leads_out(folder, provider):
     secret = write("secret.txt", "my diary").resolve()
     Path("tree/s/euler/link.txt").symlink_to(secret)
@@ -195,6 +196,7 @@ def test_without_a_sandbox_code_never_runs_and_everything_says_so(study, provide
     assert "run_python is withheld" in run("doctor", exits=3).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_sandbox_that_breaks_does_not_cause_a_regrade(study, provider, monkeypatch, tmp_path):
     study.grade()

@@ -222,7 +222,7 @@ def test_nothing_that_an_agent_started_outlives_it(study, then, variables, exits
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_that_an_agent_started_outlives_the_run(study, ending):
     seat(LEAVES_A_DAEMON.replace("ENV", "{}") + "    print('So far.', flush=True); time.sleep(600)")
-    process = study.start()
+    process = study.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))  # `&` would ignore it.
     wait_until(Path("pids").exists)
     process.send_signal(ending)
     process.wait(30)

@@ -112,6 +112,7 @@ def test_a_judge_that_favours_its_family_shows_and_moves_the_ranking():
     }
 
 
+@pytest.mark.slow
 def test_two_rubrics_are_graded_interleaved_and_compared(study, provider):
     study.submit_many(6)
     study.panel("a", concurrency=1)

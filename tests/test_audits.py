@@ -21,6 +21,7 @@ def few_passes():
     import_rows([(f"p{n}", solver, judge, "solved" if n < most else "trivial") for n, (solver, most), judge in rows])
 
 
+@pytest.mark.slow
 def test_where_passes_are_rare_an_audit_reads_them_all_and_records_each_chance():
     few_passes()
     run("audit", "--size", 24, "--expect", "lenient", "-o", "packet")
@@ -95,6 +96,7 @@ def test_one_grade_that_is_missing_gives_bounds():
     assert (found["overall"]["audited"], found["overall"]["lacking"]) == (39, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--uniform"]])
 def test_an_audit_that_lacks_one_grade_covers_both_that_it_could_be(options):
     lenient_panel()

@@ -220,6 +220,7 @@ def test_an_outage_while_collecting_loses_nothing(study, provider, api):
     assert_each_was_paid_once(provider)
 
 
+@pytest.mark.slow
 def test_a_refused_batch_says_why_and_leaves_nothing_out(study, provider):
     provider.before = once("create", Error(400, "This model cannot be batched."))
     assert "This model cannot be batched" in study.grade("--batch", exits=3).output

@@ -123,6 +123,7 @@ def test_a_range_narrows_the_problems():
     assert "No review matches" in run("leaderboard", "--where", "released>2030").stdout
 
 
+@pytest.mark.slow
 def test_a_retired_submission_is_missing_is_not_graded_and_comes_back(study, provider):
     study.submit("One.", "Two.", solvers=["org/s", "t"])
     study.grade()

@@ -74,6 +74,7 @@ def test_the_lifetime_is_the_cheapest_for_how_turns_have_gone(api, seconds, turn
     assert policy.applied(Request(messages=[], options={"tools": [{}, {}]})).caching == chosen
 
 
+@pytest.mark.slow
 def test_the_first_request_goes_ahead_of_those_that_share_its_beginning(study, provider):
     seat(provider, "anthropic")
     answer, overlaps = in_turns(1), []

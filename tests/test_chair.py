@@ -98,6 +98,7 @@ def test_the_chair_reads_unnamed_reviews_and_enters_none_of_the_panels_figures(g
     assert "Nothing to send" in graded.grade().stderr
 
 
+@pytest.mark.slow
 def test_the_order_of_the_reviews_differs_from_one_submission_to_the_next(study, provider):
     study.submit_many(8)
     study.panel(*NAMES)
@@ -125,6 +126,7 @@ def test_a_report_counts_only_for_the_reviews_that_it_read(graded, provider):
     assert sql("FROM chair_reports") == []
 
 
+@pytest.mark.slow
 def test_no_objection_is_dropped_silently(graded, provider):
     graded.chair = lambda call: report(finding(f"objection {numbers(call)['It'].lower()}"))
     assert "did not address 2 objections" in run("chair", "--judge", "omega").stdout
@@ -137,6 +139,7 @@ def test_no_objection_is_dropped_silently(graded, provider):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -156,6 +159,7 @@ def test_a_report_that_breaks_a_stated_rule_gives_no_grade(graded, provider, cha
     assert sql("SELECT grade FROM chair_reports") == ["trivial"]
 
 
+@pytest.mark.slow
 def test_the_chair_uses_tools_and_resumes_after_a_fault(graded, provider):
     graded.chair = lambda call: (
         Error(401) if call.tool_results else Answer(calls=[("search_files", {"query": "Smith"})])
@@ -168,6 +172,7 @@ def test_the_chair_uses_tools_and_resumes_after_a_fault(graded, provider):
     assert results.show("p1").submissions[0].chair_reports[0]["transcript"][0]["calls"][0]["tool"] == "search_files"
 
 
+@pytest.mark.slow
 def test_all_a_budget_and_a_mistaken_name(graded, provider):
     assert 'Did you mean "omega"?' in run("chair", "--judge", "omeg", exits=2).stderr
     assert run_json("chair", "--judge", "omega", "--all", "--dry-run")["run"]["to_do"] == 2
@@ -175,6 +180,7 @@ def test_all_a_budget_and_a_mistaken_name(graded, provider):
     assert not provider.calls
 
 
+@pytest.mark.slow
 def test_calibrate_scores_the_chair_beside_the_voting_rules(graded):
     run("chair", "--judge", "omega")
     import_rows([(problem, "famous-solver", "ann", "trivial") for problem in ("p1", "p2")], "--expert")
@@ -182,6 +188,7 @@ def test_calibrate_scores_the_chair_beside_the_voting_rules(graded):
     assert (rules["any"], rules["chair (omega)"]) == ((2, 0.5), (2, 1))
 
 
+@pytest.mark.slow
 def test_show_leads_with_the_chair_and_before_that_with_shared_passages(graded):
     shown = run("show", "p1").stdout
     assert shown.index("Decisive gap, raised by kappa, lambda") < shown.index("Vote under")
@@ -244,6 +251,7 @@ def test_a_report_in_latex_compiles_whatever_the_judges_wrote(study, provider):
     assert done.returncode == 0, done.stdout[-800:]
 
 
+@pytest.mark.slow
 def test_a_machine_without_a_sandbox_does_not_ask_again(study, provider, monkeypatch):
     write("rubric.yaml", "name: mine\nextends: open-problem\nfields: {findings: {type: text}}")
     study.panel("a", output="text")
@@ -256,6 +264,7 @@ def test_a_machine_without_a_sandbox_does_not_ask_again(study, provider, monkeyp
     assert (sql("SELECT grade FROM chair_reports"), len(provider.calls)) == (["solved"], 2)
 
 
+@pytest.mark.slow
 def test_a_letter_claims_no_more_than_was_done(graded):
     run("chair", "--judge", "omega")
     import_rows([("p1", solver, "elsewhere", "unsolved") for solver in ("famous-solver", "other")])

@@ -68,6 +68,7 @@ def test_a_sheet_goes_into_no_other_study_even_of_the_same_submissions(study, pa
     assert experts_grades() == []
 
 
+@pytest.mark.slow
 def test_import_says_what_is_still_missing(packet):
     second = blank_rows()[1]["item"]
     said = " ".join(run("import", filled("solved", "", note="Unsure."), "--expert").stderr.split())
@@ -76,12 +77,14 @@ def test_import_says_what_is_still_missing(packet):
     assert "Every item" in run("import", filled("solved", "trivial"), "--expert").stderr
 
 
+@pytest.mark.slow
 def test_a_sheet_of_the_first_release_still_imports(packet):
     rows = [{"item": row["item"], "judge": "Ann", "grade": "solved", "note": "'- a point"} for row in blank_rows()]
     run("import", saved(rows), "--expert")
     assert sql("SELECT grade, summary FROM reviews WHERE kind = 'expert'") == [("solved", "- a point")] * 2
 
 
+@pytest.mark.slow
 def test_the_page_names_no_solver_and_holds_no_review(packet):
     page = unpacked("packet/audit.html")
     assert "<mfrac>" in page

@@ -48,6 +48,7 @@ def test_a_better_reading_regrades_only_on_request_and_then_stays(study, provide
     assert sql("SELECT text FROM submissions")[0].endswith("Because.")
 
 
+@pytest.mark.slow
 def test_nothing_more_is_spent_on_a_pdf_that_was_read_as_empty(study, provider):
     lay_out(SOURCES["pdf"])
     with literal_reading():
@@ -57,6 +58,7 @@ def test_nothing_more_is_spent_on_a_pdf_that_was_read_as_empty(study, provider):
     assert len(provider.calls) == 1
 
 
+@pytest.mark.slow
 def test_an_epoch_that_was_only_a_tag_stays_attempt_1(study, provider):
     study.submit("A proof.", epoch=3)
     with literal_reading():

@@ -53,6 +53,7 @@ def test_importing_again_supersedes_and_keeps_the_old_grade():
     assert sql("SELECT count(*) FROM import_history") == [3]
 
 
+@pytest.mark.slow
 def test_one_bad_row_imports_nothing(study):
     study.grade()
     for row, message in [

@@ -133,6 +133,7 @@ def test_a_study_folder_in_the_layout_of_openproblembench(study, provider):
     assert not any("my diary" in call.text for call in provider.calls)
 
 
+@pytest.mark.slow
 def test_problems_from_a_table_and_later_from_the_study(study, provider):
     write("problems.csv", "id,statement,solution,field\np,Why?,Because.,physics\nq,How?,So.,physics")
     write_jsonl("first.jsonl", [{"problem_id": "p", "model": "one", "solution": "Thus.", "attempt": "2.0"}])

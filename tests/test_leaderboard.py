@@ -91,6 +91,7 @@ def test_two_against_two_is_a_tie_in_either_order(study, provider):
     assert (row["rate"]["value"], row["ties"]) == (0.5, 1)
 
 
+@pytest.mark.slow
 def test_solvers_graded_by_different_judges_are_flagged(study):
     study.grade()
     study.submit("A proof.", solvers=["later"])
@@ -98,6 +99,7 @@ def test_solvers_graded_by_different_judges_are_flagged(study):
     assert "graded by different judges" in study.grade().stdout
 
 
+@pytest.mark.slow
 def test_tags_of_problems_and_of_submissions_narrow_and_group(study, provider):
     by_text(provider)
     fields = {"p1": "maths", "p2": "maths", "p3": "physics"}

@@ -33,6 +33,7 @@ OTHER_FAULTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [Error(503), *(pytest.param(each, marks=pytest.mark.slow) for each in OTHER_FAULTS)])
 def test_an_outage_is_waited_out(study, provider, monkeypatch, error):
     monkeypatch.setattr("judges.run.scheduler._REPORT_EVERY", 0.005)
@@ -45,6 +46,7 @@ def test_an_outage_is_waited_out(study, provider, monkeypatch, error):
     assert sql("SELECT status, count(*) FROM reviews GROUP BY 1") == [("complete", 12)]
 
 
+@pytest.mark.slow
 def test_an_outage_that_outlasts_max_outage_stops_the_judge_and_counts_against_nobody(study, provider):
     study.submit_many(12)
     study.panel("a", concurrency=1)

@@ -17,6 +17,7 @@ def spent():
     return sql("SELECT coalesce(sum(cost_usd), 0) FROM requests")[0]
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_and_prices_the_work_and_changes_nothing(study, provider):
     study.submit_many(5)
     study.panel("a", "b", **BOUNDED)
@@ -78,6 +79,7 @@ def test_a_budget_is_mostly_used_never_passed_and_spent_on_whole_submissions(stu
     assert sql("SELECT DISTINCT passes FROM votes ORDER BY 1") == [0, 4]
 
 
+@pytest.mark.slow
 def test_reasks_are_charged_to_the_budget_and_resume_where_it_ran_out(study, provider):
     study.panel("a", **BOUNDED)
     invalid = Answer(text="Hm.", usage=(2500, 1000, 0))

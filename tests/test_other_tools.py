@@ -108,6 +108,7 @@ def test_a_failed_request_is_missing_and_no_judge_sees_json_or_thinking(study, p
     assert "<think>\nHm.\n</think>\n\nSo." in provider.calls[1].text
 
 
+@pytest.mark.slow
 def test_a_check_does_not_take_an_answer_from_the_thinking(study):
     study.submit(r"<think>Perhaps \boxed{2}.</think> It is \boxed{3}.", r"<think>Perhaps \boxed{2}, or", reference="2")
     study.grade("--rubric", "final-answer")
@@ -221,6 +222,7 @@ def test_conversations_without_ids_find_their_problems_by_the_statement():
             read(asking(prompt))
 
 
+@pytest.mark.slow
 def test_conversations_without_ids_join_a_study_only_where_they_ask_exactly_its_problem(study):
     study.grade()
     write_jsonl("problems.jsonl", PROBLEMS)

@@ -55,6 +55,7 @@ def test_a_pdf_is_graded_and_kept(study, provider, name):
     assert sql("SELECT notes FROM reviews") == ["The judge had only the text extracted from the PDF."]
 
 
+@pytest.mark.slow
 def test_the_text_of_a_pdf_is_pinned(study, provider, monkeypatch):
     tree({"s/p.pdf": PAPER})
     run("grade", "t")
@@ -100,6 +101,7 @@ def test_pages_count_in_the_estimate_and_in_the_budget(study, provider):
     run("grade", "t", "--budget", "0.2")
 
 
+@pytest.mark.slow
 def test_only_reviews_of_pdfs_depend_on_whether_the_judge_reads_them(study, provider):
     tree({"s/p.pdf": PAPER, "other/p.md": "A proof."})
     run("grade", "t")
@@ -291,6 +293,7 @@ def problem_with_files():
 CALLS = [("search_files", {"query": "gadgets"}), ("read_file", {"path": "problem:cited/smith.pdf"})]
 
 
+@pytest.mark.slow
 def test_judges_read_and_search_a_problems_files_where_references_are_allowed(study, provider):
     problem_with_files()
     provider.says(Answer(calls=CALLS), review())
@@ -322,6 +325,7 @@ def test_only_a_file_named_as_a_statement_is_taken_for_one(study, provider):
     assert sql("SELECT statement FROM problems") == ["Show that it is round."]
 
 
+@pytest.mark.slow
 def test_a_problem_that_is_a_pdf_can_be_sent_from_the_study_alone(study, provider):
     write("t/problems/p.pdf", PAPER)
     write("t/s/p.md", "A proof.")

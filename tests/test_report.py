@@ -25,6 +25,7 @@ def grades(solver, passes, judge="a"):
     return [(f"p{n}", solver, judge, "solved" if mark == "1" else "trivial") for n, mark in enumerate(passes)]
 
 
+@pytest.mark.slow
 def test_a_lead_that_holm_does_not_support_is_not_called_one():
     import_rows(grades("x", "11111111") + [row for name in "yzuv" for row in grades(name, "11000000")])
     [first, *_] = run_json("compare")["comparisons"]

@@ -28,6 +28,7 @@ def by_judges(found):
     return {"".join(each["judges"]): each for each in found["panels"]}
 
 
+@pytest.mark.slow
 def test_each_subsets_error_is_its_distance_from_the_leaderboard():
     graded({"a": 0.02, "b": 0.1, "c": 0.4})
 
@@ -42,6 +43,7 @@ def test_each_subsets_error_is_its_distance_from_the_leaderboard():
         assert error["low"] <= error["value"] <= error["high"]
 
 
+@pytest.mark.slow
 def test_one_of_several_like_judges_is_enough_but_a_small_pilot_cannot_show_it():
     graded({"a": 0, "b": 0, "c": 0})
     assert len(run_json("panels")["recommended"]) == 1
@@ -59,6 +61,7 @@ def test_a_judge_gets_no_credit_for_what_it_alone_reviewed():
     assert "Left out: 200 submissions" in run("panels").stdout
 
 
+@pytest.mark.slow
 def test_accuracy_is_against_the_experts():
     graded({"a": 0, "b": 0.3, "c": 0.3}, experts=True)
     found = by_judges(run_json("panels"))
@@ -73,6 +76,7 @@ def test_the_choice_among_equal_judges_does_worse_on_problems_that_it_has_not_se
     assert held_out["error"] > 1.5 * held_out["error_where_chosen"]
 
 
+@pytest.mark.slow
 def test_costs_cover_the_whole_study_and_the_cheap_judge_is_chosen(study, provider):
     study.submit_many(40)
     study.panel(

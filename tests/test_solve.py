@@ -124,6 +124,7 @@ def test_a_false_premise_is_not_hinted_at(solving, provider):
     assert not any(word in provider.calls[0].text for word in ("false", "counterexample", "disprove"))
 
 
+@pytest.mark.slow
 def test_grade_uses_the_rubric_and_the_references_that_solve_was_given(solving, provider):
     solving.pose(2, reference="4")
     provider.script = lambda call: Answer(text=r"\boxed{4}" if "Statement 1" in call.text else r"\boxed{5}")
@@ -204,6 +205,7 @@ def test_near_a_limit_the_solver_is_asked_to_hand_in(solving, provider, limit, s
     assert solving.attempts("status, ending, turns, text") == [("complete", ending, turns, "Part.")]
 
 
+@pytest.mark.slow
 def test_time_in_tools_counts_against_the_limit(solving, provider):
     write("slow.py", 'import time\ndef wait() -> str:\n    "Wait."\n    time.sleep(0.25)\n    return "done"\n')
     solving.solver(tools=["slow.py:wait"], max_hours=0.7 / 3600)
@@ -368,6 +370,7 @@ def test_other_settings_supersede_a_submission_and_undoing_them_is_free(solving,
     assert len(provider.calls) == 2
 
 
+@pytest.mark.slow
 def test_grade_warns_of_what_solve_has_outdated(solving, provider):
     provider.script = lambda call: review() if call.model == "judge" else Answer(text=f"By {call.model}.")
     solving.solve("--attempts", 2)
@@ -381,6 +384,7 @@ def test_grade_warns_of_what_solve_has_outdated(solving, provider):
     assert "statement has changed" in run("grade", "out", "--problems", "edited.jsonl", "--dry-run").stderr
 
 
+@pytest.mark.slow
 def test_problems_can_come_from_a_table_of_other_solvers_submissions(solving, provider):
     provider.says(Answer(text=r"\boxed{0}"))
     for rubric in ("proof", "final-answer"):
@@ -474,6 +478,7 @@ def test_a_solvers_file_cannot_take_the_place_of_its_text(solving, provider):
     assert sql("SELECT text FROM submissions") == ["The proof.\n"]
 
 
+@pytest.mark.slow
 def test_solvers_join_the_study_that_init_wrote(solving, provider):
     run("init", "out")
     assert yaml.safe_load(Path("out/solvers.yaml").read_text())["solvers"][0]["model"].startswith("local/")
@@ -490,6 +495,7 @@ def test_solvers_join_the_study_that_init_wrote(solving, provider):
     assert "lack or differ in p1" in solving.solve(exits=2).stderr
 
 
+@pytest.mark.slow
 def test_one_database_can_hold_the_attempts_and_their_reviews(solving, provider):
     summary = judges.solve(
         [{"id": "p1", "statement": "Statement."}],

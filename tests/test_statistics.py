@@ -59,6 +59,7 @@ def test_fleiss_kappa_is_statsmodels_on_complete_rows(table):
     assert ratings(table).fleiss()[0] == oracle(lambda: fleiss_kappa(aggregate_raters(complete)[0]))
 
 
+@pytest.mark.slow
 @given(TABLES, st.sampled_from([(0, None), (1, "linear"), (2, "quadratic")]))
 @settings(max_examples=60)
 def test_cohens_kappa_is_scikit_learns(table, weighting):

@@ -15,6 +15,7 @@ from tests.conftest import run, run_json, sql, write
 DATABASE = Path("judges.duckdb")
 
 
+@pytest.mark.slow
 def test_after_a_clean_end_the_file_is_complete_by_itself(study):
     study.grade()
     assert {path.name for path in Path().glob("judges.duckdb*")} <= {"judges.duckdb", "judges.duckdb.lock"}
@@ -75,6 +76,7 @@ def test_a_file_that_we_cannot_own_is_left_untouched(study, make, message):
     assert DATABASE.read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [DATABASE.touch, lambda: duckdb.connect(DATABASE).close()])
 def test_a_blank_database_is_adopted(study, make):
     make()
@@ -82,6 +84,7 @@ def test_a_blank_database_is_adopted(study, make):
     assert sql("SELECT grade FROM reviews") == ["solved"]
 
 
+@pytest.mark.slow
 def test_an_older_format_is_read_untouched_and_migrated_with_its_journal_on_writing(study, monkeypatch):
     study.grade()
     with duckdb.connect(DATABASE, read_only=True):  # The second repeat has to stay in the journal.

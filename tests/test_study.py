@@ -41,6 +41,7 @@ def test_only_what_changed_is_regraded_and_undoing_is_free(study, provider):
     assert run_json("status")["superseded"] == 8
 
 
+@pytest.mark.slow
 def test_tags_paths_pass_marks_and_unseen_references_regrade_nothing(study, provider):
     write("rubric.yaml", "name: r\nextends: open-problem")
     provider.says(review("nontrivial"))
@@ -58,6 +59,7 @@ def test_a_reply_never_serves_two_slots(study, provider):
     assert sent_by(provider, lambda: study.grade("--repeats", "2")) == 8
 
 
+@pytest.mark.slow
 def test_an_edited_problem_makes_other_solvers_pending_at_once(study):
     study.submit("A proof.", solvers=["x", "y"])
     study.grade()
@@ -76,6 +78,7 @@ def test_declining_to_supersede_changes_nothing(study, provider):
     assert sql("SELECT status, text FROM reviews, submissions") == [("complete", "A proof.")]
 
 
+@pytest.mark.slow
 def test_a_limit_caps_the_work_and_not_the_plan(study, provider):
     study.submit_many(5)
     study.panel("a", "b")
@@ -123,6 +126,7 @@ def test_a_retired_rubric_needs_no_choosing_and_is_not_paid_for(study, provider)
     assert sql("SELECT count(*) FROM reviews WHERE passed") == [4]
 
 
+@pytest.mark.slow
 def test_a_deleted_submission_is_pointed_out_and_a_new_solvers_gaps_are_not(study):
     study.submit("One.", "Two.", solvers=["x", "y"])
     study.grade()

@@ -191,6 +191,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(JSON)
 @settings(max_examples=300)
 def test_json_of_any_shape_is_a_table_or_an_error_that_names_the_file(tmp_path_factory, value):

@@ -74,6 +74,7 @@ def test_a_uniform_audit_is_seeded_level_across_solvers_and_extended_by_the_next
     assert run_json("leaderboard")["solvers"][0]["corrected"] == found["solvers"][0]["corrected"]
 
 
+@pytest.mark.slow
 def test_disputed_grades_never_pass_as_a_random_sample():
     lenient_panel()
     run("audit", "--disputed", "-o", "packet")
@@ -86,6 +87,7 @@ def test_disputed_grades_never_pass_as_a_random_sample():
     assert run_json("calibrate")["judges"][0]["items"] == 6
 
 
+@pytest.mark.slow
 def test_items_weigh_by_their_chance_and_late_submissions_need_a_draw_of_their_own():
     lenient_panel(["x"])
     run("audit", "--size", "10", "-o", "first")
@@ -108,6 +110,7 @@ def test_an_experts_tie_is_half_a_pass_and_no_error():
     assert found["expert_agreement"]["raw_agreement_on_passed"]["value"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.shared_data
 def test_the_published_calibration_of_gradingbench():
     folder = SHARED / "gradingbench"
@@ -201,6 +204,7 @@ def test_an_audit_of_imported_grades_says_that_it_has_no_texts():
     assert "no text for 2 items" in run("audit", "--size", "2", "-o", "packet").stderr
 
 
+@pytest.mark.slow
 def test_the_writer_and_the_probes_share_one_budget(study, provider):
     study.submit(proof(1), proof(2))
     study.panel("a", params={"max_tokens": 500}, price={"input": 0, "output": 100})

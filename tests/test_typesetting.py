@@ -264,6 +264,7 @@ ELEMENTS = "p|em|strong|b|i|code|pre|[ou]l|li|hr|br|h[2-6]|table|t[a-z]+|div|spa
 ATTRIBUTES = "class|style|start|data-[a-z]+|[lr]space|stretchy|form|displaystyle|width|mathvariant|columnalign"
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from(["", "a.tex"]), st.data())
 def test_no_text_or_highlight_fails_or_makes_markup_of_its_own(text, path, data):
