@@ -62,6 +62,7 @@ class Mask:
     def __init__(self, solver: str) -> None:
         name = re.sub(r" \(\d+\)$", "", solver).rpartition("/")[2] or solver
         tokens = _TOKEN.findall(name)
+        self._name = name
         self._hint = max(tokens, key=len, default=name).lower()
         self._family = next((token.lower() for token in tokens if _FAMILY.fullmatch(token)), None)
         self._anywhere = _distinctive(name, tokens)
@@ -76,7 +77,7 @@ class Mask:
         lowered = text.lower()
         if self._anywhere and (self._family or self._hint) in lowered:
             found += (Edit(*match.span()) for match in self._anywhere.finditer(text))
-        if self._hint in lowered:
+        if self._spells_the_name(text, lowered):
             found += (Edit(*match.span("name")) for match in self._as_author.finditer(text))
         apart: list[Edit] = []
         for edit in sorted(found, key=lambda edit: (edit.start, -edit.stop)):
@@ -103,11 +104,15 @@ class Mask:
         lowered = text.lower()
         has_family = self._family and self._family in lowered
         found = re.search(rf"{_BEFORE}{self._family}(?![^\W\d_])", text, re.I) if has_family else None
-        found = found or (self._as_hint.search(text) if self._hint in lowered else None)
+        found = found or (self._as_hint.search(text) if self._spells_the_name(text, lowered) else None)
         return found[0] if found else None
 
     def shows_in_path(self, path: str) -> bool:
         return bool(self._as_word.search(path) or self.shows_in(path))
+
+    def _spells_the_name(self, text: str, lowered: str) -> bool:
+        """Spares most texts the patterns, which can take more CPU than all the rest of a review."""
+        return self._name.lower() in lowered if len(self._name) > 2 else self._name in text
 
 
 @lru_cache(maxsize=256)
